@@ -1,0 +1,71 @@
+// What every binding file shares. A file adds itself to the module with a static Registration.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <map>
+#include <memory>
+
+#include "fastcb/core/learner.hpp"
+#include "fastcb/core/pulse.hpp"
+
+namespace fastcb::bindings {
+
+namespace py = pybind11;
+
+template <class T>
+using Array = py::array_t<T, py::array::c_style>;
+
+template <class T, class... Bases>
+using Class = py::class_<T, Bases..., std::shared_ptr<T>>;
+
+// A type must be bound before whatever derives from it or names it in a signature.
+enum Stage { kInputs, kLearnerBase, kBases, kParts, kLearners };
+
+using Bind = void (*)(py::module_&);
+
+inline std::multimap<Stage, Bind>& registry() {
+  static std::multimap<Stage, Bind> binders;
+  return binders;
+}
+
+struct Registration {
+  Registration(Stage stage, Bind bind) { registry().emplace(stage, bind); }
+};
+
+// Raises a pending KeyboardInterrupt; the caller holds the GIL.
+inline void check_signals() {
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+// Runs `work(poll)` without the GIL. The poll answers Ctrl-C, and tells `progress` the rows done.
+template <class Work>
+void run_released(Work work, py::handle progress = py::none()) {
+  const Poll poll = [progress](std::int64_t done) {
+    const py::gil_scoped_acquire gil;
+    check_signals();
+    if (!progress.is_none()) progress(done);
+  };
+  const py::gil_scoped_release released;
+  work(poll);
+}
+
+// Python has checked what users pass; this guards native code against any other caller.
+inline void require_size(const char* name, const py::array& array, py::ssize_t size) {
+  if (array.size() != size) refuse(name, " has ", array.size(), " values; pass ", size);
+}
+
+inline fcb_dtype float_dtype(const py::array& array) {
+  if (py::isinstance<Array<float>>(array)) return FCB_FLOAT32;
+  if (!py::isinstance<Array<double>>(array)) refuse("pass a contiguous float32 or float64 array");
+  return FCB_FLOAT64;
+}
+
+inline RewardMatrix reward_matrix(const py::array& table, std::int64_t rows, int n_actions) {
+  require_size("rewards", table, rows * n_actions);
+  return {table.data(), float_dtype(table)};
+}
+
+}  // namespace fastcb::bindings

@@ -1,0 +1,86 @@
+// The calls that every learner has: the C table, batches and state.
+#include "array_store.hpp"
+#include "bindings.hpp"
+#include "fastcb/core/batch.hpp"
+#include "fastcb/core/c_table.hpp"
+
+namespace fastcb::bindings {
+namespace {
+
+// The capsule owns a share of the learner, so its table can never dangle.
+py::capsule make_capsule(std::shared_ptr<Learner> learner) {
+  struct OwningTable {
+    fcb_learner table;
+    std::shared_ptr<Learner> owner;
+  };
+  return py::capsule(new OwningTable{c_table(*learner), learner}, FCB_CAPSULE_NAME,
+                     [](void* table) { delete static_cast<OwningTable*>(table); });
+}
+
+using Actions = Array<std::int64_t>;
+using Reals = Array<double>;
+
+std::pair<Actions, Reals> choose_batch(Learner& learner, const Contexts& contexts) {
+  Actions actions(contexts.rows);
+  Reals probs(contexts.rows);
+  run_released([&](const Poll& poll) {
+    Batch(learner, contexts, poll).choose(actions.mutable_data(), probs.mutable_data());
+  });
+  return {actions, probs};
+}
+
+void update_batch(Learner& learner, const Contexts& contexts, const Actions& actions,
+                  const Reals& rewards, const Reals& probs) {
+  require_size("actions", actions, contexts.rows);
+  require_size("rewards", rewards, contexts.rows);
+  require_size("probs", probs, contexts.rows);
+  run_released([&](const Poll& poll) {
+    Batch(learner, contexts, poll).update(actions.data(), rewards.data(), probs.data());
+  });
+}
+
+std::tuple<Actions, Reals, Reals> simulate(Learner& learner, const Contexts& contexts,
+                                           const py::array& table, const py::object& progress) {
+  const RewardMatrix matrix = reward_matrix(table, contexts.rows, learner.n_actions());
+  Actions actions(contexts.rows);
+  Reals probs(contexts.rows), rewards(contexts.rows);
+  run_released(
+      [&](const Poll& poll) {
+        Batch(learner, contexts, poll)
+            .simulate(matrix, actions.mutable_data(), probs.mutable_data(), rewards.mutable_data());
+      },
+      progress);
+  return {actions, probs, rewards};
+}
+
+Reals probabilities(Learner& learner, const Contexts& contexts) {
+  Reals out({contexts.rows, std::int64_t{learner.n_actions()}});
+  run_released(
+      [&](const Poll& poll) { Batch(learner, contexts, poll).probabilities(out.mutable_data()); });
+  return out;
+}
+
+Actions predict(Learner& learner, const Contexts& contexts) {
+  Actions actions(contexts.rows);
+  run_released(
+      [&](const Poll& poll) { Batch(learner, contexts, poll).predict(actions.mutable_data()); });
+  return actions;
+}
+
+const Registration registration(kLearnerBase, [](py::module_& module) {
+  Class<Learner>(module, "Learner")
+      .def("capsule", make_capsule)
+      .def("choose_batch", choose_batch, py::arg("contexts"))
+      .def("update_batch", update_batch, py::arg("contexts"), py::arg("actions"),
+           py::arg("rewards"), py::arg("probs"))
+      .def("simulate", simulate, py::arg("contexts"), py::arg("table"), py::arg("progress"))
+      .def("probabilities", probabilities, py::arg("contexts"))
+      .def("predict", predict, py::arg("contexts"))
+      .def("rounds", &Learner::rounds)
+      .def("reseed", &Learner::reseed, py::arg("seed"))
+      .def("save_state", save_state<Learner>)
+      .def("load_state", load_state<Learner>, py::arg("arrays"));
+});
+
+}  // namespace
+}  // namespace fastcb::bindings

@@ -1,0 +1,50 @@
+// The module, and what it sets for the whole process.
+#include <string>
+
+#include "bindings.hpp"
+#include "fastcb/core/blas.hpp"
+#include "fastcb/core/c_table.hpp"
+
+namespace fastcb::bindings {
+namespace {
+
+// The thread whose turn it is takes the GIL to poll for Ctrl-C, so no waiter may keep it.
+void wait_without_gil() {
+  if (!PyGILState_Check()) return nap();
+  check_signals();
+  const py::gil_scoped_release released;
+  nap();
+}
+
+template <class Routine>
+void point_at(Routine*& entry, const py::dict& capsules, const char* name) {
+  const py::capsule capsule = capsules[name];
+  // A capsule's name is its C signature.
+  if (std::string(capsule.name()).find(", int *") == std::string::npos) {
+    throw std::runtime_error("fastcb needs a SciPy whose BLAS takes 32-bit integers");
+  }
+  entry = reinterpret_cast<Routine*>(capsule.get_pointer());
+}
+
+void fill_blas(const py::dict& capsules) {
+  point_at(blas.sgemm, capsules, "sgemm");
+  point_at(blas.dgemm, capsules, "dgemm");
+  point_at(blas.dsyrk, capsules, "dsyrk");
+  point_at(blas.dpotrf, capsules, "dpotrf");
+  point_at(blas.dpotrs, capsules, "dpotrs");
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_core, module) {
+  wait_for_turn = wait_without_gil;
+  module.def("fill_blas", fill_blas, py::arg("capsules"));
+  module.def("force_isa", force_isa, py::arg("name"));
+  module.def("active_isa", [] { return kIsaNames[active_isa]; });
+  module.def("raise_last_error", [] {
+    if (last_exception) std::rethrow_exception(std::exchange(last_exception, nullptr));
+  });
+  for (const auto& [stage, bind] : registry()) bind(module);
+}
+
+}  // namespace fastcb::bindings

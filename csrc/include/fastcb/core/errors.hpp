@@ -1,0 +1,45 @@
+// Refusing bad input, with a message built from its parts.
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+
+namespace fastcb {
+
+template <class Part>
+std::string to_text(const Part& part) {
+  if constexpr (std::is_floating_point_v<Part>) {
+    // Fifteen digits read well, but would show a reward just above 1 as "1".
+    char text[32];
+    std::snprintf(text, sizeof text, "%.15g", part);
+    if (std::strtod(text, nullptr) != part) std::snprintf(text, sizeof text, "%.17g", part);
+    return part == part ? text : "nan";
+  } else if constexpr (std::is_integral_v<Part>) {
+    return std::to_string(part);
+  } else {
+    return part;
+  }
+}
+
+// Parts come by value so that a check on the hot path spills nothing to memory.
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void refuse(Parts... parts) {
+  throw std::invalid_argument((to_text(parts) + ...));
+}
+
+template <class Value, class Bound>
+Value in_range(const char* name, Value value, Bound low, Bound high) {
+  if (!(value >= low && value <= high)) {
+    refuse(name, " is ", value, "; pass a value from ", low, " to ", high);
+  }
+  return value;
+}
+
+inline double positive(const char* name, double value) {
+  return in_range(name, value, 1e-30, 1e30);
+}
+
+}  // namespace fastcb

@@ -1,0 +1,87 @@
+// Storage: aligned buffers for the kernels, and histories that only grow.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdlib>
+#include <memory>
+#include <new>
+#include <vector>
+
+namespace fastcb {
+
+// Kernels read and write whole vectors, so their arrays are padded to a multiple of the widest
+// one. The padding is the same for every instruction set.
+inline constexpr std::size_t kPadding = 16;
+
+constexpr std::size_t padded(std::size_t size) {
+  return (size + kPadding - 1) / kPadding * kPadding;
+}
+
+template <class T>
+struct CacheAligned {
+  using value_type = T;
+  static constexpr std::align_val_t kAlignment{64};
+
+  CacheAligned() = default;
+  template <class U>
+  CacheAligned(const CacheAligned<U>&) {}
+
+  T* allocate(std::size_t size) {
+    return static_cast<T*>(::operator new(size * sizeof(T), kAlignment));
+  }
+  void deallocate(T* data, std::size_t) { ::operator delete(data, kAlignment); }
+  bool operator==(const CacheAligned&) const { return true; }
+  bool operator!=(const CacheAligned&) const { return false; }
+};
+
+template <class T>
+using Buffer = std::vector<T, CacheAligned<T>>;
+
+// Rows of one width. It grows by realloc, which remaps large blocks instead of copying them, so
+// resident memory follows the rows in use even while it grows.
+template <class T>
+class History {
+ public:
+  explicit History(std::size_t width) : width_(width) {}
+
+  std::size_t rows() const { return rows_; }
+  std::size_t width() const { return width_; }
+  T* operator[](std::size_t row) { return data_.get() + row * width_; }
+  const T* operator[](std::size_t row) const { return data_.get() + row * width_; }
+
+  // Lets an owner of several histories run out of memory before it changes any of them.
+  void reserve(std::size_t rows) {
+    if (rows <= capacity_) return;
+    const std::size_t capacity = std::max(rows, 2 * capacity_);
+    void* grown = std::realloc(data_.get(), capacity * width_ * sizeof(T));
+    if (!grown) throw std::bad_alloc();
+    data_.release();
+    data_.reset(static_cast<T*>(grown));
+    capacity_ = capacity;
+  }
+
+  // New rows hold no values yet.
+  void resize(std::size_t rows) {
+    reserve(rows);
+    rows_ = rows;
+  }
+
+  template <class Source>
+  void append(const Source* values) {
+    resize(rows_ + 1);
+    std::copy_n(values, width_, (*this)[rows_ - 1]);
+  }
+
+ private:
+  struct Free {
+    void operator()(T* data) const { std::free(data); }
+  };
+
+  std::size_t width_;
+  std::size_t rows_ = 0;
+  std::size_t capacity_ = 0;
+  std::unique_ptr<T, Free> data_;
+};
+
+}  // namespace fastcb

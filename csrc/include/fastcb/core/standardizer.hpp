@@ -1,0 +1,121 @@
+// Turns raw features into ones of mean 0 and variance 1, from the rows learned so far.
+//
+// No outlier can flatten a column: its smallest and largest values stay out of the moments, and
+// any other counts as at most kReach deviations from the mean.
+#pragma once
+
+#include <cstdint>
+
+#include "fastcb/core/archive.hpp"
+#include "fastcb/core/context.hpp"
+
+namespace fastcb {
+
+// The statistics of kPadding neighbouring columns.
+struct ColumnBlock {
+  double mean[kPadding], scale[kPadding];   // z = (x - mean) * scale
+  double low[kPadding], high[kPadding];     // the extremes
+  double reach[kPadding];                   // the largest deviation that counts in full
+  double sum[kPadding], squares[kPadding];  // of the deviations from `mean`
+};
+
+}  // namespace fastcb
+
+#define FASTCB_KERNEL_FILE "fastcb/kernels/standardize.inl"
+#include "fastcb/kernels/each_isa.inl"
+
+namespace fastcb {
+
+class Standardizer {
+ public:
+  explicit Standardizer(int n_features)
+      : size_(n_features), blocks_(padded(size_) / kPadding), z_(padded(size_)) {}
+
+  // The standardised row, padded with zeros. Valid until the next call.
+  const float* transform(const Row& x) {
+    if (stamp_ != x.stamp()) {
+      FASTCB_KERNEL(standardize(x.values(), blocks_.data(), z_.size(), clip_, z_.data()));
+      stamp_ = x.stamp();
+    }
+    return z_.data();
+  }
+
+  void learn(const Row& x) {
+    if (++rows_ <= 3) start(x.values());
+    if (rows_ >= 3) FASTCB_KERNEL(accumulate_moments(x.values(), blocks_.data(), size_));
+    if (rows_ >= next_refresh_) refresh();
+  }
+
+  double mean(int column) const { return blocks_[column / kPadding].mean[column % kPadding]; }
+  double scale(int column) const { return blocks_[column / kPadding].scale[column % kPadding]; }
+
+  void serialize(Archive& archive) {
+    archive.count("rows", rows_);
+    archive.count("next_refresh", next_refresh_);
+    archive.value("clip", clip_);
+    using Field = double (ColumnBlock::*)[kPadding];
+    const std::pair<const char*, Field> fields[] = {
+        {"mean", &ColumnBlock::mean},      {"scale", &ColumnBlock::scale},
+        {"low", &ColumnBlock::low},        {"high", &ColumnBlock::high},
+        {"reach", &ColumnBlock::reach},    {"sum", &ColumnBlock::sum},
+        {"squares", &ColumnBlock::squares}};
+    std::vector<double> values(size_);
+    for (const auto& [name, field] : fields) {
+      for (int j = 0; j < size_; ++j) values[j] = (blocks_[j / kPadding].*field)[j % kPadding];
+      archive.array(name, values.data(), size_);
+      for (int j = 0; j < size_; ++j) (blocks_[j / kPadding].*field)[j % kPadding] = values[j];
+    }
+  }
+
+ private:
+  static constexpr double kClip = 5;
+  static constexpr double kReach = 10;
+  static constexpr double kHuge = 1e100;
+
+  // Two rows give the first extremes, and the median of three is the first mean.
+  [[gnu::noinline]] void start(const double* x) {
+    for (int j = 0; j < size_; ++j) {
+      ColumnBlock& block = blocks_[j / kPadding];
+      const int i = j % kPadding;
+      if (rows_ == 3) {
+        block.mean[i] = std::clamp(x[j], block.low[i], block.high[i]);
+      } else {
+        block.low[i] = rows_ == 1 ? x[j] : std::min(block.low[i], x[j]);
+        block.high[i] = rows_ == 1 ? x[j] : std::max(block.high[i], x[j]);
+        block.mean[i] = (block.low[i] + block.high[i]) / 2;
+      }
+    }
+  }
+
+  [[gnu::noinline]] void refresh() {
+    const double counted = std::max<std::int64_t>(rows_ - 2, 1);
+    for (int j = 0; j < size_; ++j) {
+      ColumnBlock& block = blocks_[j / kPadding];
+      const int i = j % kPadding;
+      const double shift = block.sum[i] / counted;
+      block.mean[i] += shift;
+      block.squares[i] = std::max(block.squares[i] - shift * block.sum[i], 0.0);
+      block.sum[i] = 0;
+      // Where only the extremes differ, they are all that tells the column's scale.
+      const bool varies = block.squares[i] > 0;
+      const double deviation = varies ? std::sqrt(block.squares[i] / counted)
+                                      : (block.high[i] - block.low[i]) / std::sqrt(rows_ + 2.0);
+      block.scale[i] = 1 / std::max(deviation, 1 / kHuge);
+      block.reach[i] = varies ? kReach * deviation : kHuge;
+    }
+    // Among n + 1 values, none lies more than sqrt(n) deviations from their mean.
+    clip_ = std::min(kClip, std::sqrt(static_cast<double>(rows_)));
+    next_refresh_ = rows_ + 1 + rows_ / 16;
+    stamp_ = 0;
+  }
+
+  int size_;
+  std::int64_t rows_ = 0;
+  std::int64_t next_refresh_ = 1;
+  double clip_ = 0;
+  Buffer<ColumnBlock> blocks_;
+  Buffer<float> z_;
+  std::uint64_t stamp_ = 0;
+};
+
+}  // namespace fastcb

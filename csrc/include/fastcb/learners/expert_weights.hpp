@@ -1,0 +1,126 @@
+// Exponential weights over a finite class. Totals are the state; weights are rebuilt from them, so
+// one that underflows can recover.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+
+#include "fastcb/policies/finite_class.hpp"
+
+namespace fastcb {
+
+class ExpertWeights {
+ public:
+  explicit ExpertWeights(const FiniteClass& experts)
+      : experts_(experts),
+        n_actions_(experts.shape().n_actions),
+        totals_(padded(experts.size())),
+        weights_(totals_.size()),
+        scratch_(totals_.size()) {
+    // Padding must never lead.
+    std::fill(totals_.begin() + experts.size(), totals_.end(), -HUGE_VAL);
+  }
+
+  double top() const { return top_; }
+
+  // Writes the mean advice under the weights exp(rate * (total - top)) to a padded array, and
+  // returns the sum of those weights.
+  double mean_advice(const Row& x, double rate, double* q) {
+    if (rate != weights_rate_) reweigh(rate);
+    std::fill_n(q, padded(n_actions_), 0.0);
+    if (experts_.randomized()) {
+      const double* advice = x.values();
+      for (std::size_t i = 0; i < experts_.size(); ++i, advice += n_actions_) {
+        for (int a = 0; a < n_actions_; ++a) q[a] += weights_[i] * advice[a];
+      }
+    } else {
+      FASTCB_KERNEL(weigh_all_actions(weights_.data(), actions(x), weights_.size(), n_actions_, q));
+    }
+    const double sum = std::accumulate(q, q + n_actions_, 0.0);
+    for (int a = 0; a < n_actions_; ++a) q[a] /= sum;
+    return sum;
+  }
+
+  // Each expert gains in proportion to its advice for one action.
+  void credit(const Row& x, int action, double gain) {
+    if (gain == 0) return;
+    if (experts_.randomized()) {
+      for (std::size_t i = 0; i < experts_.size(); ++i) {
+        totals_[i] += gain * x.values()[i * n_actions_ + action];
+      }
+      return find_top();
+    }
+    totals_changed(
+        FASTCB_KERNEL(credit_followers(totals_.data(), actions(x), totals_.size(), action, gain)));
+  }
+
+  // The same, with a gain for every action.
+  void credit(const Row& x, const double* gains) {
+    if (experts_.randomized()) {
+      const double* advice = x.values();
+      for (std::size_t i = 0; i < experts_.size(); ++i, advice += n_actions_) {
+        totals_[i] += std::inner_product(advice, advice + n_actions_, gains, 0.0);
+      }
+    } else {
+      FASTCB_KERNEL(credit_all(totals_.data(), actions(x), experts_.size(), gains));
+    }
+    find_top();
+  }
+
+  // The likeliest action of the expert with the largest total.
+  int leader_action(const Row& x) {
+    if (leader_ == kStale) {
+      leader_ = std::find(totals_.begin(), totals_.end(), top_) - totals_.begin();
+    }
+    if (!experts_.randomized()) return experts_.action(leader_, x.values());
+    const double* advice = x.values() + leader_ * n_actions_;
+    return std::max_element(advice, advice + n_actions_) - advice;
+  }
+
+  void reset() {
+    std::fill_n(totals_.begin(), experts_.size(), 0.0);
+    find_top();
+  }
+
+  void serialize(Archive& archive) {
+    archive.array("totals", totals_.data(), experts_.size());
+    find_top();
+  }
+
+ private:
+  static constexpr int kStale = -1;
+
+  const Action* actions(const Row& x) {
+    if (stamp_ != x.stamp()) actions_ = experts_.actions(x.values(), scratch_.data());
+    stamp_ = x.stamp();
+    return actions_;
+  }
+
+  void reweigh(double rate) {
+    FASTCB_KERNEL(exponential_weights(totals_.data(), totals_.size(), top_, rate, weights_.data()));
+    std::fill(weights_.begin() + experts_.size(), weights_.end(), 0.0f);
+    weights_rate_ = rate;
+  }
+
+  void find_top() { totals_changed(FASTCB_KERNEL(largest(totals_.data(), totals_.size()))); }
+
+  void totals_changed(double top) {
+    top_ = top;
+    leader_ = kStale;
+    weights_rate_ = kStale;
+  }
+
+  const FiniteClass& experts_;
+  int n_actions_;
+  Buffer<double> totals_;
+  double top_ = 0;
+  std::ptrdiff_t leader_ = kStale;
+  Buffer<float> weights_;
+  double weights_rate_ = kStale;
+  Buffer<Action> scratch_;
+  const Action* actions_ = nullptr;
+  std::uint64_t stamp_ = 0;
+};
+
+}  // namespace fastcb

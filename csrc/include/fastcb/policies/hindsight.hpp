@@ -1,0 +1,35 @@
+// The policy that a run is measured against: the best of its class, with every reward known.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "fastcb/policies/policy_class.hpp"
+
+namespace fastcb {
+
+// Writes that policy's action in each round.
+inline void best_in_hindsight(const PolicyClass& policies, const Contexts& contexts,
+                              const RewardMatrix& table, std::int64_t* actions, Poll poll = {}) {
+  const auto [n_actions, n_features] = policies.shape();
+  const std::unique_ptr<Oracle> oracle = policies.make_oracle();
+  Row x(n_actions, n_features);
+  std::vector<double> rewards(n_actions);
+  Pulse adding(poll), acting(poll);
+  for (std::int64_t i = 0; i < contexts.rows; ++i) {
+    adding.before_row(i);
+    x.read(contexts[i]);
+    policies.check_context(x);
+    for (int a = 0; a < n_actions; ++a) rewards[a] = table[i * n_actions + a];
+    oracle->add(x, rewards.data());
+  }
+  oracle->deploy({oracle->best()});
+  for (std::int64_t i = 0; i < contexts.rows; ++i) {
+    acting.before_row(i);
+    x.read(contexts[i]);
+    policies.check_context(x);
+    actions[i] = oracle->act(x)[0];
+  }
+}
+
+}  // namespace fastcb

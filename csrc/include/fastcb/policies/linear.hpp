@@ -1,0 +1,193 @@
+// All linear policies. The oracle is approximate: it regresses each action's rewards on the
+// standardised features, by ridge, and plays the largest prediction.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <vector>
+
+#include "fastcb/core/blas.hpp"
+#include "fastcb/core/standardizer.hpp"
+#include "fastcb/policies/linear_bank.hpp"
+#include "fastcb/policies/policy_class.hpp"
+
+namespace fastcb::policies {
+
+// A policy is K rows of d weights and an intercept. The normal equations are kept up to date, so
+// only a bonus costs a pass over the history.
+class RidgeOracle final : public Oracle {
+ public:
+  RidgeOracle(Shape shape, double ridge)
+      : shape_(shape),
+        width_(shape.n_features + 1),
+        ridge_(ridge),
+        standardizer_(shape.n_features),
+        features_(width_),
+        rewards_(shape.n_actions),
+        gram_(std::size_t{1} * width_ * width_),
+        moments_(std::size_t{1} * width_ * shape.n_actions),
+        bank_(shape, 0) {}
+
+  void add(const Row& x, const double* rewards) override {
+    const std::size_t row = rows();
+    features_.reserve(row + 1);
+    rewards_.append(rewards);
+    features_.resize(row + 1);
+    std::copy_n(standardizer_.transform(x), shape_.n_features, features_[row]);
+    features_[row][shape_.n_features] = 1;
+    standardizer_.learn(x);
+  }
+
+  std::size_t rows() const override { return features_.rows(); }
+
+  double replay(const Policy& policy, Action* actions) override {
+    const int n_actions = shape_.n_actions;
+    const std::vector<float> weights(policy.begin(), policy.end());
+    Buffer<float> scores(block_rows() * n_actions);
+    double total = 0;
+    for_each_block(0, rows(), [&](std::size_t first, int count) {
+      gemm('T', 'N', count, n_actions, width_, features_[first], width_, weights.data(), width_,
+           0.0f, scores.data(), block_rows());
+      FASTCB_KERNEL(best_actions(scores.data(), block_rows(), n_actions, count, actions + first));
+      for (std::size_t i = first; i < first + count; ++i) total += rewards_[i][actions[i]];
+    });
+    return total;
+  }
+
+  // In the caller's units, for features within the standardiser's clip.
+  Policy describe(const Policy& policy) const override {
+    Policy raw = policy;
+    for (double* weights = raw.data(); weights < raw.data() + raw.size(); weights += width_) {
+      for (int j = 0; j < shape_.n_features; ++j) {
+        weights[j] *= standardizer_.scale(j);
+        weights[shape_.n_features] -= weights[j] * standardizer_.mean(j);
+      }
+    }
+    return raw;
+  }
+
+ private:
+  // Padded, and small enough for a block to stay in cache.
+  std::size_t block_rows() const { return shape_.n_actions > 1024 ? 32 : 256; }
+
+  template <class Visit>
+  void for_each_block(std::size_t first, std::size_t end, Visit visit) const {
+    for (; first < end; first += block_rows()) visit(first, std::min(block_rows(), end - first));
+  }
+
+  Policy maximize(const Bonus& bonus) override {
+    fold_new_rows();
+    if (factor_.empty()) factorize();
+    Policy weights = moments_;
+    if (bonus.rows > 0) add_bonus_moments(bonus, weights);
+    cholesky_solve(factor_.data(), width_, weights.data(), shape_.n_actions);
+    return weights;
+  }
+
+  void fold_new_rows() {
+    std::vector<double> features, rewards;
+    for_each_block(folded_, rows(), [&](std::size_t first, int count) {
+      features.assign(features_[first], features_[first + count]);
+      rewards.assign(rewards_[first], rewards_[first + count]);
+      add_outer_products(features.data(), count, width_, gram_.data());
+      gemm('N', 'T', width_, shape_.n_actions, count, features.data(), width_, rewards.data(),
+           shape_.n_actions, 1.0, moments_.data(), width_);
+      folded_ += count;
+      factor_.clear();
+    });
+  }
+
+  void factorize() {
+    // The second term outweighs the rounding in a long history's collinear columns.
+    const double penalty = ridge_ + 1e-9 * rows();
+    std::vector<double> factor = gram_;
+    for (int j = 0; j < width_; ++j) factor[std::size_t{1} * j * width_ + j] += penalty;
+    if (!cholesky(factor.data(), width_)) {
+      throw std::runtime_error("the linear oracle's equations are singular; raise ridge");
+    }
+    factor_ = std::move(factor);
+  }
+
+  void add_bonus_moments(const Bonus& bonus, std::vector<double>& moments) const {
+    const int n_actions = shape_.n_actions;
+    std::vector<double> extra(block_rows() * n_actions);
+    std::vector<float> narrowed(extra.size()), product(moments.size());
+    for_each_block(0, bonus.rows, [&](std::size_t first, int count) {
+      bonus.fill(first, count, extra.data());
+      std::copy_n(extra.begin(), count * n_actions, narrowed.begin());
+      gemm('N', 'T', width_, n_actions, count, features_[first], width_, narrowed.data(), n_actions,
+           0.0f, product.data(), width_);
+      for (std::size_t i = 0; i < moments.size(); ++i) moments[i] += product[i];
+    });
+  }
+
+  void prepare(const std::vector<Policy>& policies) override {
+    LinearBank<float> bank(shape_, policies.size());
+    for (std::size_t i = 0; i < policies.size(); ++i) {
+      const double* weight = policies[i].data();
+      for (int a = 0; a < shape_.n_actions; ++a) {
+        for (int j = 0; j < width_; ++j) bank.weight(i, a, j) = *weight++;
+      }
+    }
+    scores_.resize(bank.scratch_size());
+    bank_ = std::move(bank);
+  }
+
+  void evaluate(const Row& x, Action* actions) override {
+    bank_.act(standardizer_.transform(x), scores_.data(), actions);
+  }
+
+  bool contains(const Policy& policy) const override { return policy.size() == moments_.size(); }
+
+  void serialize_history(Archive& archive) override {
+    archive.part("standardizer", standardizer_);
+    archive.history("features", features_);
+    archive.history("rewards", rewards_);
+    archive.count("folded", folded_);
+    archive.array("gram", gram_.data(), gram_.size());
+    archive.array("moments", moments_.data(), moments_.size());
+    archive.require(rewards_.rows() == rows() && static_cast<std::size_t>(folded_) <= rows(),
+                    "features", "has the wrong size");
+  }
+
+  Shape shape_;
+  int width_;
+  double ridge_;
+  Standardizer standardizer_;
+  History<float> features_;  // as standardised on arrival, then a 1
+  History<float> rewards_;
+  std::int64_t folded_ = 0;  // the rows that are in the next two
+  std::vector<double> gram_;
+  std::vector<double> moments_;
+  std::vector<double> factor_;  // empty while out of date
+  LinearBank<float> bank_;
+  Buffer<float> scores_;
+};
+
+class Linear final : public PolicyClass {
+ public:
+  // The oracle holds two d x d matrices.
+  static constexpr int kMaxWidth = 16384;
+
+  Linear(Shape shape, double ridge) : PolicyClass(shape), ridge_(positive("ridge", ridge)) {
+    if (shape.n_features > kMaxWidth) {
+      refuse("n_features is ", shape.n_features, ", but the Linear policy class takes at most ",
+             kMaxWidth, "; reduce the features, or use a learner over a model");
+    }
+    check_state_size("a linear policy", 32.0 * shape.n_actions * shape.n_features);
+    require_blas();
+  }
+
+  // The theory's stand-in, the number of weights, has learners explore for most of any usual run.
+  double log_size() const override { return std::sqrt(shape().n_features + 1.0); }
+
+  std::unique_ptr<Oracle> make_oracle() const override {
+    return std::make_unique<RidgeOracle>(shape(), ridge_);
+  }
+
+ private:
+  double ridge_;
+};
+
+}  // namespace fastcb::policies

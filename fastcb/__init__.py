@@ -1,0 +1,24 @@
+"""Fast contextual bandits: see a context, pick an action, learn from its reward alone."""
+
+from fastcb._native import instruction_set  # first: it explains a missing compiled core
+
+# isort: split
+from fastcb import models, policies, problems
+from fastcb._learner import Learner
+from fastcb._learners.exp4 import Exp4
+from fastcb._learners.explore_first import ExploreFirst
+from fastcb._simulate import Run, simulate
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Exp4",
+    "ExploreFirst",
+    "Learner",
+    "Run",
+    "instruction_set",
+    "models",
+    "policies",
+    "problems",
+    "simulate",
+]

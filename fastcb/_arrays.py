@@ -1,0 +1,99 @@
+"""Users' numbers, in any container or dtype, as the arrays that native code reads."""
+
+import reprlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastcb._arguments import real
+
+
+def numeric(name: str, values: Any) -> NDArray[Any]:
+    """Return an array of booleans, integers or floats. Missing values become NaN."""
+    if isinstance(values, np.ma.MaskedArray):
+        values = np.ma.filled(values.astype(float), np.nan)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"{name} is ragged; give all its rows one length") from None
+    if array.dtype.kind in "biuf":
+        return array
+    if array.dtype.kind != "O" or array.ndim == 0:
+        raise TypeError(f"{name} is {reprlib.repr(values)}; pass real numbers, encoding any text")
+    result = np.empty(array.shape)
+    for index, value in np.ndenumerate(array):
+        result[index] = np.nan if value is None else real(f"{name}{list(index)}", value)
+    return result
+
+
+def floats(name: str, values: Any) -> NDArray[Any]:
+    """Return contiguous float32 where that holds the values exactly, and otherwise float64."""
+    array = numeric(name, values)
+    dtype = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
+    return np.require(array, dtype, ["C", "A"])
+
+
+def first_where(name: str, array: NDArray[Any], faulty: NDArray[np.bool_]) -> str:
+    """Name the first faulty entry and its value, to begin a message."""
+    index = tuple(int(i) for i in np.unravel_index(np.argmax(faulty), faulty.shape))
+    return f"{name}{list(index) or ''} is {array[index]}"
+
+
+def indices(name: str, values: Any, count: int, noun: str = "action") -> NDArray[Any]:
+    """Return the values, in their own dtype, having checked that each is one of 0..count-1."""
+    array = numeric(name, values)
+    faulty = (array < 0) | (array >= count) if array.dtype.kind != "b" else array > (count > 1)
+    if array.dtype.kind == "f":
+        faulty = faulty | (array != np.floor(array))
+    if faulty.any():
+        raise ValueError(
+            f"{first_where(name, array, faulty)}, which is no {noun}; "
+            f"pass whole numbers from 0 to {count - 1}"
+        )
+    return array
+
+
+def one_per_row(name: str, values: Any, rows: int) -> NDArray[Any]:
+    """Return a flat array with an entry for each row; a single column counts as one."""
+    array = numeric(name, values)
+    if array.shape not in ((rows,), (rows, 1)):
+        raise ValueError(
+            f"{name} has shape {array.shape}, but there are {rows} rows; pass one value for each"
+        )
+    return array.reshape(rows)
+
+
+def reward_matrix(name: str, values: Any, rows: int, n_actions: int) -> NDArray[Any]:
+    """Return a (rows, n_actions) matrix of floats."""
+    matrix = floats(name, values.toarray() if hasattr(values, "toarray") else values)
+    if matrix.shape != (rows, n_actions):
+        raise ValueError(
+            f"{name} has shape {matrix.shape}; pass {(rows, n_actions)}, a value for each round "
+            "and action (fastcb.problems.from_labels makes that from class labels)"
+        )
+    return matrix
+
+
+def available_mask(available: Any, n_actions: int, rows: int | None = None) -> NDArray[np.bool_]:
+    """Return a boolean mask, shared (n_actions,) or, given `rows`, perhaps (rows, n_actions)."""
+    if isinstance(available, set | frozenset):
+        available = list(available)
+    array = numeric("available", available)
+    if array.ndim not in (1, 2) or (array.ndim == 2 and len(array) != rows):
+        each = f", or one row of them for each of the {rows} contexts" if rows is not None else ""
+        raise ValueError(f"available has shape {array.shape}; pass a flat mask or indices{each}")
+    if array.dtype == bool:
+        if array.shape[-1] != n_actions:
+            raise ValueError(
+                f"available is a mask of {array.shape[-1]} actions; pass one of {n_actions}"
+            )
+        return np.ascontiguousarray(array)
+    mask = np.zeros((*array.shape[:-1], n_actions), bool)
+    np.put_along_axis(mask, indices("available", array, n_actions).astype(np.intp), True, axis=-1)
+    if np.count_nonzero(mask) != array.size:
+        raise ValueError(
+            f"available is {reprlib.repr(array.tolist())}, which names an action twice; pass "
+            "distinct indices, or a mask of dtype bool"
+        )
+    return mask

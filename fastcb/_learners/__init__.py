@@ -1,0 +1,1 @@
+"""The exploration rules, one to a module; the package root exports them."""

@@ -1,0 +1,51 @@
+"""A learner as plain data: its class, its arguments, named arrays and a format version."""
+
+from typing import TYPE_CHECKING, Any, cast
+
+from fastcb._arguments import Configured
+
+if TYPE_CHECKING:
+    from fastcb._learner import Learner
+
+FORMAT_VERSION = 1
+
+
+def _describe(value: Any) -> Any:
+    if not isinstance(value, Configured):
+        return value
+    cls = type(value)
+    built_in = Configured._by_saved_name.get(cls._saved_name()) is cls
+    arguments = {name: _describe(argument) for name, argument in value._arguments().items()}
+    return {"class": cls._saved_name() if built_in else cls, "arguments": arguments}
+
+
+def _rebuild(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    cls = value["class"]
+    if isinstance(cls, str):
+        cls = Configured._by_saved_name[cls]
+    return cls(**{name: _rebuild(argument) for name, argument in value["arguments"].items()})
+
+
+def capture(learner: "Learner") -> dict[str, Any]:
+    """Return all that `restore` needs. Defaults are spelled out, so later ones cannot change it."""
+    return {
+        "format": FORMAT_VERSION,
+        "learner": _describe(learner),
+        "feature_names": learner.feature_names,
+        "arrays": learner._native.save_state(),
+    }
+
+
+def restore(state: dict[str, Any]) -> "Learner":
+    """Build the learner that `capture` saw. Pickles name this function, so it must stay here."""
+    if state["format"] > FORMAT_VERSION:
+        raise ValueError(
+            f"the saved learner has format {state['format']}, but this fastcb reads formats up "
+            f"to {FORMAT_VERSION}; upgrade fastcb"
+        )
+    learner = cast("Learner", _rebuild(state["learner"]))
+    learner._native.load_state(state["arrays"])
+    learner._adopt_names(state["feature_names"])
+    return learner

@@ -1,0 +1,206 @@
+# cython: language_level=3, auto_pickle=False, binding=True
+"""The per-step methods, in Cython because a pybind11 call costs ten times as much."""
+
+cimport numpy as cnp
+from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
+from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from fastcb.c_api cimport FCB_CAPSULE_NAME, FCB_FLOAT32, FCB_FLOAT64, fcb_context, fcb_learner
+
+from fastcb._arguments import real, whole
+from fastcb._core import raise_last_error
+
+cnp.import_array()
+
+
+cdef inline bint view_floats(object x, fcb_context* view) noexcept:
+    """Point the view at a plain row of floats, if that is what x is."""
+    if not cnp.PyArray_CheckExact(x):
+        return False
+    cdef int kind = cnp.PyArray_TYPE(<cnp.ndarray>x)
+    if kind != cnp.NPY_DOUBLE and kind != cnp.NPY_FLOAT:
+        return False
+    if cnp.PyArray_NDIM(<cnp.ndarray>x) != 1 or not cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>x):
+        return False
+    view[0] = fcb_context(
+        cnp.PyArray_DATA(<cnp.ndarray>x), cnp.PyArray_DIM(<cnp.ndarray>x, 0),
+        FCB_FLOAT64 if kind == cnp.NPY_DOUBLE else FCB_FLOAT32, 0, NULL, NULL, NULL,
+    )
+    return True
+
+
+cdef object as_floats(object x):
+    """Convert a flat list or array of real numbers; None for anything else."""
+    if type(x) is list or type(x) is tuple:
+        try:
+            x = cnp.PyArray_FROM_O(x)
+        except ValueError:
+            return None
+    if not cnp.PyArray_CheckExact(x) or cnp.PyArray_NDIM(<cnp.ndarray>x) != 1:
+        return None
+    if cnp.PyArray_TYPE(<cnp.ndarray>x) > cnp.NPY_DOUBLE:
+        return None
+    return cnp.PyArray_FROM_OTF(x, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY)
+
+
+cdef inline double as_real(str name, object value) except? -1:
+    if PyFloat_CheckExact(value):
+        return PyFloat_AS_DOUBLE(value)
+    if isinstance(value, (cnp.floating, cnp.integer)) or value is True or value is False:
+        return value
+    if PyLong_CheckExact(value):
+        return as_whole(name, value)
+    return real(name, value)
+
+
+cdef inline int64_t as_whole(str name, object value) except? -1:
+    cdef int overflow = 1
+    cdef int64_t number = 0
+    if PyLong_CheckExact(value) or isinstance(value, cnp.integer):
+        number = PyLong_AsLongLongAndOverflow(value, &overflow)
+    return whole(name, value) if overflow else number
+
+
+cdef class Steps:
+    """Calls a native learner through its C table. Unusual input goes to the subclass to read."""
+
+    cdef fcb_learner* table
+    cdef object capsule
+    cdef object names
+
+    def _attach(self, capsule):
+        if self.table != NULL:
+            raise RuntimeError("this learner is already built; use clone() for a new one")
+        self.table = <fcb_learner*>PyCapsule_GetPointer(capsule, FCB_CAPSULE_NAME)
+        self.capsule = capsule
+
+    @property
+    def feature_names(self):
+        """The column names of the first dataframe that the learner played or learned from."""
+        return self.names
+
+    def _adopt_names(self, names):
+        if self.names is None:
+            self.names = names
+
+    cdef inline object view(self, x, available, fcb_context* view):
+        """Fill the view. Returns what must stay alive for it: a tuple, if it came from Python."""
+        if self.table == NULL:
+            raise RuntimeError("this learner was never built; call its constructor")
+        if available is None:
+            if view_floats(x, view):
+                return None
+            floats = as_floats(x)
+            if floats is not None and view_floats(floats, view):
+                return floats
+        parts = self._read_context(x, available)
+        values, indices, mask, _ = parts
+        if not view_floats(values, view):
+            raise TypeError("x could not be read as a row of floats")
+        if indices is not None:
+            view.indices = <int32_t*>cnp.PyArray_DATA(indices)
+        if mask is not None:
+            view.available = <uint8_t*>cnp.PyArray_DATA(mask)
+        return parts
+
+    cdef inline int finish(self, int status, held) except -1:
+        if status:
+            raise_last_error()
+        if type(held) is tuple:
+            self._adopt_names(held[3])
+        return 0
+
+    def choose(self, x, *, available=None):
+        """Draw an action for one context.
+
+        Parameters
+        ----------
+        x : array_like of shape (n_features,)
+            The context: an array, a list, a sparse row, a dict or a dataframe's row.
+        available : array_like, optional
+            The actions on offer, as a boolean mask or as indices.
+
+        Returns
+        -------
+        action : int
+            From 0 to ``n_actions - 1``.
+        prob : float
+            The probability with which it was drawn. Keep it for `update`.
+        """
+        cdef fcb_context view
+        cdef int64_t action = 0
+        cdef double prob = 0
+        held = self.view(x, available, &view)
+        self.finish(self.table.choose(self.table.self, &view, &action, &prob), held)
+        return action, prob
+
+    def update(self, x, action, reward, prob, *, available=None):
+        """Learn from one round. It may come late, out of order, from a log, or never.
+
+        Each call is one observation, so add up the rewards of one decision first.
+
+        Parameters
+        ----------
+        x : array_like of shape (n_features,)
+            The context in which the action was chosen.
+        action : int
+            The action that was played.
+        reward : float
+            Its reward, within ``reward_range``. Higher is better.
+        prob : float
+            The probability, in (0, 1], with which the action was drawn.
+        available : array_like, optional
+            The actions that were on offer.
+        """
+        cdef fcb_context view
+        cdef int64_t played = as_whole("action", action)
+        cdef double earned = as_real("reward", reward), chance = as_real("prob", prob)
+        held = self.view(x, available, &view)
+        self.finish(self.table.update(self.table.self, &view, played, earned, chance), held)
+
+    def probabilities(self, x, *, available=None):
+        """Return the distribution that `choose` would draw from. Changes nothing.
+
+        Parameters
+        ----------
+        x : array_like of shape (n_features,) or (n, n_features)
+            One context, or many.
+        available : array_like, optional
+            The actions on offer.
+
+        Returns
+        -------
+        ndarray of shape (n_actions,) or (n, n_actions)
+        """
+        cdef fcb_context view
+        if available is not None or self.table == NULL or not view_floats(x, &view):
+            return self._query(self._native.probabilities, x, available)
+        cdef cnp.npy_intp size = self.table.n_actions
+        out = cnp.PyArray_EMPTY(1, &size, cnp.NPY_DOUBLE, 0)
+        cdef double* p = <double*>cnp.PyArray_DATA(out)
+        self.finish(self.table.probabilities(self.table.self, &view, p, size), None)
+        return out
+
+    def predict(self, X, *, available=None):
+        """Return the best action found so far, with no exploration. Changes nothing.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_features,) or (n, n_features)
+            One context, or many.
+        available : array_like, optional
+            The actions on offer.
+
+        Returns
+        -------
+        int, or ndarray of shape (n,)
+        """
+        cdef fcb_context view
+        cdef int64_t action = 0
+        if available is not None or self.table == NULL or not view_floats(X, &view):
+            actions = self._query(self._native.predict, X, available)
+            return actions if actions.ndim else int(actions)
+        self.finish(self.table.predict(self.table.self, &view, &action), None)
+        return action

@@ -1,0 +1,47 @@
+"""The bases of the policy classes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastcb import _core
+from fastcb._arguments import Configured
+from fastcb._contexts import Rows
+
+
+@dataclass(frozen=True, eq=False)
+class PolicyClass(Configured):
+    """A set of policies with an oracle. It holds no training, so learners can share one."""
+
+    _family = "policies"
+    _description = "a class from fastcb.policies, such as Linear()"
+
+    def _build(self, shape: _core.Shape) -> _core.PolicyClass:
+        raise TypeError(f"policies is {self}, a base class; pass {self._description}")
+
+    def _context_shape(self, n_actions: int, n_features: int) -> tuple[int, ...]:
+        return (n_features,)
+
+    def _show_policy(self, numbers: NDArray[np.float64], n_actions: int) -> Any:
+        """Return what users see of a policy that native code describes by `numbers`."""
+        return numbers
+
+    def _best_rewards(self, shape: _core.Shape, rows: Rows, table: NDArray[Any]) -> NDArray[Any]:
+        """Return what the best policy in hindsight earns in each round."""
+        actions = self._build(shape).best_in_hindsight(rows.view(), table)
+        return table[np.arange(len(table)), actions]
+
+
+@dataclass(frozen=True, eq=False)
+class FiniteClass(PolicyClass):
+    """A class whose policies can be listed. A policy is its index, and the oracle is exact."""
+
+    _description = "a finite class (Table, LinearSet or Advice): this learner weighs every policy"
+
+    def _build(self, shape: _core.Shape) -> _core.FiniteClass:
+        raise TypeError(f"policies is {self}, a base class; pass {self._description}")
+
+    def _show_policy(self, numbers: NDArray[np.float64], n_actions: int) -> int:
+        return int(numbers[0])

@@ -1,0 +1,49 @@
+"""The class of all linear policies."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastcb import _core
+from fastcb._native import load_blas
+from fastcb.policies._base import PolicyClass
+
+
+class LinearPolicy(NamedTuple):
+    """Plays the argmax of ``weights @ x + intercepts``, on features within 5 deviations."""
+
+    weights: NDArray[np.float64]
+    intercepts: NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Linear(PolicyClass):
+    """All linear policies, with an intercept, on raw features.
+
+    Features are standardised online and clipped at 5 deviations. The oracle regresses each
+    action's rewards on them and plays the largest prediction. That is an approximate argmax, so
+    the guarantees that assume an exact oracle do not cover it. Evaluating a policy costs K d; an
+    oracle call costs d^2 for each new row, d^3 / 3, and K d for each row that has a bonus.
+
+    Parameters
+    ----------
+    ridge : float, default 10
+        The penalty on the squared weights of the standardised features.
+
+    Examples
+    --------
+    >>> import fastcb
+    >>> learner = fastcb.ExploreFirst(10, 64, policies=fastcb.policies.Linear(ridge=100))
+    """
+
+    ridge: float = 10.0
+
+    def _build(self, shape: _core.Shape) -> _core.PolicyClass:
+        load_blas()
+        return _core.LinearPolicies(shape, self.ridge)
+
+    def _show_policy(self, numbers: NDArray[np.float64], n_actions: int) -> LinearPolicy:
+        rows = numbers.reshape(n_actions, -1)
+        return LinearPolicy(rows[:, :-1], rows[:, -1])
