@@ -1,0 +1,1 @@
+"""Races against other libraries. Each public module has a `races()` that yields `Race`s."""

@@ -1,0 +1,31 @@
+"""Print fastcb's speed beside that of its peers, both measured in this run."""
+
+import argparse
+import importlib
+import pkgutil
+
+from threadpoolctl import threadpool_limits
+
+import fastcb
+from benchmarks import peers
+
+
+def main() -> None:
+    groups = [m.name for m in pkgutil.iter_modules(peers.__path__) if not m.name.startswith("_")]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
+    parser.add_argument("groups", nargs="*", default=groups, help=f"any of: {' '.join(groups)}")
+    chosen = parser.parse_args().groups
+    importlib.import_module("scipy.linalg")  # so that the limit below reaches its BLAS too
+    print(f"Microseconds per round, one thread, {fastcb.instruction_set()}\n")
+    print("| fastcb | case | time | peer | its time | speed-up |\n|---|---|--:|---|--:|--:|")
+    with threadpool_limits(1):
+        for group in chosen:
+            for race in importlib.import_module(f"benchmarks.peers.{group}").races():
+                print(
+                    f"| {race.name} | {race.case} | {race.ours * 1e6:.3g} | {race.peer} "
+                    f"| {race.theirs * 1e6:,.2f} | {race.theirs / race.ours:.1f}x |",
+                    flush=True,
+                )
+
+
+main()

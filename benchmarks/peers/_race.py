@@ -1,0 +1,43 @@
+"""Timing two contenders side by side."""
+
+import functools
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import fastcb
+
+SHAPES = [(8, 4), (32, 10), (128, 32)]  # (features, actions)
+ROUNDS = 100_000
+
+
+class Race(NamedTuple):
+    """Seconds per round of fastcb and of its peer."""
+
+    name: str
+    case: str
+    ours: float
+    peer: str
+    theirs: float
+
+
+@functools.cache
+def problem(shape: tuple[int, int], rounds: int = ROUNDS) -> fastcb.problems.Problem:
+    """Dense Gaussian contexts and a noisy linear label."""
+    return fastcb.problems.linear(rounds=rounds, n_features=shape[0], n_actions=shape[1])
+
+
+def fastest(call: Callable[[], Any], repeats: int = 5, patience: float = 3.0) -> float:
+    """The least seconds of several calls; slow ones stop repeating after `patience` seconds."""
+    times: list[float] = []
+    while len(times) < repeats and sum(times) < patience:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def simulate_seconds(learner: fastcb.Learner, played: fastcb.problems.Problem) -> float:
+    """Seconds per round of a fresh clone, with its construction and input checks included."""
+    seconds = fastest(lambda: fastcb.simulate(learner.clone(), played.X, played.rewards))
+    return seconds / len(played.X)

@@ -1,0 +1,47 @@
+"""Vowpal Wabbit's own driver on a classification set, with no Python in its loop."""
+
+import functools
+import tempfile
+from pathlib import Path
+
+import vowpalwabbit
+from numpy.typing import NDArray
+
+from benchmarks.peers._race import ROUNDS, fastest, problem
+
+
+class DataFile:
+    """A set in VW's text format, and then in its binary cache, in a folder of its own."""
+
+    def __init__(self, X: NDArray, labels: NDArray, n_actions: int) -> None:
+        self._folder = tempfile.TemporaryDirectory()
+        self._path = Path(self._folder.name, "rounds.vw")
+        self._n_actions = n_actions
+        with self._path.open("w") as file:
+            for x, label in zip(X.tolist(), labels, strict=True):
+                # Integer names would collide with the action features that --cbify adds.
+                features = " ".join(f"f{j}:{value:.7g}" for j, value in enumerate(x) if value)
+                file.write(f"{label + 1} | {features}\n")
+        self.loss("--first 1")  # writes the cache
+
+    def loss(self, flags: str) -> float:
+        """Play every round once, and return the share of mistakes."""
+        workspace = vowpalwabbit.Workspace(
+            f"-d {self._path} -c --cbify {self._n_actions} --cb_explore_adf --quiet {flags}"
+        )
+        loss = workspace.get_sum_loss() / workspace.get_weighted_examples()
+        workspace.finish()
+        return loss
+
+
+@functools.cache
+def _file(shape: tuple[int, int], rounds: int) -> DataFile:
+    played = problem(shape)
+    return DataFile(played.X[:rounds], played.rewards[:rounds].argmax(axis=1), shape[1])
+
+
+@functools.cache
+def native_seconds(flags: str, shape: tuple[int, int]) -> float:
+    """Seconds per round on `problem(shape)`, read from the cache, with start-up subtracted."""
+    whole, empty = _file(shape, ROUNDS), _file(shape, 1)
+    return (fastest(lambda: whole.loss(flags), 3) - fastest(lambda: empty.loss(flags), 3)) / ROUNDS
