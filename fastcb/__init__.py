@@ -7,6 +7,7 @@ from fastcb import models, policies, problems
 from fastcb._learner import Learner
 from fastcb._learners.exp4 import Exp4
 from fastcb._learners.explore_first import ExploreFirst
+from fastcb._learners.inverse_gap import FastCB, SquareCB
 from fastcb._simulate import Run, simulate
 
 __version__ = "0.1.0"
@@ -14,8 +15,10 @@ __version__ = "0.1.0"
 __all__ = [
     "Exp4",
     "ExploreFirst",
+    "FastCB",
     "Learner",
     "Run",
+    "SquareCB",
     "instruction_set",
     "models",
     "policies",

@@ -9,13 +9,18 @@ import typing_extensions
 __all__: list[str] = [
     "Advice",
     "Contexts",
+    "DiagonalModel",
     "Exp4",
     "ExploreFirst",
     "FiniteClass",
+    "GapScale",
+    "InverseGapWeighting",
     "Learner",
     "LinearPolicies",
     "LinearSet",
+    "Link",
     "Model",
+    "ModelLearner",
     "OracleLearner",
     "PolicyClass",
     "Settings",
@@ -108,6 +113,45 @@ class Model:
 class OracleLearner(Learner):
     def oracle_calls(self) -> int: ...
 
+class Link:
+    """
+    Members:
+
+      identity
+
+      logistic
+    """
+
+    __members__: typing.ClassVar[dict[str, Link]]
+    identity: typing.ClassVar[Link]
+    logistic: typing.ClassVar[Link]
+    @typing.overload
+    def __eq__(self, other: Link) -> bool: ...
+    @typing.overload
+    def __eq__(self, other: typing.Any) -> bool: ...
+    def __getstate__(self) -> int: ...
+    def __hash__(self) -> int: ...
+    def __index__(self) -> int: ...
+    def __init__(self, value: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+    def __int__(self) -> int: ...
+    @typing.overload
+    def __ne__(self, other: Link) -> bool: ...
+    @typing.overload
+    def __ne__(self, other: typing.Any) -> bool: ...
+    def __repr__(self) -> str: ...
+    def __setstate__(self, state: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+    def __str__(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def value(self) -> int: ...
+
+class ModelLearner(Learner):
+    def scores(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.float64]: ...
+
+class DiagonalModel(Model):
+    def __init__(self, shape: Shape, link: Link) -> None: ...
+
 class Table(FiniteClass):
     def __init__(
         self, shape: Shape, table: typing.Annotated[numpy.typing.ArrayLike, numpy.uint16]
@@ -145,6 +189,53 @@ class ExploreFirst(OracleLearner):
         policies: PolicyClass,
         horizon: typing.SupportsInt | typing.SupportsIndex | None,
         explore_rounds: typing.SupportsInt | typing.SupportsIndex | None,
+    ) -> None: ...
+
+class GapScale:
+    """
+    Members:
+
+      one
+
+      loss
+
+      reward
+    """
+
+    __members__: typing.ClassVar[dict[str, GapScale]]
+    loss: typing.ClassVar[GapScale]
+    one: typing.ClassVar[GapScale]
+    reward: typing.ClassVar[GapScale]
+    @typing.overload
+    def __eq__(self, other: GapScale) -> bool: ...
+    @typing.overload
+    def __eq__(self, other: typing.Any) -> bool: ...
+    def __getstate__(self) -> int: ...
+    def __hash__(self) -> int: ...
+    def __index__(self) -> int: ...
+    def __init__(self, value: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+    def __int__(self) -> int: ...
+    @typing.overload
+    def __ne__(self, other: GapScale) -> bool: ...
+    @typing.overload
+    def __ne__(self, other: typing.Any) -> bool: ...
+    def __repr__(self) -> str: ...
+    def __setstate__(self, state: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+    def __str__(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def value(self) -> int: ...
+
+class InverseGapWeighting(ModelLearner):
+    def __init__(
+        self,
+        settings: Settings,
+        model: Model,
+        scale: GapScale,
+        gamma: typing.SupportsFloat | typing.SupportsIndex,
+        gamma_exponent: typing.SupportsFloat | typing.SupportsIndex,
+        min_prob: typing.SupportsFloat | typing.SupportsIndex,
     ) -> None: ...
 
 def active_isa() -> str: ...
