@@ -7,12 +7,14 @@ from fastcb import models, policies, problems
 from fastcb._learner import Learner
 from fastcb._learners.exp4 import Exp4
 from fastcb._learners.explore_first import ExploreFirst
+from fastcb._learners.iltcb import ILTCB
 from fastcb._learners.inverse_gap import FastCB, SquareCB
 from fastcb._simulate import Run, simulate
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "ILTCB",
     "Exp4",
     "ExploreFirst",
     "FastCB",

@@ -7,7 +7,9 @@ import numpy.typing
 import typing_extensions
 
 __all__: list[str] = [
+    "ILTCB",
     "Advice",
+    "Averages",
     "Contexts",
     "DiagonalModel",
     "Exp4",
@@ -190,6 +192,26 @@ class ExploreFirst(OracleLearner):
         horizon: typing.SupportsInt | typing.SupportsIndex | None,
         explore_rounds: typing.SupportsInt | typing.SupportsIndex | None,
     ) -> None: ...
+
+class Averages(Model):
+    def __init__(self, shape: Shape, cells: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+
+class ILTCB(OracleLearner):
+    def __init__(
+        self,
+        settings: Settings,
+        policies: PolicyClass,
+        reward_model: Model | None,
+        psi: typing.SupportsFloat | typing.SupportsIndex,
+        mu_scale: typing.SupportsFloat | typing.SupportsIndex | None,
+        delta: typing.SupportsFloat | typing.SupportsIndex,
+        epoch_growth: typing.SupportsFloat | typing.SupportsIndex | None,
+        warm_start: bool,
+        refresh_leader: bool,
+    ) -> None: ...
+    def solution(
+        self,
+    ) -> tuple[list[float] | None, list[list[float]], list[float], float, int, int]: ...
 
 class GapScale:
     """
