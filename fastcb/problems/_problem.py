@@ -19,26 +19,28 @@ class Problem:
         The contexts.
     rewards : ndarray of shape (T, n_actions)
         Every action's reward.
-    means : ndarray of shape (T, n_actions)
+    means : ndarray of shape (T, n_actions), optional
         The expected rewards, for the pseudo-regret.
-    policies : PolicyClass
-        The class to compete with.
+    policies : PolicyClass, optional
+        The class to compete with. Without one, regret is to each round's best action.
     """
 
     X: NDArray[Any]
     rewards: NDArray[Any]
-    means: NDArray[np.float64]
-    policies: PolicyClass
+    means: NDArray[np.float64] | None = None
+    policies: PolicyClass | None = None
 
     @property
     def n_actions(self) -> int:
         """The number of actions."""
-        return int(self.rewards.shape[1])
+        return int(np.shape(self.rewards)[1])
 
     @property
     def n_features(self) -> int:
         """The length of a context."""
-        return int(self.X.shape[1])
+        return int(np.shape(self.X)[1])
 
     def __repr__(self) -> str:
-        return f"<Problem of {len(self.X):,} rounds and {self.n_actions} actions, {self.policies}>"
+        rounds, n_actions = np.shape(self.rewards)
+        policies = "" if self.policies is None else f", {self.policies}"
+        return f"<Problem of {rounds:,} rounds and {n_actions} actions{policies}>"

@@ -4,15 +4,9 @@ import numpy as np
 
 from fastcb._arguments import real, whole
 from fastcb.policies import Linear, Table
+from fastcb.problems._checks import at_least, share
 from fastcb.problems._labels import from_labels
 from fastcb.problems._problem import Problem
-
-
-def _counts(**counts: int) -> list[int]:
-    for name, count in counts.items():
-        if whole(name, count) < 1:
-            raise ValueError(f"{name} is {count}; pass at least 1")
-    return [int(count) for count in counts.values()]
 
 
 def reference(
@@ -45,11 +39,10 @@ def reference(
     >>> fastcb.problems.reference()
     <Problem of 20,000 rounds and 5 actions, Table(<1000 policies on 50 contexts>)>
     """
-    rounds, n_actions, n_contexts, n_policies = _counts(
-        rounds=rounds, n_actions=n_actions, n_contexts=n_contexts, n_policies=n_policies
+    rounds, n_actions, n_contexts, n_policies = at_least(
+        1, rounds=rounds, n_actions=n_actions, n_contexts=n_contexts, n_policies=n_policies
     )
-    if not 0 <= real("top", top) <= 1:
-        raise ValueError(f"top is {top}; pass a probability from 0 to 1")
+    top = share("top", top)
     # RandomState's streams are frozen across numpy's versions.
     world = np.random.RandomState(0)
     paying = world.randint(n_actions, size=n_contexts)
@@ -99,8 +92,8 @@ def linear(
     >>> fastcb.problems.linear(rounds=100).X.shape
     (100, 32)
     """
-    rounds, n_actions, n_features = _counts(
-        rounds=rounds, n_actions=n_actions, n_features=n_features
+    rounds, n_actions, n_features = at_least(
+        1, rounds=rounds, n_actions=n_actions, n_features=n_features
     )
     if not 0 < real("noise", noise) < np.inf:
         raise ValueError(f"noise is {noise}; pass a positive number")
