@@ -3,7 +3,9 @@
 from fastcb._native import instruction_set  # first: it explains a missing compiled core
 
 # isort: split
-from fastcb import models, policies, problems
+from fastcb import models, plot, policies, problems
+from fastcb._compare import compare
+from fastcb._comparison import Comparison
 from fastcb._learner import Learner
 from fastcb._learners.exp4 import Exp4
 from fastcb._learners.explore_first import ExploreFirst
@@ -15,14 +17,17 @@ __version__ = "0.1.0"
 
 __all__ = [
     "ILTCB",
+    "Comparison",
     "Exp4",
     "ExploreFirst",
     "FastCB",
     "Learner",
     "Run",
     "SquareCB",
+    "compare",
     "instruction_set",
     "models",
+    "plot",
     "policies",
     "problems",
     "simulate",

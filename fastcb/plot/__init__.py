@@ -1,0 +1,5 @@
+"""Results drawn on matplotlib axes. These need the extra ``fastcb[plot]``."""
+
+from fastcb.plot._regret import regret
+
+__all__ = ["regret"]

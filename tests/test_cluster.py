@@ -1,0 +1,99 @@
+"""`compare` on a real Dask cluster of two processes, which the tests start on loopback."""
+
+import os
+import sys
+import tempfile
+
+import cloudpickle
+import joblib
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+
+import fastcb
+
+# Workers cannot import a test module.
+cloudpickle.register_pickle_by_value(sys.modules[__name__])
+
+PROBLEM = fastcb.problems.linear(rounds=3000, n_actions=3, n_features=4)
+LEARNERS = {"FastCB": fastcb.FastCB(3, 4), "first": fastcb.ExploreFirst(3, 4)}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 100}
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, scheduler_kwargs=scheduler, **settings
+        ) as c,
+        Client(c) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def client(cluster):
+    cluster.wait_for_workers(2, timeout=60)
+    return cluster
+
+
+def on_dask(*arguments, **keywords):
+    with joblib.parallel_config("dask"):
+        return fastcb.compare(*arguments, **keywords)
+
+
+def note_process(folder):
+    os.close(tempfile.mkstemp(prefix=f"{os.getpid()}-", dir=folder)[0])
+
+
+def processes(folder):
+    return [int(path.name.split("-")[0]) for path in folder.iterdir()]
+
+
+def arrive(values, folder):
+    note_process(folder)
+    return Tracked(values, folder)
+
+
+class Tracked:
+    """An array that leaves a note whenever a process unpickles it."""
+
+    def __init__(self, values, folder):
+        self.values, self.folder = values, folder
+
+    def __array__(self, dtype=None, copy=None):
+        return self.values
+
+    def __reduce__(self):
+        return arrive, (self.values, self.folder)
+
+
+def test_gives_the_same_figures_and_sends_the_data_once(client, tmp_path):
+    result = on_dask(LEARNERS, Tracked(PROBLEM.X, tmp_path), PROBLEM.rewards, seeds=12)
+    assert list(result) == list(fastcb.compare(LEARNERS, PROBLEM.X, PROBLEM.rewards, seeds=12))
+    arrivals = [pid for pid in processes(tmp_path) if pid != os.getpid()]
+    assert arrivals
+    assert len(arrivals) == len(set(arrivals))
+
+
+def test_an_error_reaches_the_caller(client):
+    with pytest.raises(ValueError, match="reward_range"):
+        on_dask(LEARNERS, PROBLEM.X, 2 * PROBLEM.rewards, seeds=2)
+
+
+# The first job's worker may hold the only copy of the data; a later one loses finished work.
+@pytest.mark.parametrize("fatal_seed", [0, 9])
+def test_survives_the_death_of_a_worker(client, tmp_path, fatal_seed):
+    caller = os.getpid()
+
+    def draw(seed):
+        if seed == fatal_seed and os.getpid() != caller and not processes(tmp_path):
+            note_process(tmp_path)
+            os._exit(1)
+        return fastcb.problems.linear(seed, rounds=3000, n_actions=3, n_features=4)
+
+    result, expected = on_dask(LEARNERS, draw, seeds=16), fastcb.compare(LEARNERS, draw, seeds=16)
+    assert len(processes(tmp_path)) == 1
+    for label in LEARNERS:
+        assert np.array_equal(result.regrets[label], expected.regrets[label])
