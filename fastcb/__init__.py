@@ -11,6 +11,7 @@ from fastcb._learners.exp4 import Exp4
 from fastcb._learners.explore_first import ExploreFirst
 from fastcb._learners.iltcb import ILTCB
 from fastcb._learners.inverse_gap import FastCB, SquareCB
+from fastcb._learners.online_cover import OnlineCover
 from fastcb._simulate import Run, simulate
 
 __version__ = "0.1.0"
@@ -22,6 +23,7 @@ __all__ = [
     "ExploreFirst",
     "FastCB",
     "Learner",
+    "OnlineCover",
     "Run",
     "SquareCB",
     "compare",

@@ -23,6 +23,7 @@ __all__: list[str] = [
     "Link",
     "Model",
     "ModelLearner",
+    "OnlineCover",
     "OracleLearner",
     "PolicyClass",
     "Settings",
@@ -257,6 +258,18 @@ class InverseGapWeighting(ModelLearner):
         scale: GapScale,
         gamma: typing.SupportsFloat | typing.SupportsIndex,
         gamma_exponent: typing.SupportsFloat | typing.SupportsIndex,
+        min_prob: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+
+class OnlineCover(ModelLearner):
+    def __init__(
+        self,
+        settings: Settings,
+        model: Model,
+        cover_size: typing.SupportsInt | typing.SupportsIndex,
+        psi: typing.SupportsFloat | typing.SupportsIndex,
+        mu_scale: typing.SupportsFloat | typing.SupportsIndex,
+        uniform: bool,
         min_prob: typing.SupportsFloat | typing.SupportsIndex,
     ) -> None: ...
 

@@ -1,0 +1,15 @@
+"""Online Cover against Vowpal Wabbit's, both with four policies."""
+
+from collections.abc import Iterator
+
+import fastcb
+from benchmarks.peers._race import SHAPES, Race, problem, simulate_seconds
+from benchmarks.peers._vw import native_seconds
+
+FLAGS = "--cover 4"
+
+
+def races() -> Iterator[Race]:
+    for shape in SHAPES:
+        ours = simulate_seconds(fastcb.OnlineCover(shape[1], shape[0], seed=0), problem(shape))
+        yield Race("`OnlineCover`", str(shape), ours, f"VW `{FLAGS}`", native_seconds(FLAGS, shape))

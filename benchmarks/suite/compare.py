@@ -1,0 +1,29 @@
+"""`compare` on one core and on two."""
+
+import functools
+import timeit
+
+import fastcb
+
+
+class Compare:
+    params = ["fixed", "drawn for each seed"]
+    param_names = ["problem"]
+
+    def setup(self, problem):
+        draw = functools.partial(fastcb.problems.linear, rounds=100_000)
+        learners = {
+            cls.__name__: cls(10, 32) for cls in [fastcb.FastCB, fastcb.OnlineCover, fastcb.ILTCB]
+        }
+        data = draw() if problem == "fixed" else draw
+        self.compare = functools.partial(fastcb.compare, learners, data, seeds=8, progress=False)
+
+    def time_one_core(self, problem):
+        self.compare(n_jobs=1)
+
+    def track_speedup_on_two_cores(self, problem):
+        one, two = (
+            min(timeit.repeat(functools.partial(self.compare, n_jobs=n), number=1, repeat=3))
+            for n in [1, 2]
+        )
+        return one / two

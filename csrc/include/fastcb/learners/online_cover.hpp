@@ -1,0 +1,141 @@
+// Online Cover (Agarwal, Hsu, Kale, Langford, Li and Schapire 2014).
+//
+// Each policy of the cover votes for the argmax of the model's prediction plus a linear correction
+// of its own. The policies share the model's fit that way, and regress only what it leaves of
+// their targets: the doubly robust term, and the bonus for actions that earlier policies neglect.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "fastcb/core/standardizer.hpp"
+#include "fastcb/learners/model_learner.hpp"
+
+namespace fastcb {
+
+// What one update teaches every policy of the cover.
+struct CoverLesson {
+  int action;
+  float surprise;  // (r - y(a)) / p(a), the doubly robust estimate less the prediction
+  float floor;     // mu, counted in votes
+  float psi_mu;
+  float rate;
+};
+
+}  // namespace fastcb
+
+#define FASTCB_KERNEL_FILE "fastcb/kernels/cover.inl"
+#include "fastcb/kernels/each_isa.inl"
+
+namespace fastcb {
+
+class OnlineCover final : public ModelLearner {
+ public:
+  struct Options {
+    std::int64_t cover_size = 4;
+    double psi = 0.1;
+    double mu_scale = 1;
+    bool uniform = false;  // whether every action is played with probability at least mu
+    double min_prob = 0;
+  };
+
+  OnlineCover(const Settings& settings, std::shared_ptr<Model> model, const Options& options)
+      : ModelLearner(settings, std::move(model), options.min_prob),
+        voters_(in_range("cover_size", options.cover_size, std::int64_t{1}, kMaxCoverSize)),
+        psi_(in_range("psi", options.psi, 0.0, 1e6)),
+        mu_scale_(in_range("mu_scale", options.mu_scale, 1e-6, 1.0)),
+        uniform_(options.uniform),
+        width_(n_actions() <= kFew ? kFew : padded(n_actions())),
+        size_(padded(voters_ * width_)),
+        features_((n_features() + 3) / 4 * 4),
+        standardizer_(n_features()) {
+    check_state_size("the cover", 4.0 * (features_ + 4) * size_);
+    weights_.resize((features_ + 1) * size_);
+    for (auto* each_voter : {&corrections_, &votes_, &steps_}) each_voter->resize(size_);
+    for (auto* each_action : {&rewards_, &offered_, &covered_}) each_action->resize(padded(width_));
+    total_.resize(width_);
+  }
+
+ private:
+  static constexpr std::int64_t kMaxCoverSize = 10'000;
+  static constexpr int kFew = 4;
+  static constexpr double kFirstRate = 0.3;
+
+  // min(1/K, 1/sqrt(K t)), scaled.
+  double mu(double offered, double round) const {
+    return mu_scale_ / std::sqrt(offered * std::max(offered, round));
+  }
+
+  void vote(const Row& x) {
+    const bool new_offer = x.available() || masked_;
+    if (stamp_ == x.stamp() && !new_offer) return;
+    if (new_offer) {
+      for (int a = 0; a < n_actions(); ++a) offered_[a] = on_offer(x, a);
+    }
+    const float* z = standardizer_.transform(x);
+    FASTCB_KERNEL(corrections(weights_.data(), size_, z, features_, corrections_.data()));
+    const bool logistic = model_->link() == Link::kLogistic;
+    FASTCB_KERNEL(predicted_rewards(model_->scores(x), logistic, width_, rewards_.data()));
+    const auto cast =
+        width_ == kFew ? FASTCB_KERNEL(cast_votes<kFew>) : FASTCB_KERNEL(cast_votes<>);
+    cast(rewards_.data(), corrections_.data(), offered_.data(), width_, voters_, votes_.data(),
+         total_.data());
+    stamp_ = x.stamp();
+    masked_ = x.available();
+  }
+
+  void explore(const Row& x, double* p) override {
+    vote(x);
+    for (int a = 0; a < n_actions(); ++a) p[a] = total_[a] / voters_;
+    if (!uniform_) return;
+    const double offered = count_on_offer(x), floor = mu(offered, rounds_ + 1);
+    for (int a = 0; a < n_actions(); ++a) p[a] += floor * (offered_[a] - offered * p[a]);
+  }
+
+  void learn(const Row& x, const Feedback& feedback) override {
+    vote(x);
+    const double floor = mu(count_on_offer(x), rounds_);
+    const CoverLesson lesson{
+        feedback.action,
+        static_cast<float>((feedback.reward - rewards_[feedback.action]) / feedback.prob),
+        static_cast<float>(floor * voters_), static_cast<float>(psi_ * floor),
+        static_cast<float>(kFirstRate / std::sqrt(std::sqrt(rounds_)))};
+    const auto find_steps =
+        width_ == kFew ? FASTCB_KERNEL(cover_steps<kFew>) : FASTCB_KERNEL(cover_steps<>);
+    find_steps(lesson, corrections_.data(), votes_.data(), offered_.data(), width_, voters_,
+               covered_.data(), steps_.data());
+    const float* z = standardizer_.transform(x);
+    FASTCB_KERNEL(move_corrections(weights_.data(), size_, z, features_, steps_.data()));
+    standardizer_.learn(x);
+    ModelLearner::learn(x, feedback);
+    stamp_ = 0;
+  }
+
+  void serialize_rule(Archive& archive) override {
+    ModelLearner::serialize_rule(archive);
+    archive.part("standardizer", standardizer_);
+    for (int voter = 0; voter < voters_; ++voter) {
+      archive.matrix("correction" + std::to_string(voter), &weights_[voter * width_],
+                     n_features() + 1, n_actions(), size_);
+    }
+    stamp_ = 0;
+  }
+
+  int voters_;
+  double psi_, mu_scale_;
+  bool uniform_;
+  std::size_t width_, size_, features_;  // as the kernels define them
+  Standardizer standardizer_;
+  Buffer<float> weights_;
+
+  // The vote on the last context.
+  std::uint64_t stamp_ = 0;
+  bool masked_ = true;  // whether `offered_` may hold anything but all the actions
+  Buffer<float> rewards_, offered_, corrections_, votes_, covered_, steps_;
+  Buffer<double> total_;
+};
+
+}  // namespace fastcb

@@ -1,0 +1,63 @@
+"""Online Cover."""
+
+from dataclasses import dataclass
+
+from fastcb import _core
+from fastcb._learners.over_model import ModelLearner
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class OnlineCover(ModelLearner):
+    """The online form of ILTCB: a few policies vote, each drawn to what the earlier ones neglect.
+
+    Every policy learns the doubly robust estimate of all K rewards, plus a bonus of
+    ``psi * mu * sum(m) / m[b]`` for action b, where m is the earlier policies' share of the vote,
+    raised to at least mu. A policy's value for an action is the model's prediction plus a linear
+    correction, which takes normalised gradient steps at the rate ``0.3 / t ** 0.25``.
+
+    It keeps no history and has no regret bound. A round costs one of the model's, and
+    ``cover_size * K * d`` more.
+
+    Parameters
+    ----------
+    n_actions, n_features, reward_range, seed
+        As for every `Learner`.
+    model : Model, default Logistic()
+        Predicts the rewards. `predict` and `scores` use it alone.
+    min_prob : float, default 0
+        A floor, of at most 1 / n_actions, under the probability of every action on offer.
+    cover_size : int, default 4
+        The number of policies.
+    psi : float, default 0.1
+        The size of the bonus, as a share of the reward range. Larger explores more.
+    mu_scale : float, default 1
+        In round t, ``mu = mu_scale * min(1 / K, 1 / sqrt(K t))``.
+    uniform : bool, default False
+        Play every action with probability at least mu, as the paper does [1]_. Without it, only
+        actions with a vote are played [2]_: that earns more, but the logs cannot evaluate a
+        policy that plays the others.
+
+    References
+    ----------
+    .. [1] Agarwal, Hsu, Kale, Langford, Li and Schapire (2014). Taming the monster: a fast and
+       simple algorithm for contextual bandits.
+    .. [2] Bietti, Agarwal and Langford (2018). A contextual bandit bake-off.
+
+    Examples
+    --------
+    >>> import fastcb
+    >>> problem = fastcb.problems.linear(n_actions=4, n_features=8)
+    >>> run = fastcb.simulate(fastcb.OnlineCover(4, 8, seed=0), problem.X, problem.rewards)
+    >>> bool(run.regret(means=problem.means)[-1] < 0.05 * len(run))
+    True
+    """
+
+    cover_size: int = 4
+    psi: float = 0.1
+    mu_scale: float = 1.0
+    uniform: bool = False
+
+    def _build(self, settings: _core.Settings) -> _core.Learner:
+        model = self.model._build(settings.shape)
+        options = self.cover_size, self.psi, self.mu_scale, self.uniform, self.min_prob
+        return _core.OnlineCover(settings, model, *options)
