@@ -12,6 +12,7 @@ from fastcb._learners.explore_first import ExploreFirst
 from fastcb._learners.iltcb import ILTCB
 from fastcb._learners.inverse_gap import FastCB, SquareCB
 from fastcb._learners.online_cover import OnlineCover
+from fastcb._learners.uncertainty import LinTS, LinUCB
 from fastcb._simulate import Run, simulate
 
 __version__ = "0.1.0"
@@ -23,6 +24,8 @@ __all__ = [
     "ExploreFirst",
     "FastCB",
     "Learner",
+    "LinTS",
+    "LinUCB",
     "OnlineCover",
     "Run",
     "SquareCB",

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import collections.abc
 import typing
 
 import numpy
@@ -15,9 +16,13 @@ __all__: list[str] = [
     "Exp4",
     "ExploreFirst",
     "FiniteClass",
+    "FullLogistic",
     "GapScale",
     "InverseGapWeighting",
+    "KernelModel",
     "Learner",
+    "LinTS",
+    "LinUCB",
     "LinearPolicies",
     "LinearSet",
     "Link",
@@ -26,12 +31,14 @@ __all__: list[str] = [
     "OnlineCover",
     "OracleLearner",
     "PolicyClass",
+    "Ridge",
     "Settings",
     "Shape",
     "Table",
     "active_isa",
     "fill_blas",
     "force_isa",
+    "largest_normal_chances",
     "raise_last_error",
 ]
 
@@ -173,6 +180,19 @@ class LinearPolicies(PolicyClass):
         self, shape: Shape, ridge: typing.SupportsFloat | typing.SupportsIndex
     ) -> None: ...
 
+class FullLogistic(Model):
+    def __init__(self, shape: Shape) -> None: ...
+
+class Ridge(Model):
+    def __init__(
+        self, shape: Shape, penalty: typing.SupportsFloat | typing.SupportsIndex | None
+    ) -> None: ...
+
+class KernelModel(Model):
+    def __init__(
+        self, shape: Shape, n_landmarks: typing.SupportsInt | typing.SupportsIndex
+    ) -> None: ...
+
 class Exp4(Learner):
     def __init__(
         self,
@@ -273,7 +293,32 @@ class OnlineCover(ModelLearner):
         min_prob: typing.SupportsFloat | typing.SupportsIndex,
     ) -> None: ...
 
+class LinUCB(ModelLearner):
+    def __init__(
+        self,
+        settings: Settings,
+        model: Model,
+        alpha: typing.SupportsFloat | typing.SupportsIndex,
+        min_prob: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+
+class LinTS(ModelLearner):
+    def __init__(
+        self,
+        settings: Settings,
+        model: Model,
+        alpha: typing.SupportsFloat | typing.SupportsIndex,
+        min_prob: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+
 def active_isa() -> str: ...
 def fill_blas(capsules: dict) -> None: ...
 def force_isa(name: str) -> None: ...
+def largest_normal_chances(
+    normals: collections.abc.Sequence[
+        tuple[
+            typing.SupportsFloat | typing.SupportsIndex, typing.SupportsFloat | typing.SupportsIndex
+        ]
+    ],
+) -> list[float]: ...
 def raise_last_error() -> None: ...

@@ -1,6 +1,8 @@
 """Models: online predictors of each action's reward."""
 
 from fastcb.models._base import Model
+from fastcb.models._kernel import Kernel
 from fastcb.models._logistic import Logistic
+from fastcb.models._ridge import Ridge
 
-__all__ = ["Logistic", "Model"]
+__all__ = ["Kernel", "Logistic", "Model", "Ridge"]

@@ -15,8 +15,10 @@ class Logistic(Model):
 
     Parameters
     ----------
-    covariance : {"diagonal"}, default "diagonal"
-        "diagonal" keeps a step size for each weight, and a round costs O(K d).
+    covariance : {"diagonal", "full"}, default "diagonal"
+        "diagonal" keeps a step size for each weight, and a round costs O(K d). "full" keeps a
+        Gaussian posterior for each action: it learns from fewer rounds, above all on correlated
+        features, and has uncertainty. Its round costs O(K d + d^2), and it holds 2 K d^2 bytes.
 
     Examples
     --------
@@ -24,9 +26,18 @@ class Logistic(Model):
     >>> learner = fastcb.FastCB(3, 8, model=fastcb.models.Logistic())
     >>> learner.model.has_uncertainty
     False
+    >>> fastcb.models.Logistic(covariance="full").has_uncertainty
+    True
     """
 
-    covariance: Literal["diagonal"] = "diagonal"
+    covariance: Literal["diagonal", "full"] = "diagonal"
+
+    @property
+    def has_uncertainty(self) -> bool:
+        """Whether the covariance is full."""
+        return self.covariance == "full"
 
     def _build(self, shape: _core.Shape) -> _core.Model:
+        if self.covariance == "full":
+            return _core.FullLogistic(shape)
         return _core.DiagonalModel(shape, _core.Link.logistic)

@@ -1,0 +1,102 @@
+// A covariance matrix kept as P = U D U', with U unit upper triangular and D diagonal (Bierman,
+// 1977). An update only divides D by numbers of at least 1, so P stays positive definite whatever
+// the rounding, and float32 is enough for U.
+#pragma once
+
+#include "fastcb/kernels/isa.hpp"
+
+namespace fastcb {
+
+inline constexpr std::size_t kPanel = 4;
+
+constexpr std::size_t whole_panels(std::size_t count) {
+  return (count + kPanel - 1) / kPanel * kPanel;
+}
+
+// Where value i of a panel's first vector lies; each later vector is kPadding further on.
+constexpr std::size_t in_panel(std::size_t i) {
+  return i / kPadding * kPanel * kPadding + i % kPadding;
+}
+
+}  // namespace fastcb
+
+#define FASTCB_KERNEL_FILE "fastcb/kernels/covariance.inl"
+#include "fastcb/kernels/each_isa.inl"
+
+namespace fastcb {
+
+class Covariance {
+ public:
+  // Scratch space, which matrices of one capacity can share.
+  struct Work {
+    explicit Work(std::size_t capacity)
+        : f(padded(capacity)), g(f.size()), gain(f.size()), totals(f.size()) {}
+
+    Buffer<float> f, g, gain;
+    Buffer<double> totals;
+  };
+
+  static double bytes(std::size_t capacity) {
+    return 4.0 * column_start(whole_panels(capacity)) + 8.0 * padded(capacity);
+  }
+
+  // It starts with no rows, and `append` adds them.
+  explicit Covariance(std::size_t capacity)
+      : u_(column_start(whole_panels(capacity))), d_(padded(capacity)) {}
+
+  std::size_t size() const { return size_; }
+
+  // Adds a weight that is independent of the others.
+  void append(double variance) {
+    u(size_, size_) = 1;
+    d_[size_++] = variance;
+  }
+
+  // Adds a weight, given a new last row of P's inverse: `x` has just been projected, and `pivot`
+  // is the row's diagonal entry less the x'Px which that returned.
+  void append_precision(double pivot, Work& work) {
+    observe(0, work);
+    for (std::size_t i = 0; i < size_; ++i) u(i, size_) = -work.gain[i];
+    append(1 / pivot);
+  }
+
+  // Returns x'Px, and readies `work` for `observe`.
+  double project(const float* x, Work& work) const {
+    return FASTCB_KERNEL(project(u_.data(), d_.data(), size_, x, work.f.data()));
+  }
+
+  // Adds precision * xx' to P's inverse, for the x just projected. Leaves the old Px in work.gain.
+  void observe(double precision, Work& work) {
+    FASTCB_KERNEL(shrink_diagonal(d_.data(), size_, precision, work.f.data(), work.g.data(),
+                                  work.totals.data()));
+    FASTCB_KERNEL(
+        shrink_triangle(u_.data(), size_, work.f.data(), work.g.data(), work.gain.data()));
+  }
+
+  // Calls `visit` on each entry above U's diagonal, a column at a time.
+  template <class Visit>
+  void for_each_off_diagonal(Visit visit) {
+    for (std::size_t j = 0; j < size_; ++j) {
+      for (std::size_t i = 0; i < j; ++i) visit(u(i, j));
+    }
+  }
+
+  double* diagonal() { return d_.data(); }
+
+ private:
+  float& u(std::size_t row, std::size_t column) {
+    return u_[column_start(column - column % kPanel) + column % kPanel * kPadding + in_panel(row)];
+  }
+
+  // Column j has padded(j + 1) values.
+  static std::size_t column_start(std::size_t j) {
+    const std::size_t blocks = j / kPadding;
+    return kPadding * (blocks + 1) * (kPadding * blocks / 2 + j % kPadding);
+  }
+
+  Buffer<float> u_;
+  Buffer<double> d_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace fastcb

@@ -1,0 +1,47 @@
+"""Kernel logistic regression."""
+
+from dataclasses import dataclass
+
+from fastcb import _core
+from fastcb.models._base import Model
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Kernel(Model):
+    """The full `Logistic` plus a Gaussian kernel on landmarks, for rewards that are not linear.
+
+    After 16, 32, ..., 4,096 updates it learns a width for each feature, picks landmarks among the
+    contexts so far, preferring those that it predicted worst, and learns those rounds again.
+    After that the landmarks stay, the remembered rounds are dropped, and the weights go on
+    learning. With m landmarks a round costs O(K (d + m) + (d + m)^2), and the model holds
+    2 K (d + m)^2 bytes.
+
+    Parameters
+    ----------
+    n_landmarks : int, default 320
+        The most landmarks m, up to 2,048. More fit finer detail.
+
+    References
+    ----------
+    .. [1] Williams and Seeger (2001). Using the Nystroem method to speed up kernel machines.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fastcb
+    >>> X = np.random.default_rng(0).normal(size=(3000, 2))
+    >>> rewards = fastcb.problems.from_labels((X[:, 0] * X[:, 1] > 0).astype(int))
+    >>> learner = fastcb.FastCB(2, 2, model=fastcb.models.Kernel(), seed=0)
+    >>> bool(fastcb.simulate(learner, X, rewards).rewards.mean() > 0.9)
+    True
+    """
+
+    n_landmarks: int = 320
+
+    @property
+    def has_uncertainty(self) -> bool:
+        """Always true."""
+        return True
+
+    def _build(self, shape: _core.Shape) -> _core.Model:
+        return _core.KernelModel(shape, self.n_landmarks)
