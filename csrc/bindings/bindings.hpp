@@ -5,8 +5,10 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <chrono>
 #include <map>
 #include <memory>
+#include <thread>
 
 #include "fastcb/core/learner.hpp"
 #include "fastcb/core/pulse.hpp"
@@ -40,16 +42,35 @@ inline void check_signals() {
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
+// While Python shuts down, it ends a daemon thread that asks for the GIL by unwinding its stack,
+// which would abort the process at the first destructor. Such a thread sleeps instead.
+inline void take_gil(PyThreadState* thread) noexcept {
+  try {
+    PyEval_RestoreThread(thread);
+  } catch (...) {
+    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+}
+
+struct WithoutGil {
+  ~WithoutGil() { take_gil(thread); }
+  PyThreadState* const thread = PyEval_SaveThread();
+};
+
+struct WithGilAgain {
+  explicit WithGilAgain(const WithoutGil& released) { take_gil(released.thread); }
+  ~WithGilAgain() { PyEval_SaveThread(); }
+};
+
 // Runs `work(poll)` without the GIL. The poll answers Ctrl-C, and tells `progress` the rows done.
 template <class Work>
 void run_released(Work work, py::handle progress = py::none()) {
-  const Poll poll = [progress](std::int64_t done) {
-    const py::gil_scoped_acquire gil;
+  const WithoutGil released;
+  work(Poll([&](std::int64_t done) {
+    const WithGilAgain gil(released);
     check_signals();
     if (!progress.is_none()) progress(done);
-  };
-  const py::gil_scoped_release released;
-  work(poll);
+  }));
 }
 
 // Python has checked what users pass; this guards native code against any other caller.

@@ -12,7 +12,7 @@ namespace {
 void wait_without_gil() {
   if (!PyGILState_Check()) return nap();
   check_signals();
-  const py::gil_scoped_release released;
+  const WithoutGil released;
   nap();
 }
 
@@ -38,6 +38,10 @@ void fill_blas(const py::dict& capsules) {
 
 PYBIND11_MODULE(_core, module) {
   wait_for_turn = wait_without_gil;
+  py::module_::import("os").attr("register_at_fork")(
+      py::arg("before") = py::cpp_function(TurnLock::before_fork, py::call_guard<WithoutGil>()),
+      py::arg("after_in_parent") = py::cpp_function(TurnLock::after_fork_in_parent),
+      py::arg("after_in_child") = py::cpp_function(TurnLock::after_fork_in_child));
   module.def("fill_blas", fill_blas, py::arg("capsules"));
   module.def("force_isa", force_isa, py::arg("name"));
   module.def("active_isa", [] { return kIsaNames[active_isa]; });
