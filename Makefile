@@ -1,16 +1,20 @@
 # Each target first builds what it needs, in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-NATIVE := $(shell find csrc -type f)
-BUILD_INPUTS := pyproject.toml setup.py $(NATIVE) $(wildcard fastcb/*.pyx fastcb/*.pxd)
+NATIVE := $(shell find csrc examples tests -type f | grep -E '\.(c|cpp|h|hpp|inl)$$' | grep -v /build/)
+BUILD_INPUTS := pyproject.toml setup.py $(filter csrc/%,$(NATIVE)) $(wildcard fastcb/*.pyx fastcb/*.pxd)
 
-.PHONY: demo test lint format stubs peers asv
+.PHONY: demo test test-wheel lint format stubs peers asv
 
 demo: .venv/with-demo
 	$(BIN)/python examples/digits.py
 
 test: .venv/with-test
 	$(BIN)/python -m pytest
+
+# Builds the sdist and a wheel from it, and tests that wheel where the checkout cannot stand in.
+test-wheel:
+	PYTHON=$(PYTHON) .ci/test-wheel
 
 lint: .venv/with-test .venv/with-lint
 	$(BIN)/ruff check .

@@ -13,6 +13,8 @@ from fastcb._learners.iltcb import ILTCB
 from fastcb._learners.inverse_gap import FastCB, SquareCB
 from fastcb._learners.online_cover import OnlineCover
 from fastcb._learners.uncertainty import LinTS, LinUCB
+from fastcb._native import get_include
+from fastcb._saving import load
 from fastcb._simulate import Run, simulate
 
 __version__ = "0.1.0"
@@ -30,7 +32,9 @@ __all__ = [
     "Run",
     "SquareCB",
     "compare",
+    "get_include",
     "instruction_set",
+    "load",
     "models",
     "plot",
     "policies",

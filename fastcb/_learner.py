@@ -1,7 +1,9 @@
 """The base of every learner: construction, batches, seeds and copies."""
 
+import copy
 import dataclasses
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from types import EllipsisType
@@ -10,7 +12,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastcb import _core, _state
+from fastcb import _core, _saving, _state
 from fastcb._arguments import Configured, coerce
 from fastcb._arrays import available_mask, indices, one_per_row
 from fastcb._contexts import ContextLike, Rows, read_rows
@@ -143,12 +145,34 @@ class Learner(Configured, Steps):
         """Return an untrained learner with the same arguments, or with another ``seed``."""
         return dataclasses.replace(self, seed=self.seed if seed is ... else seed)
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the learner to a file, from which `fastcb.load` resumes it.
+
+        It is atomic: after a crash or a full disk, the previous file is still whole.
+
+        Raises
+        ------
+        TypeError
+            If the learner holds a Python object of yours, which only pickle can store.
+        """
+        _saving.save(_state.capture(self), path)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _state.restore, (_state.capture(self),)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Learner":
-        # The captured state is already a copy.
-        return _state.restore(_state.capture(self))
+        # The captured arrays are already copies; the arguments may hold users' objects.
+        state = _state.capture(self)
+        return _state.restore({**state, "learner": copy.deepcopy(state["learner"], memo)})
+
+    @property
+    def _numba_type_(self) -> Any:
+        """numba asks this of any object that it meets, so nothing need be registered beforehand."""
+        if "numba" not in sys.modules:
+            raise AttributeError("_numba_type_")
+        from fastcb._numba import learner_type
+
+        return learner_type
 
     @property
     def _context_shape(self) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""Process-wide settings of the compiled core: its instruction set and its BLAS."""
+"""The compiled core as a whole: its instruction set, headers and BLAS."""
 
 import functools
 import importlib
@@ -24,6 +24,18 @@ def instruction_set() -> str:
     another when fastcb was imported.
     """
     return str(_core.active_isa())
+
+
+def get_include() -> str:
+    """Return the folder of the C and C++ headers, which is also a prefix for CMake's find_package.
+
+    Examples
+    --------
+    >>> import os, fastcb
+    >>> os.path.exists(os.path.join(fastcb.get_include(), "fastcb", "c_api.h"))
+    True
+    """
+    return os.path.join(os.path.dirname(__file__), "include")
 
 
 @functools.cache

@@ -28,6 +28,16 @@ def _rebuild(value: Any) -> Any:
     return cls(**{name: _rebuild(argument) for name, argument in value["arguments"].items()})
 
 
+def check_format(version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"the saved learner has format {version}, but this fastcb reads formats up to "
+            f"{FORMAT_VERSION}; upgrade fastcb"
+        )
+    if version < 1:
+        raise ValueError(f"the saved learner is damaged: there is no format {version}")
+
+
 def capture(learner: "Learner") -> dict[str, Any]:
     """Return all that `restore` needs. Defaults are spelled out, so later ones cannot change it."""
     return {
@@ -40,12 +50,9 @@ def capture(learner: "Learner") -> dict[str, Any]:
 
 def restore(state: dict[str, Any]) -> "Learner":
     """Build the learner that `capture` saw. Pickles name this function, so it must stay here."""
-    if state["format"] > FORMAT_VERSION:
-        raise ValueError(
-            f"the saved learner has format {state['format']}, but this fastcb reads formats up "
-            f"to {FORMAT_VERSION}; upgrade fastcb"
-        )
+    check_format(state["format"])
     learner = cast("Learner", _rebuild(state["learner"]))
     learner._native.load_state(state["arrays"])
-    learner._adopt_names(state["feature_names"])
+    if (names := state["feature_names"]) is not None:
+        learner._adopt_names(tuple(map(str, names)))
     return learner

@@ -67,14 +67,31 @@ cdef class Steps:
     """Calls a native learner through its C table. Unusual input goes to the subclass to read."""
 
     cdef fcb_learner* table
-    cdef object capsule
+    cdef object owner
     cdef object names
 
     def _attach(self, capsule):
         if self.table != NULL:
             raise RuntimeError("this learner is already built; use clone() for a new one")
         self.table = <fcb_learner*>PyCapsule_GetPointer(capsule, FCB_CAPSULE_NAME)
-        self.capsule = capsule
+        self.owner = capsule
+
+    cdef inline int require_built(self) except -1:
+        if self.table == NULL:
+            raise RuntimeError("this learner was never built; call its constructor")
+        return 0
+
+    @property
+    def capsule(self):
+        """A capsule named "fastcb.learner" that holds the C table, and keeps it valid."""
+        self.require_built()
+        return self.owner
+
+    @property
+    def table_address(self):
+        """The address of the C table, for ctypes or cffi. It is valid while the learner lives."""
+        self.require_built()
+        return <size_t>self.table
 
     @property
     def feature_names(self):
@@ -87,8 +104,7 @@ cdef class Steps:
 
     cdef inline object view(self, x, available, fcb_context* view):
         """Fill the view. Returns what must stay alive for it: a tuple, if it came from Python."""
-        if self.table == NULL:
-            raise RuntimeError("this learner was never built; call its constructor")
+        self.require_built()
         if available is None:
             if view_floats(x, view):
                 return None

@@ -1,4 +1,5 @@
-# The C table of fastcb/c_api.h, for Cython.
+# The C table of fastcb/c_api.h for Cython, and calls on it that raise as the Python methods do.
+from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 cdef extern from "fastcb/c_api.h" nogil:
@@ -8,6 +9,10 @@ cdef extern from "fastcb/c_api.h" nogil:
         FCB_ABI_VERSION
         FCB_FLOAT64
         FCB_FLOAT32
+        FCB_OK
+        FCB_INVALID_ARGUMENT
+        FCB_OUT_OF_MEMORY
+        FCB_FAILED
 
     ctypedef struct fcb_context:
         const void* values
@@ -17,6 +22,8 @@ cdef extern from "fastcb/c_api.h" nogil:
         const int32_t* indices
         const uint8_t* available
         const void* action_features
+
+    fcb_context fcb_dense(const double* values, int64_t size)
 
     ctypedef struct fcb_learner:
         int32_t abi_version
@@ -28,3 +35,46 @@ cdef extern from "fastcb/c_api.h" nogil:
         int (*probabilities)(void*, const fcb_context*, double*, int64_t) noexcept nogil
         int (*predict)(void*, const fcb_context*, int64_t*) noexcept nogil
         const char* (*last_error)() noexcept nogil
+
+
+cdef inline const fcb_learner* table_of(object learner) except NULL:
+    """The learner's table, which is valid while the learner lives."""
+    table = <const fcb_learner*>PyCapsule_GetPointer(learner.capsule, FCB_CAPSULE_NAME)
+    if table.abi_version != FCB_ABI_VERSION:
+        raise ImportError("this module was compiled for another version of fastcb; rebuild it")
+    return table
+
+
+cdef inline int raise_last_error() except -1 with gil:
+    __import__("fastcb._core")._core.raise_last_error()
+    return 0
+
+
+cdef inline int64_t choose(const fcb_learner* table, fcb_context x, double* prob) except -1 nogil:
+    cdef int64_t action = 0
+    if table.choose(table.self, &x, &action, prob):
+        raise_last_error()
+    return action
+
+
+cdef inline int update(
+    const fcb_learner* table, fcb_context x, int64_t action, double reward, double prob
+) except -1 nogil:
+    if table.update(table.self, &x, action, reward, prob):
+        raise_last_error()
+    return 0
+
+
+cdef inline int probabilities(
+    const fcb_learner* table, fcb_context x, double* out, int64_t size
+) except -1 nogil:
+    if table.probabilities(table.self, &x, out, size):
+        raise_last_error()
+    return 0
+
+
+cdef inline int64_t predict(const fcb_learner* table, fcb_context x) except -1 nogil:
+    cdef int64_t action = 0
+    if table.predict(table.self, &x, &action):
+        raise_last_error()
+    return action

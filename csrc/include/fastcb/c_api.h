@@ -2,6 +2,7 @@
 #ifndef FASTCB_C_API_H
 #define FASTCB_C_API_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -33,6 +34,12 @@ typedef struct fcb_context {
   const uint8_t* available;    /* a flag for each action; NULL offers them all */
   const void* action_features; /* a row for each candidate action, or NULL */
 } fcb_context;
+
+/* The view of a dense row of doubles, with every action on offer. */
+static inline fcb_context fcb_dense(const double* values, int64_t size) {
+  const fcb_context x = {values, size, FCB_FLOAT64, 0, NULL, NULL, NULL};
+  return x;
+}
 
 /* Every function but `last_error` takes `self` first and returns an fcb_status. */
 typedef struct fcb_learner {

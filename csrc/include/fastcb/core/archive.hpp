@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -58,12 +59,22 @@ class Archive {
     if (!loading()) {
       T* saved =
           static_cast<T*>(store_.create(prefix_ + name, ElementType::of<T>(), rows * columns));
-      return copy_rows(data, stride, saved, columns, rows, columns);
+      for (std::size_t i = 0; i < rows; ++i) {
+        std::copy_n(data + i * stride, columns, saved + i * columns);
+      }
+      return;
     }
     const auto [saved, size] = find<T>(name);
     require(size == rows * columns, name, "has the wrong size");
-    require(all_finite(saved, size), name, "is not finite");
-    copy_rows(saved, columns, data, stride, rows, columns);
+    // A piece at a time, so that the check leaves it in cache for the copy.
+    constexpr std::size_t kPiece = 4096;
+    for (std::size_t i = 0; i < rows; ++i) {
+      for (std::size_t j = 0; j < columns; j += kPiece) {
+        const std::size_t count = std::min(kPiece, columns - j);
+        require(all_finite(saved + i * columns + j, count), name, "is not finite");
+        std::copy_n(saved + i * columns + j, count, data + i * stride + j);
+      }
+    }
   }
 
   template <class T>
@@ -109,21 +120,19 @@ class Archive {
     return {static_cast<const T*>(data), size};
   }
 
+  // x - x is +0 or NaN. Gathering its bits, unlike a comparison, vectorises on every target.
   template <class T>
   static bool all_finite(const T* values, std::size_t size) {
-    int bad = 0;
+    std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t> gathered = 0;
     if constexpr (std::is_floating_point_v<T>) {
-      for (std::size_t i = 0; i < size; ++i) bad |= values[i] - values[i] != 0;
+      for (std::size_t i = 0; i < size; ++i) {
+        const T difference = values[i] - values[i];
+        decltype(gathered) bits;
+        std::memcpy(&bits, &difference, sizeof bits);
+        gathered |= bits;
+      }
     }
-    return !bad;
-  }
-
-  template <class T>
-  static void copy_rows(const T* from, std::size_t from_stride, T* to, std::size_t to_stride,
-                        std::size_t rows, std::size_t columns) {
-    for (std::size_t i = 0; i < rows; ++i) {
-      std::copy_n(from + i * from_stride, columns, to + i * to_stride);
-    }
+    return gathered == 0;
   }
 
   ArrayStore& store_;
