@@ -5,6 +5,7 @@ import math
 import reprlib
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -16,7 +17,7 @@ from fastcb._comparison import Comparison
 from fastcb._contexts import ContextLike
 from fastcb._learner import Learner
 from fastcb._simulate import simulate
-from fastcb._sweep import Shared, sweep
+from fastcb._sweep import sweep
 from fastcb.problems import Problem
 
 Label = TypeVar("Label", bound=Hashable)
@@ -25,6 +26,14 @@ Source: TypeAlias = Problem | Callable[[int], Problem]
 
 # Enough jobs that no worker idles long while the last ones finish.
 JOBS_PER_WORKER = 4
+
+
+@dataclass(frozen=True)
+class _Data:
+    """What all jobs share: the rounds, and the keywords for `simulate`."""
+
+    source: Source
+    keywords: dict[str, Any]
 
 
 class _Outcome(NamedTuple):
@@ -108,14 +117,18 @@ def compare(
     if drawn and (workers := joblib.effective_n_jobs(n_jobs)):
         groups = math.ceil(JOBS_PER_WORKER * workers / len(seeds)) if workers > 1 else 1
         group_size = math.ceil(len(entrants) / groups)
-    data = Shared((source, {"available": available}))
+    # Jobs of equal length are neighbours, so the workers finish together.
     jobs = [
-        (data, seed, first == 0 and (drawn or seed == seeds[0]), entrants[first:][:group_size])
-        for seed in seeds
+        (seed, first == 0 and (drawn or seed == seeds[0]), entrants[first:][:group_size])
         for first in range(0, len(entrants), group_size)
+        for seed in seeds
     ]
-    outcomes = [outcome for job in sweep(_play_job, jobs, n_jobs, progress) for outcome in job]
-    return _tabulate(list(learners), seeds, confidence, outcomes)
+    played = sweep(_play_job, _Data(source, {"available": available}), jobs, n_jobs, progress)
+    runs: dict[Hashable, list[_Outcome]] = {label: [] for label in learners}
+    for (*_, group), outcomes in zip(jobs, played, strict=True):
+        for (label, _), outcome in zip(group, outcomes, strict=True):
+            runs[label].append(outcome)
+    return _tabulate(runs, seeds, confidence)
 
 
 def _read_learners(learners: Mapping[Label, Entrant]) -> list[tuple[Label, Entrant]]:
@@ -156,14 +169,13 @@ def _read_seeds(seeds: int | Iterable[int]) -> tuple[int, ...]:
 
 
 def _play_job(
-    data: Shared[tuple[Source, dict[str, Any]]],
+    data: _Data,
     seed: int,
     finds_best: bool,
     entrants: list[tuple[Hashable, Entrant]],
 ) -> list[_Outcome]:
     """Play some learners on one seed. One run on each problem also finds its comparator."""
-    source, keywords = data.value
-    problem = source(seed) if callable(source) else source
+    problem = data.source(seed) if callable(data.source) else data.source
     if not isinstance(problem, Problem):
         raise TypeError(f"X({seed}) is {reprlib.repr(problem)}; return a fastcb.problems.Problem")
     outcomes: list[_Outcome] = []
@@ -172,7 +184,7 @@ def _play_job(
             learner = entrant if isinstance(entrant, Learner) else entrant(problem)
             learner = copy.deepcopy(coerce(f"learners[{label!r}](problem)", learner, Learner))
             learner.reseed(seed)
-            outcomes.append(_play(learner, problem, keywords, finds_best and not outcomes))
+            outcomes.append(_play(learner, problem, data.keywords, finds_best and not outcomes))
         except Exception as error:
             error.add_note(f"while comparing {label!r} on seed {seed}")
             raise
@@ -201,20 +213,19 @@ def _play(
 
 
 def _tabulate(
-    labels: list[Hashable], seeds: tuple[int, ...], confidence: float, outcomes: list[_Outcome]
+    runs: dict[Hashable, list[_Outcome]], seeds: tuple[int, ...], confidence: float
 ) -> Comparison:
-    """Regroup by learner the outcomes, which come seed by seed."""
-    if len(lengths := {int(outcome.rounds[-1]) for outcome in outcomes}) > 1:
+    first = next(iter(runs.values()))
+    if len(lengths := {int(run.rounds[-1]) for run in first}) > 1:
         raise ValueError(
             f"X drew problems of {min(lengths)} to {max(lengths)} rounds; return the same number "
             "for every seed"
         )
 
     def by_label(field: str) -> dict[Hashable, NDArray[Any]]:
-        values = [getattr(outcome, field) for outcome in outcomes]
-        return {label: np.array(values[i :: len(labels)]) for i, label in enumerate(labels)}
+        return {label: np.array([getattr(run, field) for run in runs[label]]) for label in runs}
 
-    best = np.array([outcome.best for outcome in outcomes if outcome.best is not None])
+    best = np.array([run.best for run in first if run.best is not None])
     regrets = {label: best - earned for label, earned in by_label("earned").items()}
     figures = map(by_label, ["reward", "oracle_calls", "seconds"])
-    return Comparison(seeds, confidence, outcomes[0].rounds, regrets, *figures)
+    return Comparison(seeds, confidence, first[0].rounds, regrets, *figures)

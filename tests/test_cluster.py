@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+import time
 
 import cloudpickle
 import joblib
@@ -70,11 +71,17 @@ class Tracked:
 
 
 def test_gives_the_same_figures_and_sends_the_data_once(client, tmp_path):
-    result = on_dask(LEARNERS, Tracked(PROBLEM.X, tmp_path), PROBLEM.rewards, seeds=12)
+    workers, deadline = sorted(client.run(os.getpid).values()), time.time() + 30
+
+    def once_both_are_at_work(problem):
+        while len(processes(tmp_path)) < 2 and time.time() < deadline:
+            time.sleep(0.01)
+        return LEARNERS["FastCB"]
+
+    learners = {**LEARNERS, "FastCB": once_both_are_at_work}
+    result = on_dask(learners, Tracked(PROBLEM.X, tmp_path), PROBLEM.rewards, seeds=12)
     assert list(result) == list(fastcb.compare(LEARNERS, PROBLEM.X, PROBLEM.rewards, seeds=12))
-    arrivals = [pid for pid in processes(tmp_path) if pid != os.getpid()]
-    assert arrivals
-    assert len(arrivals) == len(set(arrivals))
+    assert sorted(processes(tmp_path)) == workers
 
 
 def test_an_error_reaches_the_caller(client):
@@ -82,17 +89,29 @@ def test_an_error_reaches_the_caller(client):
         on_dask(LEARNERS, PROBLEM.X, 2 * PROBLEM.rewards, seeds=2)
 
 
-# The first job's worker may hold the only copy of the data; a later one loses finished work.
-@pytest.mark.parametrize("fatal_seed", [0, 9])
-def test_survives_the_death_of_a_worker(client, tmp_path, fatal_seed):
-    caller = os.getpid()
+class Fatal:
+    """Draws problems, and kills one worker: at a seed, or as soon as it arrives there."""
 
-    def draw(seed):
-        if seed == fatal_seed and os.getpid() != caller and not processes(tmp_path):
-            note_process(tmp_path)
+    def __init__(self, moment, folder):
+        self.moment, self.folder, self.caller = moment, folder, os.getpid()
+
+    def reach(self, moment):
+        if moment == self.moment and os.getpid() != self.caller and not processes(self.folder):
+            note_process(self.folder)
             os._exit(1)
+
+    def __setstate__(self, state):
+        vars(self).update(state)
+        self.reach("arrival")
+
+    def __call__(self, seed):
+        self.reach(seed)
         return fastcb.problems.linear(seed, rounds=3000, n_actions=3, n_features=4)
 
+
+@pytest.mark.parametrize("moment", ["arrival", 9])
+def test_survives_the_death_of_a_worker(client, tmp_path, moment):
+    draw = Fatal(moment, tmp_path)
     result, expected = on_dask(LEARNERS, draw, seeds=16), fastcb.compare(LEARNERS, draw, seeds=16)
     assert len(processes(tmp_path)) == 1
     for label in LEARNERS:
