@@ -6,6 +6,11 @@ from fastcb._native import instruction_set  # first: it explains a missing compi
 from fastcb import models, plot, policies, problems
 from fastcb._compare import compare
 from fastcb._comparison import Comparison
+from fastcb._evaluation.estimate import Estimate
+from fastcb._evaluation.evaluate import evaluate
+from fastcb._evaluation.learn import learn_policy
+from fastcb._evaluation.log import split_log
+from fastcb._evaluation.replay import Replay, replay
 from fastcb._learner import Learner
 from fastcb._learners.exp4 import Exp4
 from fastcb._learners.explore_first import ExploreFirst
@@ -22,6 +27,7 @@ __version__ = "0.1.0"
 __all__ = [
     "ILTCB",
     "Comparison",
+    "Estimate",
     "Exp4",
     "ExploreFirst",
     "FastCB",
@@ -29,15 +35,20 @@ __all__ = [
     "LinTS",
     "LinUCB",
     "OnlineCover",
+    "Replay",
     "Run",
     "SquareCB",
     "compare",
+    "evaluate",
     "get_include",
     "instruction_set",
+    "learn_policy",
     "load",
     "models",
     "plot",
     "policies",
     "problems",
+    "replay",
     "simulate",
+    "split_log",
 ]

@@ -1,0 +1,52 @@
+"""Off-policy evaluation: time and memory should grow no faster than the log."""
+
+import tracemalloc
+
+import numpy as np
+
+import fastcb
+
+
+def uniform_log(rows, n_actions, n_features):
+    random = np.random.default_rng(0)
+    X = random.standard_normal((rows, n_features), dtype=np.float32)
+    actions = random.integers(n_actions, size=rows)
+    rewards = (actions == X[:, :n_actions].argmax(axis=1)).astype(float)
+    return X, actions, rewards, np.full(rows, 1 / n_actions)
+
+
+class InversePropensity:
+    params = [[1000, 1_000_000, 10_000_000], ["betting", "sequence", "likelihood"]]
+    param_names = ["rows", "interval"]
+
+    def setup(self, rows, interval):
+        X, *columns = uniform_log(rows, 2, 2)
+        self.arguments = (np.eye(2)[(X[:, 0] > 0).astype(int)], None, *columns)
+
+    def time_evaluate(self, rows, interval):
+        fastcb.evaluate(*self.arguments, "ips", interval=interval)
+
+    def track_memory_over_input(self, rows, interval):
+        tracemalloc.start()
+        self.time_evaluate(rows, interval)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak / sum(array.nbytes for array in self.arguments if array is not None)
+
+    track_memory_over_input.unit = "ratio"
+
+
+class WithContexts:
+    def setup(self):
+        self.log = uniform_log(200_000, 10, 32)
+        self.learner = fastcb.FastCB(10, 32, seed=0)
+        self.learner.update_batch(*fastcb.split_log(*self.log, fraction=0.01)[0])
+
+    def time_doubly_robust(self):
+        fastcb.evaluate(self.learner, *self.log)
+
+    def time_replay(self):
+        fastcb.replay(self.learner, *self.log)
+
+    def time_learn_policy(self):
+        fastcb.learn_policy(*self.log, n_actions=10)

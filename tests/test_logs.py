@@ -1,0 +1,134 @@
+"""Replay, learning from a log, and splitting one."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from catalogue import ALL_MAPS
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import coo_array, csr_array
+from tasks import matching, snapshot
+
+import fastcb
+
+
+def logged(X, table, logger, seed=0):
+    actions = np.random.default_rng(seed).choice(len(logger), len(X), p=logger)
+    return X, actions, table[np.arange(len(X)), actions], np.take(logger, actions)
+
+
+def test_replay_teaches_a_copy_the_kept_rows_alone(make):
+    learner = make()
+    before = snapshot(learner)
+    log = logged(*matching(150), [1 / 3] * 3)
+    run = fastcb.replay(learner, *log)
+    assert snapshot(learner) == before
+    assert 30 < run.learner.rounds == len(run.kept) == run.effective_sample_size < 70
+    assert run.rewards.tolist() == log[2][run.kept].tolist()
+    assert run.low <= run.value == pytest.approx(run.rewards.mean())
+
+
+@pytest.mark.parametrize("logger", [[1 / 3] * 3, [0.7, 0.2, 0.1]])
+def test_replay_earns_what_a_live_run_does(logger):
+    replayed, live = [], []
+    for seed in range(10):
+        problem = fastcb.problems.linear(seed, rounds=10_000, n_actions=3, n_features=4)
+        learner = fastcb.SquareCB(3, 4, seed=seed)
+        run = fastcb.replay(learner, *logged(problem.X, problem.rewards, logger), seed=seed)
+        rounds = len(run.kept)
+        assert rounds == pytest.approx(10_000 * min(logger), rel=0.12)
+        replayed.append(run.value)
+        live.append(fastcb.simulate(learner, problem.X[-rounds:], problem.rewards[-rounds:]))
+        assert run.low < live[-1].rewards.mean() < run.high < run.low + 0.2
+    assert np.mean(replayed) == pytest.approx(np.mean([r.rewards.mean() for r in live]), abs=0.02)
+
+
+def test_replay_is_not_fooled_by_a_logger_with_the_same_seed():
+    learner = fastcb.ExploreFirst(3, 3, explore_rounds=10_000, seed=0)
+    X, table = matching(3000)
+    actions, probs = learner.clone().choose_batch(X)
+    run = fastcb.replay(learner, X, actions, table[np.arange(3000), actions], probs)
+    assert len(run.kept) == pytest.approx(1000, abs=100)
+
+
+def test_replay_claims_nothing_if_the_logger_skips_an_action():
+    run = fastcb.replay(fastcb.SquareCB(3, 3), *logged(*matching(3000), [0.5, 0.5, 0]))
+    assert (run.low, run.high) == (0, 1)
+
+
+def test_replay_heeds_available_in_any_container():
+    X, *columns = logged(*matching(600), [0.5, 0.5, 0])
+    learner = fastcb.SquareCB(3, 3)
+    frame = pd.DataFrame(X, columns=list("abc"))
+    runs = [fastcb.replay(learner, x, *columns, available=[0, 1]) for x in (X, csr_array(X), frame)]
+    assert runs[0].low < 2 / 3 < runs[0].high < 0.9
+    assert runs[0].kept.tolist() == runs[1].kept.tolist() == runs[2].kept.tolist()
+    assert (learner.feature_names, runs[2].learner.feature_names) == (None, ("a", "b", "c"))
+
+
+def test_replay_names_a_bad_row():
+    X, *columns = logged(*matching(100), [0.9, 0.05, 0.05])
+    X[77] = np.nan
+    with pytest.raises(ValueError, match="row 77"):
+        fastcb.replay(fastcb.SquareCB(3, 3), X, *columns)
+
+
+@given(st.integers(0, 2**32), st.integers(1, 60))
+def test_the_learned_policy_has_the_best_weighted_reward_of_its_class(seed, rows):
+    random = np.random.default_rng(seed)
+    table = random.integers(3, size=(20, 5))
+    contexts, actions = random.integers(5, size=rows), random.integers(3, size=rows)
+    rewards, probs = random.uniform(-2, 3, rows), random.choice([0.1, 0.5, 1], rows)
+    policy = fastcb.learn_policy(
+        contexts,
+        actions,
+        rewards,
+        probs,
+        n_actions=3,
+        policies=fastcb.policies.Table(table),
+        reward_range=(-2, 3),
+    )
+    gains = (rewards + 2) / probs
+    learned = (policy.predict(contexts[:, None]) == actions) @ gains
+    assert learned == pytest.approx(((table[:, contexts] == actions) @ gains).max(), rel=1e-6)
+    assert policy.oracle_calls == 1
+
+
+@pytest.mark.parametrize("policies", [None, ALL_MAPS], ids=repr)
+def test_the_learned_policy_undoes_the_loggers_bias_and_then_stays_fixed(policies):
+    X, _ = matching(6000)
+    X, *columns = logged(X, 0.5 + 0.4 * X, [0.8, 0.1, 0.1])
+    frame = pd.DataFrame(X, columns=list("abc"))
+    policy = fastcb.learn_policy(frame, *columns, n_actions=3, policies=policies)
+    fastcb.simulate(policy, X, 1 - X)
+    policy = pickle.loads(pickle.dumps(policy))
+    assert policy.probabilities(np.eye(3)).tolist() == np.eye(3).tolist()
+    assert policy.choose({"c": 1, "a": 0, "b": 0}) == (2, 1.0)
+
+
+def test_learning_names_a_bad_row():
+    with pytest.raises(ValueError, match=r"probs\[1\] is 1.5"):
+        fastcb.learn_policy([[0], [1]], [0, 1], [0, 1], [0.5, 1.5], n_actions=2)
+
+
+@pytest.mark.parametrize(
+    "container", [np.array, np.ndarray.tolist, pd.DataFrame, pl.DataFrame, coo_array]
+)
+def test_a_split_keeps_the_order(container):
+    X = np.arange(20.0).reshape(10, 2)
+    rewards = pd.Series(range(10), index=np.linspace(5, 0, 10))
+    earlier, later = fastcb.split_log(container(X), None, rewards, fraction=0.7)
+    for (contexts, nothing, column), rows in [(earlier, range(7)), (later, range(7, 10))]:
+        dense = contexts.toarray() if container is coo_array else np.array(contexts)
+        assert (dense.tolist(), nothing, list(column)) == (X[rows].tolist(), None, list(rows))
+
+
+def test_a_bad_split_is_refused():
+    with pytest.raises(ValueError, match=r"\[2, 3\] rows"):
+        fastcb.split_log([0, 1], [0, 1, 2])
+    for fraction in (0, 0.1, 1, np.nan):
+        with pytest.raises(ValueError, match="fraction is"):
+            fastcb.split_log([0, 1], fraction=fraction)
