@@ -1,12 +1,15 @@
-// A class small enough to list, and the parts that its exact oracles share.
+// A class small enough to list.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <memory>
-#include <vector>
 
 #include "fastcb/policies/policy_class.hpp"
+
+namespace fastcb {
+// The most policies that a kernel takes in one step.
+inline constexpr std::size_t kPolicyBlock = 128;
+}  // namespace fastcb
 
 #define FASTCB_KERNEL_FILE "fastcb/kernels/experts.inl"
 #include "fastcb/kernels/each_isa.inl"
@@ -18,8 +21,8 @@ class FiniteClass : public PolicyClass {
   std::size_t size() const { return size_; }
   double log_size() const override { return std::log(static_cast<double>(size_)); }
 
-  // Every policy's action in a valid context, padded with zeros. The result lies in the class, or
-  // in `scratch`, which is as long.
+  // Every policy's action in a valid context, padded with zeros. The result lies in `scratch`,
+  // which is as long, or in the class, where kPolicyBlock more actions can be read after it.
   virtual const Action* actions(const double* x, Action* scratch) const = 0;
   virtual Action action(std::size_t policy, const double* x) const = 0;
 
@@ -39,36 +42,6 @@ class FiniteClass : public PolicyClass {
 
  private:
   std::size_t size_;
-};
-
-// A policy is its index. Ties go to the lowest.
-class FiniteOracle : public Oracle {
- protected:
-  explicit FiniteOracle(std::shared_ptr<const FiniteClass> policies)
-      : policies_(std::move(policies)), n_actions_(policies_->shape().n_actions) {}
-
-  static std::size_t index(const Policy& policy) { return static_cast<std::size_t>(policy[0]); }
-
-  static Policy argmax(const std::vector<double>& totals) {
-    return {static_cast<double>(std::max_element(totals.begin(), totals.end()) - totals.begin())};
-  }
-
-  static void credit(std::vector<double>& totals, const Action* actions, const double* rewards) {
-    FASTCB_KERNEL(credit_all(totals.data(), actions, totals.size(), rewards));
-  }
-
-  void evaluate(const Row& x, Action* actions) override {
-    for (const Policy& policy : deployed()) {
-      *actions++ = policies_->action(index(policy), x.values());
-    }
-  }
-
-  bool contains(const Policy& policy) const override {
-    return policy.size() == 1 && policy[0] >= 0 && policy[0] < policies_->size();
-  }
-
-  std::shared_ptr<const FiniteClass> policies_;
-  int n_actions_;
 };
 
 // Whether a feature names one of `count` things.

@@ -1,5 +1,5 @@
 // The exact oracle of any finite class: a running total for each policy, so that only a bonus
-// costs a pass over the history.
+// costs a pass over the history. A policy is its index, and ties go to the lowest.
 #pragma once
 
 #include <algorithm>
@@ -7,58 +7,177 @@
 #include <vector>
 
 #include "fastcb/policies/finite_class.hpp"
+#include "fastcb/policies/merged_history.hpp"
+
+#define FASTCB_KERNEL_FILE "fastcb/kernels/screening.inl"
+#include "fastcb/kernels/each_isa.inl"
 
 namespace fastcb {
 
-class ListingOracle final : public FiniteOracle {
+class ListingOracle final : public MergingOracle {
  public:
   explicit ListingOracle(std::shared_ptr<const FiniteClass> policies)
-      : FiniteOracle(std::move(policies)),
-        contexts_(policies_->shape().n_features),
-        totals_(policies_->size()),
-        scratch_(padded(policies_->size())),
-        remembered_(policies_->size()) {}
-
-  void add(const Row& x, const double* rewards) override {
-    contexts_.append(x.values());
-    credit(totals_, policies_->actions(x.values(), scratch_.data()), rewards);
+      : MergingOracle(policies->shape()),
+        policies_(std::move(policies)),
+        size_(policies_->size()),
+        totals_(size_ + kPolicyBlock, -HUGE_VAL),
+        owed_(n_actions_),
+        rough_(totals_.size()),
+        finalists_(size_),
+        scratch_(totals_.size()),
+        extra_(padded(kGroup * n_actions_)),
+        levels_(extra_.size() + kPolicyBlock) {
+    std::fill_n(totals_.begin(), size_, 0.0);
   }
 
-  std::size_t rows() const override { return contexts_.rows(); }
+  // A context seen before is credited at the next call, so that its rounds cost K and not N.
+  void add(const Row& x, const double* rewards) override {
+    const std::size_t known = rows();
+    debt_of_row_.resize(known + 1, kNoDebt);
+    owed_.reserve(owed_.rows() + 1);
+    owed_rows_.reserve(owed_.rows() + 1);
+    const std::size_t row = merge(x, rewards);
+    if (row == known) return credit(row, rewards);
+    if (const std::int32_t debt = debt_of_row_[row]; debt != kNoDebt) {
+      for (int a = 0; a < n_actions_; ++a) owed_[debt][a] += rewards[a];
+      return;
+    }
+    debt_of_row_[row] = owed_.rows();
+    owed_.append(rewards);
+    owed_rows_.append(&row);
+  }
+
+  void settle() override {
+    for (std::size_t i = 0; i < owed_.rows(); ++i) {
+      credit(*owed_rows_[i], owed_[i]);
+      debt_of_row_[*owed_rows_[i]] = kNoDebt;
+    }
+    owed_.resize(0);
+    owed_rows_.resize(0);
+  }
 
   double replay(const Policy& policy, Action* actions) override {
-    for (std::size_t i = 0; i < rows(); ++i) {
-      actions[i] = policies_->action(index(policy), contexts_[i]);
+    const std::size_t i = index(policy);
+    for (std::size_t row = 0; row < rows(); ++row) {
+      actions[row] =
+          row < columns_.size() ? columns_[row][i] : policies_->action(i, contexts_[row]);
     }
-    return totals_[index(policy)];
+    return total_along(actions);
   }
 
-  void release_working_memory() override { remembered_ = History<Action>(policies_->size()); }
+  void release_working_memory() override {
+    columns_.clear();
+    remembered_.clear();
+  }
 
  private:
+  static constexpr std::size_t kGroup = 64;  // rows screened in one pass over the policies
   static constexpr std::size_t kRememberedBytes = 256 << 20;
+  static constexpr std::int32_t kNoDebt = -1;
 
-  Policy maximize(const Bonus& bonus) override {
-    std::vector<double> totals = totals_, extra(n_actions_);
-    for (std::size_t i = 0; i < bonus.rows; ++i) {
-      bonus.fill(i, 1, extra.data());
-      credit(totals, actions_in_row(i), extra.data());
+  static std::size_t index(const Policy& policy) { return static_cast<std::size_t>(policy[0]); }
+
+  void credit(std::size_t row, const double* rewards) {
+    const auto nonzero = [](double reward) { return reward != 0; };
+    const double* end = rewards + n_actions_;
+    const double* first = std::find_if(rewards, end, nonzero);
+    if (first == end) return;
+    if (std::any_of(first + 1, end, nonzero)) {
+      return FASTCB_KERNEL(credit_all(totals_.data(), column(row), size_, rewards));
     }
-    return argmax(totals);
+    FASTCB_KERNEL(credit_followers(totals_.data(), column(row), size_, first - rewards, *first));
   }
 
-  // Rows are asked for in order, so the remembered ones are always the first.
-  const Action* actions_in_row(std::size_t row) {
-    if (row < remembered_.rows()) return remembered_[row];
-    const Action* actions = policies_->actions(contexts_[row], scratch_.data());
-    if (row * remembered_.width() * sizeof(Action) < kRememberedBytes) remembered_.append(actions);
-    return actions;
+  Policy maximize(const Bonus& bonus) override { return {static_cast<double>(argmax(bonus))}; }
+  void maximize_into(const Bonus& bonus, Policy& policy) override {
+    policy.assign(1, argmax(bonus));
+  }
+
+  // Rounded totals rule out nearly every policy, and exact ones decide among the rest.
+  std::size_t argmax(const Bonus& bonus) {
+    settle();
+    remember_columns(bonus.rows);
+    const double* totals = totals_.data();
+    double error = 0;
+    for_each_group(bonus, [&](const Action* const* columns, std::size_t count) {
+      error += FASTCB_KERNEL(credit_roughly(totals, rough_.data(), size_, columns, count,
+                                            extra_.data(), n_actions_, levels_.data()));
+      totals = rough_.data();
+    });
+    const std::size_t left =
+        FASTCB_KERNEL(list_near_top(totals, size_, 2 * error, finalists_.data()));
+    if (left <= 1) return finalists_[0];
+
+    double* exact = rough_.data();
+    for (std::size_t i = 0; i < left; ++i) exact[i] = totals_[finalists_[i]];
+    for_each_group(bonus, [&](const Action* const* columns, std::size_t count) {
+      for (std::size_t r = 0; r < count; ++r) {
+        const double* extra = &extra_[r * n_actions_];
+        for (std::size_t i = 0; i < left; ++i) exact[i] += extra[columns[r][finalists_[i]]];
+      }
+    });
+    return finalists_[std::max_element(exact, exact + left) - exact];
+  }
+
+  // Calls `visit(columns, count)` with those rows' bonus in `extra_`.
+  template <class Visit>
+  void for_each_group(const Bonus& bonus, Visit visit) {
+    const std::size_t listed = std::min(bonus.rows, columns_.size());
+    for (std::size_t first = 0, count; first < bonus.rows; first += count) {
+      count = first < listed ? std::min(kGroup, listed - first) : 1;
+      bonus.fill(first, count, extra_.data());
+      std::fill(extra_.data() + count * n_actions_, extra_.data() + padded(count * n_actions_), 0);
+      const Action* alone = column(first);
+      visit(first < listed ? &columns_[first] : &alone, count);
+    }
+  }
+
+  // Every policy's action in a row. Valid until the next call.
+  const Action* column(std::size_t row) {
+    if (row < columns_.size()) return columns_[row];
+    return policies_->actions(contexts_[row], scratch_.data());
+  }
+
+  void remember_columns(std::size_t rows) {
+    const std::size_t stride = padded(size_), block = kGroup * stride + kPolicyBlock;
+    for (std::size_t row = columns_.size(); row < rows; ++row) {
+      const Action* actions = column(row);
+      if (actions == scratch_.data()) {
+        if (row / kGroup == remembered_.size()) {
+          if ((remembered_.size() + 1) * block * sizeof(Action) > kRememberedBytes) return;
+          remembered_.emplace_back(block);
+        }
+        Action* kept = &remembered_.back()[row % kGroup * stride];
+        std::copy_n(actions, stride, kept);
+        actions = kept;
+      }
+      columns_.push_back(actions);
+    }
+  }
+
+  void evaluate(const Row& x, Action* actions) override {
+    for (const Policy& policy : deployed()) {
+      *actions++ = policies_->action(index(policy), x.values());
+    }
+  }
+
+  bool contains(const Policy& policy) const override {
+    return policy.size() == 1 && is_index(policy[0], size_);
   }
 
   void serialize_history(Archive& archive) override {
-    archive.history("contexts", contexts_);
-    archive.array("totals", totals_.data(), totals_.size());
-    if (!archive.loading() || !policies_->restricts_contexts()) return;
+    MergingOracle::serialize_history(archive);
+    archive.array("totals", totals_.data(), size_);
+    archive.history("owed", owed_);
+    archive.history("owed_rows", owed_rows_);
+    if (!archive.loading()) return;
+    archive.require(owed_.rows() == owed_rows_.rows(), "owed", "has the wrong size");
+    debt_of_row_.assign(rows(), kNoDebt);
+    for (std::size_t i = 0; i < owed_.rows(); ++i) {
+      archive.require(is_index(*owed_rows_[i], rows()), "owed_rows", "is out of range");
+      debt_of_row_[*owed_rows_[i]] = i;
+    }
+    if (!policies_->restricts_contexts()) return;
     Row x(n_actions_, contexts_.width());
     for (std::size_t i = 0; i < rows(); ++i) {
       x.read(dense(contexts_[i], x.size()));
@@ -66,10 +185,20 @@ class ListingOracle final : public FiniteOracle {
     }
   }
 
-  History<double> contexts_;
-  std::vector<double> totals_;
+  std::shared_ptr<const FiniteClass> policies_;
+  std::size_t size_;
+  Buffer<double> totals_;  // padded so that the padding never leads
+  History<double> owed_;   // rewards that are not in the totals yet
+  History<std::int32_t> owed_rows_{1};
+  std::vector<std::int32_t> debt_of_row_;
+
+  std::vector<const Action*> columns_;  // of the first rows, in the class or in `remembered_`
+  std::vector<Buffer<Action>> remembered_;
+  Buffer<double> rough_;
+  std::vector<std::uint32_t> finalists_;
   Buffer<Action> scratch_;
-  History<Action> remembered_;
+  Buffer<double> extra_;
+  Buffer<std::int16_t> levels_;
 };
 
 }  // namespace fastcb

@@ -17,6 +17,7 @@ using Policy = std::vector<double>;
 
 // Extra rewards, for one oracle call, on the first `rows` rows of the history.
 // `fill(first, count, out)` writes a count x K block, so that they need never exist all at once.
+// It may be asked for a row twice.
 struct Bonus {
   std::size_t rows = 0;
   std::function<void(std::size_t first, std::size_t count, double* out)> fill;
@@ -31,6 +32,12 @@ class Oracle {
   virtual void add(const Row& x, const double* rewards) = 0;
   virtual std::size_t rows() const = 0;
 
+  // Shows a context before any is added, to an oracle that scales its features.
+  virtual void preview(const Row&) {}
+
+  // Does now whatever `add` left to the next call, so that no call changes the saved state.
+  virtual void settle() { maximize({}); }
+
   // The number of rounds in each row; null when each has its own.
   virtual const double* multiplicities() const { return nullptr; }
 
@@ -41,6 +48,18 @@ class Oracle {
     return policy;
   }
   std::int64_t calls() const { return calls_; }
+
+  // For a rule that also asks on behalf of `probabilities` and `predict`, which must leave no
+  // trace: `peek` is `best`, `follow` deploys that policy alone, and neither counts as a call.
+  Policy peek(const Bonus& bonus) { return maximize(bonus); }
+  void follow(const Bonus& bonus = {}) {
+    spare_.resize(1);
+    maximize_into(bonus, spare_[0]);
+    prepare(spare_);
+    chosen_.resize(kPadding);
+    deployed_.swap(spare_);
+  }
+  void count_call() { ++calls_; }
 
   // Writes the policy's action in each row to a padded array, and returns its total reward.
   virtual double replay(const Policy& policy, Action* actions) = 0;
@@ -90,6 +109,8 @@ class Oracle {
 
  protected:
   virtual Policy maximize(const Bonus& bonus) = 0;
+  // For a class that can answer without allocating.
+  virtual void maximize_into(const Bonus& bonus, Policy& policy) { policy = maximize(bonus); }
   virtual void prepare(const std::vector<Policy>&) {}
   virtual void evaluate(const Row& x, Action* actions) = 0;
   virtual bool contains(const Policy& policy) const = 0;
@@ -98,6 +119,7 @@ class Oracle {
  private:
   std::int64_t calls_ = 0;
   std::vector<Policy> deployed_;
+  std::vector<Policy> spare_;
   Buffer<Action> chosen_;
 };
 

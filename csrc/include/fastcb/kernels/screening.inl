@@ -1,0 +1,92 @@
+// Kernels that narrow a finite class down to the few policies that may be best. Arrays of policies
+// can be read up to a multiple of kPolicyBlock.
+
+using Levels = Vector<std::int16_t>;
+
+// table[index], lane by lane, with each index taken modulo the width.
+[[gnu::always_inline]] inline Levels look_up(Levels table, Levels index) {
+#if defined(__clang__)
+  for (std::size_t i = 0; i < kWidth<Levels>; ++i)
+    index[i] = table[index[i] & (kWidth<Levels> - 1)];
+  return index;
+#else
+  return __builtin_shuffle(table, index);
+#endif
+}
+
+// sums[i] = the total over the rows r of levels[r, columns[r][first + i]], for `count` policies.
+[[gnu::always_inline]] inline void sum_levels(const std::int16_t* levels, int n_actions,
+                                              const Action* const* columns, std::size_t rows,
+                                              std::size_t first, std::size_t count,
+                                              std::int16_t* sums) {
+  constexpr std::size_t lanes = kWidth<Levels>, vectors = kPolicyBlock / lanes;
+  // The narrowest vectors have no instruction for a look-up.
+  if (lanes < 16 || n_actions > static_cast<int>(lanes)) {
+    std::fill_n(sums, kPolicyBlock, 0);
+    for (std::size_t r = 0; r < rows; ++r, levels += n_actions) {
+      for (std::size_t i = 0; i < count; ++i) sums[i] += levels[columns[r][first + i]];
+    }
+    return;
+  }
+  Levels running[vectors] = {};
+  for (std::size_t r = 0; r < rows; ++r, levels += n_actions) {
+    const Levels table = load(levels);
+    for (std::size_t v = 0; v < vectors; ++v) {
+      running[v] += look_up(table, (Levels)load(columns[r] + first + v * lanes));
+    }
+  }
+  for (std::size_t v = 0; v < vectors; ++v) store(sums + v * lanes, running[v]);
+}
+
+// after[i] = before[i] + the total over the rows r of rewards[r, columns[r][i]], to within the
+// error returned. Rewards are rounded to 16 bits, the width of an action, so that one instruction
+// looks up a whole vector of policies. `rewards` is padded with zeros, and `levels` is scratch,
+// with room for a vector more.
+inline double credit_roughly(const double* before, double* after, std::size_t size,
+                             const Action* const* columns, std::size_t rows, const double* rewards,
+                             int n_actions, std::int16_t* levels) {
+  const std::size_t cells = padded(rows * n_actions);
+  Doubles reach = splat<Doubles>(1e-300);
+  for (std::size_t i = 0; i < cells; i += kLanes<double>) {
+    reach = max(reach, max(load(rewards + i), -load(rewards + i)));
+  }
+  const double unit = max_lane(reach) * rows / 32000, scale = 1 / unit;
+  for (std::size_t i = 0; i < cells; ++i) {
+    // The offset makes truncation round to the nearest.
+    levels[i] = static_cast<std::int32_t>(rewards[i] * scale + 32768.5) - 32768;
+  }
+  for (std::size_t first = 0; first < size; first += kPolicyBlock) {
+    std::int16_t sums[kPolicyBlock];
+    sum_levels(levels, n_actions, columns, rows, first, std::min(kPolicyBlock, size - first), sums);
+    for (std::size_t i = 0; i < kPolicyBlock; i += kLanes<double>) {
+      const auto widened = load_as<Vector<std::int64_t>>(sums + i);
+      store(after + first + i,
+            load(before + first + i) + unit * __builtin_convertvector(widened, Doubles));
+    }
+  }
+  return unit * rows / 2;
+}
+
+[[gnu::always_inline]] inline Doubles top_of_four(const double* totals) {
+  constexpr std::size_t lanes = kLanes<double>;
+  return max(max(load(totals), load(totals + lanes)),
+             max(load(totals + 2 * lanes), load(totals + 3 * lanes)));
+}
+
+// Lists, in order, the policies within `slack` of the largest total, and returns their number.
+inline std::size_t list_near_top(const double* totals, std::size_t size, double slack,
+                                 std::uint32_t* near) {
+  constexpr std::size_t step = 4 * kLanes<double>;
+  Doubles tops = load(totals);
+  for (std::size_t i = 0; i < size; i += step) tops = max(tops, top_of_four(totals + i));
+  const double top = max_lane(tops), least = top - slack - 1e-12 * std::fabs(top);
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < size; i += step) {
+    if (max_lane(top_of_four(totals + i)) < least) continue;
+    for (std::size_t j = i; j < std::min(i + step, size); ++j) {
+      near[count] = j;
+      count += totals[j] >= least;
+    }
+  }
+  return count;
+}

@@ -1,0 +1,125 @@
+// A history in which equal contexts share a row. Where contexts repeat, neither its memory nor the
+// time of an oracle call grows with the rounds.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <vector>
+
+#include "fastcb/policies/policy_class.hpp"
+
+namespace fastcb {
+
+// Numbers distinct contexts in their order of arrival.
+class DistinctContexts {
+ public:
+  explicit DistinctContexts(int n_features) : contexts_(n_features), slots_(16, kEmpty) {}
+
+  std::size_t size() const { return contexts_.rows(); }
+  std::size_t width() const { return contexts_.width(); }
+  const double* operator[](std::size_t number) const { return contexts_[number]; }
+
+  // Returns the context's number, which for a new one is the size before.
+  std::size_t insert(const double* x) {
+    if (2 * size() >= slots_.size()) rehash();
+    std::uint32_t& slot = slot_of(x);
+    if (slot == kEmpty) {
+      contexts_.append(x);
+      slot = size() - 1;
+    }
+    return slot;
+  }
+
+  void serialize(Archive& archive) {
+    archive.history("values", contexts_);
+    if (archive.loading()) rehash();
+  }
+
+ private:
+  static constexpr std::uint32_t kEmpty = UINT32_MAX;
+
+  std::uint32_t& slot_of(const double* x) {
+    std::uint64_t hash = 0;
+    for (std::size_t j = 0; j < width(); ++j) {
+      const double value = x[j] + 0.0;  // makes one of the two zeros
+      std::uint64_t bits;
+      std::memcpy(&bits, &value, sizeof bits);
+      hash = (hash ^ (hash >> 32) ^ bits ^ (bits >> 32)) * 0x9e3779b97f4a7c15;
+    }
+    for (std::size_t at = hash >> __builtin_clzll(slots_.size() - 1);; ++at) {
+      std::uint32_t& slot = slots_[at & (slots_.size() - 1)];
+      if (slot == kEmpty || std::equal(x, x + width(), contexts_[slot])) return slot;
+    }
+  }
+
+  void rehash() {
+    if (size() >= INT32_MAX) refuse("the history holds ", size(), " distinct contexts, the limit");
+    std::size_t slots = slots_.size();
+    while (slots <= 2 * size()) slots *= 2;
+    slots_ = std::vector<std::uint32_t>(slots, kEmpty);
+    for (std::size_t i = 0; i < size(); ++i) slot_of(contexts_[i]) = i;
+  }
+
+  History<double> contexts_;
+  std::vector<std::uint32_t> slots_;  // open addressing, at most half full
+};
+
+class MergingOracle : public Oracle {
+ public:
+  void add(const Row& x, const double* rewards) override { merge(x, rewards); }
+  void settle() override {}
+
+  std::size_t rows() const final { return contexts_.size(); }
+  const double* multiplicities() const final { return counts_[0]; }
+
+ protected:
+  explicit MergingOracle(Shape shape)
+      : n_actions_(shape.n_actions), contexts_(shape.n_features), sums_(n_actions_) {}
+
+  // Returns the round's row.
+  std::size_t merge(const Row& x, const double* rewards) {
+    sums_.reserve(rows() + 1);
+    counts_.reserve(rows() + 1);
+    const std::size_t row = contexts_.insert(x.values());
+    if (row == sums_.rows()) {
+      const double once = 1;
+      sums_.append(rewards);
+      counts_.append(&once);
+    } else {
+      for (int a = 0; a < n_actions_; ++a) sums_[row][a] += rewards[a];
+      *counts_[row] += 1;
+    }
+    return row;
+  }
+
+  double total_along(const Action* actions) const {
+    double total = 0;
+    for (std::size_t i = 0; i < rows(); ++i) total += sums_[i][actions[i]];
+    return total;
+  }
+
+  // Writes the rows x K matrix whose total a call maximises.
+  void write_rewards(const Bonus& bonus, double* out) const {
+    if (bonus.rows > 0) bonus.fill(0, bonus.rows, out);
+    std::fill(out + bonus.rows * n_actions_, out + rows() * n_actions_, 0.0);
+    for (std::size_t i = 0; i < rows() * n_actions_; ++i) out[i] += sums_[0][i];
+  }
+
+  void serialize_history(Archive& archive) override {
+    archive.part("contexts", contexts_);
+    archive.history("counts", counts_);
+    archive.history("sums", sums_);
+    archive.require(counts_.rows() == rows() && sums_.rows() == rows(), "sums",
+                    "has the wrong size");
+    archive.require(std::all_of(counts_[0], counts_[rows()], [](double n) { return n >= 1; }),
+                    "counts", "is out of range");
+  }
+
+  int n_actions_;
+  DistinctContexts contexts_;
+  History<double> sums_;
+  History<double> counts_{1};
+};
+
+}  // namespace fastcb
