@@ -3,7 +3,7 @@
 from fastcb._native import instruction_set  # first: it explains a missing compiled core
 
 # isort: split
-from fastcb import models, plot, policies, problems
+from fastcb import baselines, models, plot, policies, problems
 from fastcb._compare import compare
 from fastcb._comparison import Comparison
 from fastcb._evaluation.estimate import Estimate
@@ -12,11 +12,14 @@ from fastcb._evaluation.learn import learn_policy
 from fastcb._evaluation.log import split_log
 from fastcb._evaluation.replay import Replay, replay
 from fastcb._learner import Learner
+from fastcb._learners.epoch_greedy import EpochGreedy
 from fastcb._learners.exp4 import Exp4
 from fastcb._learners.explore_first import ExploreFirst
 from fastcb._learners.iltcb import ILTCB
 from fastcb._learners.inverse_gap import FastCB, SquareCB
+from fastcb._learners.myga import MYGA
 from fastcb._learners.online_cover import OnlineCover
+from fastcb._learners.perturbed import BISTRO, CtxFTPL
 from fastcb._learners.uncertainty import LinTS, LinUCB
 from fastcb._native import get_include
 from fastcb._saving import load
@@ -25,8 +28,12 @@ from fastcb._simulate import Run, simulate
 __version__ = "0.1.0"
 
 __all__ = [
+    "BISTRO",
     "ILTCB",
+    "MYGA",
     "Comparison",
+    "CtxFTPL",
+    "EpochGreedy",
     "Estimate",
     "Exp4",
     "ExploreFirst",
@@ -38,6 +45,7 @@ __all__ = [
     "Replay",
     "Run",
     "SquareCB",
+    "baselines",
     "compare",
     "evaluate",
     "get_include",

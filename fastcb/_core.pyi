@@ -8,11 +8,16 @@ import numpy.typing
 import typing_extensions
 
 __all__: list[str] = [
+    "BISTRO",
     "ILTCB",
+    "MYGA",
+    "ABTest",
     "Advice",
     "Averages",
     "Contexts",
+    "CtxFTPL",
     "DiagonalModel",
+    "EpochGreedy",
     "Exp4",
     "ExploreFirst",
     "FiniteClass",
@@ -30,11 +35,13 @@ __all__: list[str] = [
     "ModelLearner",
     "OnlineCover",
     "OracleLearner",
+    "PolicyBandit",
     "PolicyClass",
     "Ridge",
     "Settings",
     "Shape",
     "Table",
+    "Uniform",
     "active_isa",
     "fill_blas",
     "force_isa",
@@ -214,6 +221,38 @@ class ExploreFirst(OracleLearner):
         explore_rounds: typing.SupportsInt | typing.SupportsIndex | None,
     ) -> None: ...
 
+class Uniform(Learner):
+    def __init__(self, settings: Settings) -> None: ...
+
+class ABTest(Learner):
+    def __init__(
+        self,
+        settings: Settings,
+        policies: FiniteClass,
+        horizon: typing.SupportsInt | typing.SupportsIndex | None,
+        trials: typing.SupportsInt | typing.SupportsIndex | None,
+        shuffle: bool,
+    ) -> None: ...
+
+class PolicyBandit(Learner):
+    def __init__(
+        self,
+        settings: Settings,
+        policies: FiniteClass,
+        horizon: typing.SupportsInt | typing.SupportsIndex | None,
+        eta: typing.SupportsFloat | typing.SupportsIndex | None,
+    ) -> None: ...
+
+class MYGA(Learner):
+    def __init__(
+        self,
+        settings: Settings,
+        policies: FiniteClass,
+        horizon: typing.SupportsInt | typing.SupportsIndex | None,
+        best_loss: typing.SupportsFloat | typing.SupportsIndex | None,
+        full_grid: bool,
+    ) -> None: ...
+
 class Averages(Model):
     def __init__(self, shape: Shape, cells: typing.SupportsInt | typing.SupportsIndex) -> None: ...
 
@@ -291,6 +330,40 @@ class OnlineCover(ModelLearner):
         mu_scale: typing.SupportsFloat | typing.SupportsIndex,
         uniform: bool,
         min_prob: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+
+class EpochGreedy(OracleLearner):
+    def __init__(
+        self,
+        settings: Settings,
+        policies: PolicyClass,
+        c: typing.SupportsFloat | typing.SupportsIndex,
+        refit_growth: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+
+class CtxFTPL(OracleLearner):
+    def __init__(
+        self,
+        settings: Settings,
+        policies: PolicyClass,
+        contexts: Contexts,
+        form: str,
+        horizon: typing.SupportsInt | typing.SupportsIndex | None,
+        epsilon: typing.SupportsFloat | typing.SupportsIndex | None,
+        max_resamples: typing.SupportsInt | typing.SupportsIndex | None,
+        n_samples: typing.SupportsInt | typing.SupportsIndex,
+    ) -> None: ...
+
+class BISTRO(OracleLearner):
+    def __init__(
+        self,
+        settings: Settings,
+        policies: PolicyClass,
+        contexts: Contexts,
+        form: str,
+        horizon: typing.SupportsInt | typing.SupportsIndex | None,
+        gamma: typing.SupportsFloat | typing.SupportsIndex | None,
+        exact_noise: bool,
     ) -> None: ...
 
 class LinUCB(ModelLearner):

@@ -1,6 +1,8 @@
 // What the rules over a policy class share.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -31,6 +33,9 @@ class PolicyLearner : public Learner {
 
   bool restricts_contexts() const override { return policies_->restricts_contexts(); }
   void check_context(const Row& x) const override { policies_->check_context(x); }
+
+  // ln N for tunings that divide by it, so at least ln 2.
+  double log_size() const { return std::max(policies_->log_size(), M_LN2); }
 
   std::shared_ptr<const Class> policies_;
 };

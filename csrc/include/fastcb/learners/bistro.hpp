@@ -1,0 +1,124 @@
+// The relaxations for i.i.d. contexts and adversarial rewards:
+//   plus      BISTRO+; Syrgkanis, Luo, Krishnamurthy and Schapire (2016)
+//   improved  Banihashem, Hajiaghayi, Shin and Springer (2023)
+// Both imagine the rounds to come, with random signs for losses, and play the leader over past and
+// future. The papers' K + 1 oracle calls can put mass on no other action, so one call is enough.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <optional>
+#include <random>
+
+#include "fastcb/learners/perturbed_leader.hpp"
+
+namespace fastcb {
+
+class BISTRO final : public PerturbedLeader {
+ public:
+  enum class Form { kImproved, kPlus };
+
+  struct Options {
+    Form form = Form::kImproved;
+    Horizon horizon;
+    std::optional<double> gamma;  // the share of uniform play, K / L, in place of the tuned one
+    bool exact_noise = false;
+  };
+
+  BISTRO(const Settings& settings, std::shared_ptr<const PolicyClass> policies,
+         const Contexts& contexts, const Options& options)
+      : PerturbedLeader(settings, std::move(policies), contexts), options_(options) {
+    checked(options.horizon);
+    if (options.gamma) in_range("gamma", *options.gamma, 1e-12, 1.0);
+    for (const double repeats : repeats_) spreads_.push_back(std::sqrt(repeats / contexts.rows));
+    tune();
+  }
+
+ private:
+  // With this many signs in the average cell, their sum is drawn as a normal variable.
+  static constexpr double kManySigns = 4;
+
+  // Without a horizon, the next power of two stands in for it.
+  void tune() {
+    horizon_ = options_.horizon.value_or(1);
+    while (!options_.horizon && horizon_ <= rounds_) horizon_ *= 2;
+    const double k = n_actions(), factor = options_.form == Form::kPlus ? k * k : 4 * k;
+    gamma_ = options_.gamma.value_or(std::min(1.0, std::cbrt(factor * log_size() / horizon_)));
+  }
+
+  // The papers' L: the size of a loss estimate, and the inverse of the least probability.
+  double magnitude() const { return n_actions() / gamma_; }
+
+  // Each round to come is kept with probability gamma, and has 2 L times a sign on one action
+  // ("improved") or on each ("plus").
+  Bonus imagine_future(Random& random) {
+    const std::int64_t future = std::max<std::int64_t>(horizon_ - rounds_ - 1, 0);
+    const double signs_per_action =
+        future * gamma_ / (options_.form == Form::kPlus ? 1 : n_actions());
+    if (!options_.exact_noise && signs_per_action >= kManySigns * spreads_.size()) {
+      noise_.draw_normal(random);
+      for (std::size_t row = 0; row < spreads_.size(); ++row) {
+        for (int a = 0; a < n_actions(); ++a) noise_[row][a] *= spreads_[row];
+      }
+      return noise_.bonus(2 * magnitude() * std::sqrt(signs_per_action));
+    }
+    noise_.clear();
+    BitSource bits{random};
+    const auto sign = [&] { return static_cast<float>(random.bits() & 2) - 1; };
+    for (auto kept = std::binomial_distribution<std::int64_t>(future, gamma_)(bits); kept > 0;
+         --kept) {
+      float* row = noise_[known_rows_[random.below(known_rows_.size())]];
+      if (options_.form == Form::kPlus) {
+        for (int a = 0; a < n_actions(); ++a) row[a] += sign();
+      } else {
+        const int action = random.below(n_actions());
+        row[action] += sign();
+      }
+      if (kept % (1 << 20) == 0) allow_interrupt();
+    }
+    return noise_.bonus(2 * magnitude());
+  }
+
+  // The noise is fixed by a seed drawn at the last update, so a look and a choice agree.
+  void distribution(const Row& x, double* p) override {
+    if (deployed_ != Deployed::kPerturbed) {
+      Random random(noise_seed_);
+      oracle_->follow(imagine_future(random));
+      deployed_ = Deployed::kPerturbed;
+    }
+    std::fill_n(p, n_actions(), gamma_ / n_actions());
+    p[oracle_->act(x)[0]] += 1 - gamma_;
+  }
+
+  Choice draw(const Row& x) override {
+    const Choice choice = Learner::draw(x);
+    if (counted_until_ <= rounds_) oracle_->count_call();
+    counted_until_ = rounds_ + 1;
+    return choice;
+  }
+
+  void learn(const Row& x, const Feedback& feedback) override {
+    // An estimate passes L only for a probability below this learner's own least, from a log.
+    const double estimate = (1 - feedback.reward) / feedback.prob;
+    if (random_.uniform() * magnitude() < estimate) {
+      add_loss(x, feedback.action, std::max(magnitude(), estimate));
+    }
+    renew_noise_seed();
+    if (rounds_ == horizon_) tune();
+  }
+
+  void serialize_rule(Archive& archive) override {
+    PerturbedLeader::serialize_rule(archive);
+    archive.count("counted_until", counted_until_);
+    tune();
+  }
+
+  Options options_;
+  std::vector<float> spreads_;  // the root of each known context's probability
+  std::int64_t horizon_ = 1;
+  double gamma_ = 1;
+  std::int64_t counted_until_ = 0;  // choices between two updates share one call
+};
+
+}  // namespace fastcb

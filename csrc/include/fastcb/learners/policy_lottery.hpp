@@ -1,0 +1,96 @@
+// Playing a policy drawn by weight, for the baselines that credit only the policy they played.
+// `update` is not told which that was, so it is drawn again, given the action: the law is the same.
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+
+#include "fastcb/policies/finite_class.hpp"
+
+namespace fastcb {
+
+class PolicyLottery {
+ public:
+  struct Winner {
+    std::size_t policy;
+    double share;  // its chance, given the action
+  };
+
+  explicit PolicyLottery(const FiniteClass& policies)
+      : policies_(policies),
+        n_actions_(policies.shape().n_actions),
+        weights_(padded(policies.size())),
+        scratch_(weights_.size()) {}
+
+  // One for each policy, then padding that must stay 0.
+  float* weights() { return weights_.data(); }
+
+  // Each action's chance, in a padded array.
+  void distribution(const Row& x, double* p) {
+    std::fill_n(p, padded(n_actions_), 0.0);
+    if (policies_.randomized()) {
+      for (std::size_t i = 0; i < policies_.size(); ++i) {
+        for (int a = 0; a < n_actions_; ++a) p[a] += weights_[i] * x.values()[i * n_actions_ + a];
+      }
+    } else {
+      FASTCB_KERNEL(weigh_all_actions(weights_.data(), actions(x), weights_.size(), n_actions_, p));
+    }
+    const double sum = std::accumulate(p, p + n_actions_, 0.0);
+    for (int a = 0; a < n_actions_; ++a) p[a] /= sum;
+  }
+
+  // Nobody wins if no policy of any weight plays the action, as can happen with a late reward.
+  std::optional<Winner> redraw(const Row& x, int action, Random& random) {
+    if (policies_.randomized()) {
+      const double* advice = x.values() + action;
+      return draw([&](std::size_t i) { return advice[i * n_actions_] * weights_[i]; }, random);
+    }
+    const Action* played = actions(x);
+    return draw([&](std::size_t i) { return (played[i] == action) * weights_[i]; }, random);
+  }
+
+  int likeliest_action(std::size_t policy, const Row& x) const {
+    if (!policies_.randomized()) return policies_.action(policy, x.values());
+    const double* advice = x.values() + policy * n_actions_;
+    return std::max_element(advice, advice + n_actions_) - advice;
+  }
+
+ private:
+  const Action* actions(const Row& x) {
+    if (stamp_ != x.stamp()) actions_ = policies_.actions(x.values(), scratch_.data());
+    stamp_ = x.stamp();
+    return actions_;
+  }
+
+  // Sums by lane vectorise. A lane is drawn first, and then a policy within it.
+  template <class Weight>
+  std::optional<Winner> draw(Weight weight, Random& random) const {
+    const std::size_t size = policies_.size();
+    double lanes[kPadding] = {};
+    std::size_t first = 0;
+    for (; first + kPadding <= size; first += kPadding) {
+      for (std::size_t lane = 0; lane < kPadding; ++lane) lanes[lane] += weight(first + lane);
+    }
+    for (std::size_t i = first; i < size; ++i) lanes[i - first] += weight(i);
+    const double total = std::accumulate(lanes, lanes + kPadding, 0.0);
+    if (!(total > 0)) return std::nullopt;
+    for (double& lane : lanes) lane /= total;
+    std::size_t winner = random.draw(lanes, kPadding);
+    double left = random.uniform() * lanes[winner] * total;
+    for (std::size_t i = winner; i < size && left >= 0; i += kPadding) {
+      winner = weight(i) > 0 ? i : winner;
+      left -= weight(i);
+    }
+    return Winner{winner, weight(winner) / total};
+  }
+
+  const FiniteClass& policies_;
+  int n_actions_;
+  Buffer<float> weights_;
+  Buffer<Action> scratch_;
+  const Action* actions_ = nullptr;
+  std::uint64_t stamp_ = 0;
+};
+
+}  // namespace fastcb
