@@ -1,5 +1,6 @@
 """Results drawn on matplotlib axes. These need the extra ``fastcb[plot]``."""
 
+from fastcb.plot._estimates import estimates
 from fastcb.plot._regret import regret
 
-__all__ = ["regret"]
+__all__ = ["estimates", "regret"]
