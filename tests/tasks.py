@@ -47,3 +47,5 @@ def skip_unless_exact(learner):
 def skip_baselines(learner):
     if type(learner).__name__ not in fastcb.__all__:
         pytest.skip("a baseline need not learn well")
+    if type(getattr(learner, "policies", None)).__name__ == "Stumps":
+        pytest.skip("a stump names only two of the three actions")

@@ -220,3 +220,30 @@ def test_pairings_that_cannot_work_are_refused_with_the_reason():
         ILTCB(3, 3, estimate="ips", reward_model=fastcb.models.Logistic())
     with pytest.raises(ValueError, match="oracle needs each expert to name one action"):
         ILTCB(3, 6, policies=Advice(2))
+
+
+@pytest.mark.parametrize("denoise", [True, False])
+def test_a_wrong_reward_model_is_overruled(denoise):
+    """A skewed log misleads the model, and only the propensities tell the truth."""
+    rng = np.random.default_rng(0)
+    # Action 1 pays 0.7 on average, but the log holds it mostly where it pays nothing, at a spot
+    # that the features do not show. Action 0 always pays 0.5.
+    X, hidden = rng.normal(size=(40_000, 2)), rng.random(40_000) < 0.3
+    chance = np.where(hidden, 0.95, 0.05)
+    actions = (rng.random(40_000) < chance).astype(int)
+    log = X, actions, np.where(actions, ~hidden, 0.5), np.where(actions, chance, 1 - chance)
+    imputing = fastcb.SquareCB(2, 2)
+    unbiased = ILTCB(2, 2, policies=fastcb.policies.Linear(denoise=denoise))
+    imputing.update_batch(*log), unbiased.update_batch(*log)
+    assert imputing.predict(X).mean() < 0.01
+    assert unbiased.predict(X).mean() > 0.95
+
+
+def test_denoising_saves_mistakes():
+    problem = fastcb.problems.linear(rounds=5000)
+
+    def reward(denoise):
+        learner = ILTCB(10, 32, policies=fastcb.policies.Linear(denoise=denoise), seed=0)
+        return fastcb.simulate(learner, problem.X, problem.rewards).rewards.mean()
+
+    assert reward(True) > reward(False) + 0.05

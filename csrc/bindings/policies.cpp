@@ -31,7 +31,7 @@ const Registration registration(kParts, [](py::module_& module) {
   Class<Advice, FiniteClass>(module, "Advice")
       .def(py::init<Shape, std::int64_t>(), py::arg("shape"), py::arg("n"));
   Class<Linear, PolicyClass>(module, "LinearPolicies")
-      .def(py::init<Shape, double>(), py::arg("shape"), py::arg("ridge"));
+      .def(py::init<Shape, double, bool>(), py::arg("shape"), py::arg("ridge"), py::arg("denoise"));
 });
 
 }  // namespace

@@ -10,12 +10,7 @@ from fastcb._learners.over_policies import OracleLearner
 from fastcb.models import Logistic, Model
 from fastcb.policies import Advice, Table
 
-_CONSTANTS: dict[str, dict[str, Any]] = {
-    "practical": {"psi": 1.0, "mu_scale": 0.5, "estimate": "dr", "refresh_leader": True},
-    "paper": {"psi": 100.0, "mu_scale": "paper", "estimate": "ips", "refresh_leader": False},
-}
 _EPOCH_GROWTH = {"doubling": 2.0, "squares": None, "every_round": 1.0}
-_WARM_EPOCHS = ("squares", "every_round")
 
 
 class Solution(NamedTuple):
@@ -62,10 +57,10 @@ class ILTCB(OracleLearner):
         Sets whichever of the next four arguments are left out. The paper's explore so much that
         their bound says nothing at usual sizes; the practical ones have no proof.
     psi : float, optional
-        How much estimated regret may be spent on lowering variance. The paper's is 100.
+        How much estimated regret may be spent on lowering variance: 0.5, or the paper's 100.
     mu_scale : float or "paper", optional
         The floor under each action's probability is mu = min(1 / 2K, mu_scale / sqrt(K t)). The
-        paper's scale is sqrt(ln(16 t^2 N / delta)).
+        scale is 0.15 sqrt(K), or the paper's sqrt(ln(16 t^2 N / delta)).
     estimate : {"dr", "ips"}, optional
         Doubly robust rewards, or the paper's inverse propensity scores. Both are unbiased.
     refresh_leader : bool, optional
@@ -111,7 +106,14 @@ class ILTCB(OracleLearner):
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
         # Filled in, so that a saved learner keeps its constants when the defaults are tuned.
-        defaults = {**_CONSTANTS[self.constants], "warm_start": self.epochs in _WARM_EPOCHS}
+        paper = self.constants == "paper"
+        defaults = {
+            "psi": 100.0 if paper else 0.5,
+            "mu_scale": "paper" if paper else 0.15 * self.n_actions**0.5,
+            "estimate": "ips" if paper else "dr",
+            "refresh_leader": not paper,
+            "warm_start": self.epochs in ("squares", "every_round"),
+        }
         for name, default in defaults.items():
             if getattr(self, name) is None:
                 self._set(name, default)

@@ -29,20 +29,26 @@ class Linear(PolicyClass):
 
     Parameters
     ----------
-    ridge : float, default 10
-        The penalty on the squared weights of the standardised features.
+    ridge : float, default 0.5
+        The penalty on the squared weights of the standardised features is ``ridge * n_features``.
+    denoise : bool, default True
+        How to regress doubly robust rows, which are a model's predictions plus corrections. If
+        true, later rows weigh more, and the fit of the corrections is shrunk by the share of it
+        that is noise, as judged by two halves of the rounds. If false, all rows are regressed
+        alike. Other rows always are.
 
     Examples
     --------
     >>> import fastcb
-    >>> learner = fastcb.ExploreFirst(10, 64, policies=fastcb.policies.Linear(ridge=100))
+    >>> learner = fastcb.ExploreFirst(10, 64, policies=fastcb.policies.Linear(ridge=3))
     """
 
-    ridge: float = 10.0
+    ridge: float = 0.5
+    denoise: bool = True
 
     def _build(self, shape: _core.Shape) -> _core.PolicyClass:
         load_blas()
-        return _core.LinearPolicies(shape, self.ridge)
+        return _core.LinearPolicies(shape, self.ridge, self.denoise)
 
     def _show_policy(self, numbers: NDArray[np.float64], n_actions: int) -> LinearPolicy:
         rows = numbers.reshape(n_actions, -1)

@@ -13,13 +13,14 @@
 #include "fastcb/learners/feasibility.hpp"
 #include "fastcb/learners/policy_learner.hpp"
 #include "fastcb/models/model.hpp"
+#include "fastcb/policies/linear.hpp"
 
 namespace fastcb {
 
 class ILTCB final : public OracleLearner {
  public:
   struct Options {
-    double psi = 1;
+    double psi = 0.5;
     // mu is mu_scale / sqrt(K t); without it, the paper's, which uses delta.
     std::optional<double> mu_scale = 0.5;
     double delta = 0.05;
@@ -96,9 +97,11 @@ class ILTCB final : public OracleLearner {
     } else {
       std::fill(estimate_.begin(), estimate_.end(), 0.0);
     }
-    double& played = estimate_[feedback.action];
-    played += (feedback.reward - played) / feedback.prob;
+    const double prediction = estimate_[feedback.action];
+    estimate_[feedback.action] += (feedback.reward - prediction) / feedback.prob;
     oracle_->add(x, estimate_.data());
+    if (auto* ridge = dynamic_cast<policies::RidgeOracle*>(oracle_.get()); ridge && reward_model_)
+      ridge->note_correction(feedback.action, prediction);
     if (reward_model_) reward_model_->learn(x, feedback.action, feedback.reward);
     // An interrupted solve changes nothing, and is due again after the next round.
     if (rounds_ >= next_solve_) {

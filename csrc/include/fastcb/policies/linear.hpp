@@ -7,9 +7,9 @@
 #include <memory>
 #include <vector>
 
-#include "fastcb/core/blas.hpp"
 #include "fastcb/core/standardizer.hpp"
 #include "fastcb/policies/linear_bank.hpp"
+#include "fastcb/policies/normal_equations.hpp"
 #include "fastcb/policies/policy_class.hpp"
 
 namespace fastcb::policies {
@@ -18,15 +18,14 @@ namespace fastcb::policies {
 // only a bonus costs a pass over the history.
 class RidgeOracle final : public Oracle {
  public:
-  RidgeOracle(Shape shape, double ridge)
+  RidgeOracle(Shape shape, double ridge, bool denoise)
       : shape_(shape),
         width_(shape.n_features + 1),
-        ridge_(ridge),
+        denoise_(denoise),
         standardizer_(shape.n_features),
         features_(width_),
         rewards_(shape.n_actions),
-        gram_(std::size_t{1} * width_ * width_),
-        moments_(std::size_t{1} * width_ * shape.n_actions),
+        equations_(width_, shape.n_actions, ridge * shape.n_features),
         bank_(shape, 0) {}
 
   void add(const Row& x, const double* rewards) override {
@@ -37,6 +36,14 @@ class RidgeOracle final : public Oracle {
     std::copy_n(standardizer_.transform(x), shape_.n_features, features_[row]);
     features_[row][shape_.n_features] = 1;
     standardizer_.learn(x);
+  }
+
+  void note_correction(int action, double prediction) {
+    const std::size_t row = rows() - 1;
+    if (denoise_ && row == 0) corrections_.start(equations_.moments().size());
+    if (corrections_.empty()) return;
+    corrections_.add(row, features_[row], width_, action,
+                     weight(row) * (rewards_[row][action] - prediction));
   }
 
   std::size_t rows() const override { return features_.rows(); }
@@ -76,49 +83,38 @@ class RidgeOracle final : public Oracle {
     for (; first < end; first += block_rows()) visit(first, std::min(block_rows(), end - first));
   }
 
+  // Rows that hold a model's predictions improve as it learns, so later ones weigh more.
+  double root_weight(std::size_t row) const { return corrections_.empty() ? 1.0 : row + 1.0; }
+  double weight(std::size_t row) const { return root_weight(row) * root_weight(row); }
+
   Policy maximize(const Bonus& bonus) override {
-    fold_new_rows();
-    if (factor_.empty()) factorize();
-    Policy weights = moments_;
-    if (bonus.rows > 0) add_bonus_moments(bonus, weights);
-    cholesky_solve(factor_.data(), width_, weights.data(), shape_.n_actions);
-    return weights;
-  }
-
-  void fold_new_rows() {
-    std::vector<double> features, rewards;
-    for_each_block(folded_, rows(), [&](std::size_t first, int count) {
-      features.assign(features_[first], features_[first + count]);
-      rewards.assign(rewards_[first], rewards_[first + count]);
-      add_outer_products(features.data(), count, width_, gram_.data());
-      gemm('N', 'T', width_, shape_.n_actions, count, features.data(), width_, rewards.data(),
-           shape_.n_actions, 1.0, moments_.data(), width_);
-      folded_ += count;
-      factor_.clear();
+    for_each_block(equations_.rows(), rows(), [&](std::size_t first, int count) {
+      equations_.add(features_[first], rewards_[first], count,
+                     [&](std::size_t row) { return root_weight(row); });
     });
+    NormalEquations::Matrix moments = equations_.moments();
+    if (!corrections_.empty()) corrections_.remove_noise(equations_, moments);
+    if (bonus.rows > 0) add_bonus_moments(bonus, moments);
+    return equations_.solve(std::move(moments));
   }
 
-  void factorize() {
-    // The second term outweighs the rounding in a long history's collinear columns.
-    const double penalty = ridge_ + 1e-9 * rows();
-    std::vector<double> factor = gram_;
-    for (int j = 0; j < width_; ++j) factor[std::size_t{1} * j * width_ + j] += penalty;
-    if (!cholesky(factor.data(), width_)) {
-      throw std::runtime_error("the linear oracle's equations are singular; raise ridge");
-    }
-    factor_ = std::move(factor);
-  }
-
-  void add_bonus_moments(const Bonus& bonus, std::vector<double>& moments) const {
+  void add_bonus_moments(const Bonus& bonus, NormalEquations::Matrix& moments) const {
     const int n_actions = shape_.n_actions;
     std::vector<double> extra(block_rows() * n_actions);
-    std::vector<float> narrowed(extra.size()), product(moments.size());
+    std::vector<float> weighted(extra.size()), product(moments.size());
     for_each_block(0, bonus.rows, [&](std::size_t first, int count) {
       bonus.fill(first, count, extra.data());
-      std::copy_n(extra.begin(), count * n_actions, narrowed.begin());
-      gemm('N', 'T', width_, n_actions, count, features_[first], width_, narrowed.data(), n_actions,
+      // Relative to the block's heaviest row, to stay within float32.
+      const double heaviest = weight(first + count - 1), unit = 1 / heaviest;
+      for (int i = 0; i < count; ++i) {
+        const double share = weight(first + i) * unit;
+        for (int a = 0; a < n_actions; ++a) {
+          weighted[i * n_actions + a] = share * extra[i * n_actions + a];
+        }
+      }
+      gemm('N', 'T', width_, n_actions, count, features_[first], width_, weighted.data(), n_actions,
            0.0f, product.data(), width_);
-      for (std::size_t i = 0; i < moments.size(); ++i) moments[i] += product[i];
+      for (std::size_t i = 0; i < moments.size(); ++i) moments[i] += heaviest * product[i];
     });
   }
 
@@ -138,29 +134,28 @@ class RidgeOracle final : public Oracle {
     bank_.act(standardizer_.transform(x), scores_.data(), actions);
   }
 
-  bool contains(const Policy& policy) const override { return policy.size() == moments_.size(); }
+  bool contains(const Policy& policy) const override {
+    return policy.size() == equations_.moments().size();
+  }
 
   void serialize_history(Archive& archive) override {
     archive.part("standardizer", standardizer_);
     archive.history("features", features_);
     archive.history("rewards", rewards_);
-    archive.count("folded", folded_);
-    archive.array("gram", gram_.data(), gram_.size());
-    archive.array("moments", moments_.data(), moments_.size());
-    archive.require(rewards_.rows() == rows() && static_cast<std::size_t>(folded_) <= rows(),
-                    "features", "has the wrong size");
+    archive.part("equations", equations_);
+    corrections_.serialize(archive, equations_.moments().size());
+    archive.require(rewards_.rows() == rows() && equations_.rows() <= rows(), "features",
+                    "has the wrong size");
   }
 
   Shape shape_;
   int width_;
-  double ridge_;
+  bool denoise_;
   Standardizer standardizer_;
   History<float> features_;  // as standardised on arrival, then a 1
   History<float> rewards_;
-  std::int64_t folded_ = 0;  // the rows that are in the next two
-  std::vector<double> gram_;
-  std::vector<double> moments_;
-  std::vector<double> factor_;  // empty while out of date
+  NormalEquations equations_;  // of the rows up to the latest call
+  CorrectionFilter corrections_;
   LinearBank<float> bank_;
   Buffer<float> scores_;
 };
@@ -170,7 +165,8 @@ class Linear final : public PolicyClass {
   // The oracle holds two d x d matrices.
   static constexpr int kMaxWidth = 16384;
 
-  Linear(Shape shape, double ridge) : PolicyClass(shape), ridge_(positive("ridge", ridge)) {
+  Linear(Shape shape, double ridge, bool denoise = true)
+      : PolicyClass(shape), ridge_(positive("ridge", ridge)), denoise_(denoise) {
     if (shape.n_features > kMaxWidth) {
       refuse("n_features is ", shape.n_features, ", but the Linear policy class takes at most ",
              kMaxWidth, "; reduce the features, or use a learner over a model");
@@ -183,11 +179,12 @@ class Linear final : public PolicyClass {
   double log_size() const override { return std::sqrt(shape().n_features + 1.0); }
 
   std::unique_ptr<Oracle> make_oracle() const override {
-    return std::make_unique<RidgeOracle>(shape(), ridge_);
+    return std::make_unique<RidgeOracle>(shape(), ridge_, denoise_);
   }
 
  private:
   double ridge_;
+  bool denoise_;
 };
 
 }  // namespace fastcb::policies
