@@ -184,7 +184,7 @@ class Advice(FiniteClass):
 
 class LinearPolicies(PolicyClass):
     def __init__(
-        self, shape: Shape, ridge: typing.SupportsFloat | typing.SupportsIndex
+        self, shape: Shape, ridge: typing.SupportsFloat | typing.SupportsIndex, denoise: bool
     ) -> None: ...
 
 class FullLogistic(Model):

@@ -67,7 +67,11 @@ class NormalEquations {
     const double penalty = penalty_ * total_weight / std::max<std::int64_t>(rows_, 1);
     std::vector<double> factor = gram_;
     for (int j = 0; j < width_; ++j) {
-      factor[std::size_t{1} * j * width_ + j] += j + 1 < width_ ? penalty + jitter : jitter;
+      double* column = &factor[std::size_t{1} * j * width_];
+      // A trend, such as a timestamp, is always standardised to about the same value. Its mean
+      // gives it away, and keeps it from posing as the intercept.
+      const double trend = 0.05 * column[width_ - 1] * column[width_ - 1] / total_weight;
+      column[j] += j + 1 < width_ ? penalty + trend + jitter : jitter;
     }
     if (!cholesky(factor.data(), width_)) {
       throw std::runtime_error("the linear oracle's equations are singular; raise ridge");
