@@ -65,6 +65,8 @@ class KernelModel final : public SecondOrderModel {
   static constexpr std::size_t kFirstRefit = 16, kLastRefit = 4096;
   // The prior variances of a logit's three parts.
   static constexpr double kLinearVariance = 10, kInterceptVariance = 4, kKernelVariance = 100;
+  // The kernel's variance instead, where it lowers the log loss by this much.
+  static constexpr double kFaintKernelVariance = 0.3, kDecisiveEvidence = 10;
   // Two rows at the mean squared distance have a kernel of exp(-kSharpness).
   static constexpr double kSharpness = 2;
   // What every feature weighs, beside a relevance that averages 1.
@@ -93,12 +95,29 @@ class KernelModel final : public SecondOrderModel {
 
   [[gnu::noinline]] void refit() {
     landmarks_.restart(learned_scales());
-    posteriors_.restart(choose_landmarks());
+    const Covariance prior = choose_landmarks();
+    // Where rewards are noisy or linear, a freer kernel would only chase the noise.
+    const double faint_loss = replay(prior, kFaintKernelVariance);
+    const double loss = replay(prior, kKernelVariance);
+    if (faint_loss + kDecisiveEvidence < loss) replay(prior, kFaintKernelVariance);
+  }
+
+  // Learns the remembered rounds from scratch. Returns the log loss of predicting each one before
+  // learning it.
+  double replay(Covariance prior, double kernel_variance) {
+    for (std::size_t j = n_features_ + 1; j < prior.size(); ++j) {
+      prior.diagonal()[j] *= kernel_variance;
+    }
+    posteriors_.restart(prior);
+    double loss = 0;
     for (std::size_t i = 0; i < contexts_.rows(); ++i) {
       write_features(contexts_[i]);
       posteriors_.score(z_.data());
+      const double logit = std::clamp(posteriors_.scores()[actions_[i]], -30.0f, 30.0f);
+      loss += std::log1p(std::exp(logit)) - rewards_[i] * logit;
       posteriors_.learn(z_.data(), actions_[i], rewards_[i]);
     }
+    return loss;
   }
 
   // A feature weighs in the distance by the root mean square of the logit's slope along it: the
@@ -141,7 +160,7 @@ class KernelModel final : public SecondOrderModel {
     return order;
   }
 
-  // Returns the prior. The kernel's weights have the inverse of the landmarks' Gram matrix for
+  // Returns the prior, for a kernel of variance 1. Its weights have the inverse of the landmarks' Gram matrix for
   // their covariance, which equals Nystroem features and spares each round their whitening.
   Covariance choose_landmarks() {
     Covariance prior = prior_without_landmarks();
@@ -150,9 +169,8 @@ class KernelModel final : public SecondOrderModel {
       if (landmarks_.size() == landmarks_.capacity()) break;
       write_features(contexts_[i]);
       std::fill_n(z_.begin(), n_features_ + 1, 0.0f);
-      for (std::size_t j = 0; j < prior.size(); ++j) z_[j] /= kKernelVariance;
-      const double pivot = 1 / kKernelVariance - prior.project(z_.data(), work);
-      if (!(pivot * kKernelVariance > kMinNovelty)) continue;
+      const double pivot = 1 - prior.project(z_.data(), work);
+      if (!(pivot > kMinNovelty)) continue;
       prior.append_precision(pivot, work);
       landmarks_.add_measured();
     }
