@@ -54,8 +54,8 @@ class LinTS(ModelLearner):
     """Thompson sampling: plays each action with the probability that it is the best.
 
     Each action's score is taken as normal, with `alpha` times the model's standard deviation.
-    The chances of being the largest are integrated to within 1e-5 and the action is drawn from
-    them, so the reported probability is exact. A chance below about 1e-12 can become 0: set
+    The chances of being the largest are integrated to about 1e-5 and the action is drawn from
+    them, so the reported probability is exact. A chance below 3e-7 can become 0: set
     `min_prob` for logs that must cover every action. A round costs O(K d^2).
 
     Parameters

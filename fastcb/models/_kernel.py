@@ -12,13 +12,13 @@ class Kernel(Model):
 
     After 16, 32, ..., 4,096 updates it learns a width for each feature, picks landmarks among the
     contexts so far, preferring those that it predicted worst, and learns those rounds again.
-    After that the landmarks stay, the remembered rounds are dropped, and the weights go on
-    learning. With m landmarks a round costs O(K (d + m) + (d + m)^2), and the model holds
-    2 K (d + m)^2 bytes.
+    It damps the kernel if they are predicted better that way. After that the landmarks stay, the
+    remembered rounds are dropped, and the weights go on learning. With m landmarks a round costs
+    O(K (d + m) + (d + m)^2), and the model holds 2 K (d + m)^2 bytes.
 
     Parameters
     ----------
-    n_landmarks : int, default 320
+    n_landmarks : int, default 256
         The most landmarks m, up to 2,048. More fit finer detail.
 
     References
@@ -36,7 +36,7 @@ class Kernel(Model):
     True
     """
 
-    n_landmarks: int = 320
+    n_landmarks: int = 256
 
     @property
     def has_uncertainty(self) -> bool:

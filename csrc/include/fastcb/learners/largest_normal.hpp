@@ -48,7 +48,7 @@ class LargestNormal {
     contenders_.push_back({index, mean, deviation});
   }
 
-  // Writes p[index] for the variables added since the last call: within 1e-5, and summing to 1.
+  // Writes p[index] for the variables added since the last call, to about 1e-5 and summing to 1.
   void write_chances(double* p) {
     start_at_zero();
     // The largest of many is narrower than any of them.

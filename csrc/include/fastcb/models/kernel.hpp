@@ -160,8 +160,9 @@ class KernelModel final : public SecondOrderModel {
     return order;
   }
 
-  // Returns the prior, for a kernel of variance 1. Its weights have the inverse of the landmarks' Gram matrix for
-  // their covariance, which equals Nystroem features and spares each round their whitening.
+  // Returns the prior, for a kernel of variance 1. Its weights have the inverse of the landmarks'
+  // Gram matrix for their covariance, which equals Nystroem features and spares each round their
+  // whitening.
   Covariance choose_landmarks() {
     Covariance prior = prior_without_landmarks();
     Covariance::Work work(capacity());

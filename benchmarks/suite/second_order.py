@@ -1,0 +1,56 @@
+"""The second-order and kernel models, and the learners that explore by their uncertainty."""
+
+import fastcb
+
+MODELS = {
+    "full": fastcb.models.Logistic(covariance="full"),
+    "ridge": fastcb.models.Ridge(),
+    "kernel": fastcb.models.Kernel(),
+}
+SHAPES = [(3, 2), (8, 4), (32, 10), (50, 13), (128, 32), (1000, 5), (10, 1000)]
+
+
+class _Rounds:
+    def time_simulate(self, *_):
+        fastcb.simulate(self.learner.clone(), self.problem.X, self.problem.rewards)
+
+    def track_regret(self, *_):
+        run = fastcb.simulate(self.learner.clone(), self.problem.X, self.problem.rewards)
+        return run.regret(means=self.problem.means)[-1]
+
+
+class FastCBOverModels(_Rounds):
+    params = (SHAPES, list(MODELS))
+    param_names = ["(features, actions)", "model"]
+
+    def setup(self, shape, model):
+        self.problem = fastcb.problems.linear(rounds=5000, n_features=shape[0], n_actions=shape[1])
+        self.learner = fastcb.FastCB(shape[1], shape[0], model=MODELS[model], seed=0)
+
+
+class UncertaintyRules(_Rounds):
+    params = (SHAPES, ["LinUCB", "LinTS"])
+    param_names = ["(features, actions)", "rule"]
+
+    def setup(self, shape, rule):
+        self.problem = fastcb.problems.linear(rounds=5000, n_features=shape[0], n_actions=shape[1])
+        self.learner = getattr(fastcb, rule)(shape[1], shape[0], seed=0)
+
+    def time_python_loop(self, *_):
+        learner = self.learner.clone()
+        for x, rewards in zip(self.problem.X, self.problem.rewards, strict=True):
+            action, prob = learner.choose(x)
+            learner.update(x, action, rewards[action], prob)
+
+
+class Memory:
+    """The peak should not depend on the number of passes."""
+
+    params = (list(MODELS), [1, 50])
+    param_names = ["model", "passes"]
+
+    def peakmem_passes(self, model, passes):
+        problem = fastcb.problems.linear(rounds=10_000)
+        learner = fastcb.FastCB(10, 32, model=MODELS[model], seed=0)
+        for _ in range(passes):
+            fastcb.simulate(learner, problem.X, problem.rewards)
