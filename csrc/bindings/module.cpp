@@ -2,8 +2,8 @@
 #include <string>
 
 #include "bindings.hpp"
-#include "fastcb/core/blas.hpp"
 #include "fastcb/core/c_table.hpp"
+#include "fastcb/core/fill_blas.hpp"
 
 namespace fastcb::bindings {
 namespace {
@@ -16,22 +16,15 @@ void wait_without_gil() {
   nap();
 }
 
-template <class Routine>
-void point_at(Routine*& entry, const py::dict& capsules, const char* name) {
-  const py::capsule capsule = capsules[name];
-  // A capsule's name is its C signature.
-  if (std::string(capsule.name()).find(", int *") == std::string::npos) {
-    throw std::runtime_error("fastcb needs a SciPy whose BLAS takes 32-bit integers");
-  }
-  entry = reinterpret_cast<Routine*>(capsule.get_pointer());
-}
-
-void fill_blas(const py::dict& capsules) {
-  point_at(blas.sgemm, capsules, "sgemm");
-  point_at(blas.dgemm, capsules, "dgemm");
-  point_at(blas.dsyrk, capsules, "dsyrk");
-  point_at(blas.dpotrf, capsules, "dpotrf");
-  point_at(blas.dpotrs, capsules, "dpotrs");
+void fill_blas_from(const py::dict& capsules) {
+  fill_blas([&](const char* name) {
+    const py::capsule capsule = capsules[name];
+    // A capsule's name is its C signature.
+    if (std::string(capsule.name()).find(", int *") == std::string::npos) {
+      throw std::runtime_error("fastcb needs a SciPy whose BLAS takes 32-bit integers");
+    }
+    return capsule.get_pointer();
+  });
 }
 
 }  // namespace
@@ -42,7 +35,7 @@ PYBIND11_MODULE(_core, module) {
       py::arg("before") = py::cpp_function(TurnLock::before_fork, py::call_guard<WithoutGil>()),
       py::arg("after_in_parent") = py::cpp_function(TurnLock::after_fork_in_parent),
       py::arg("after_in_child") = py::cpp_function(TurnLock::after_fork_in_child));
-  module.def("fill_blas", fill_blas, py::arg("capsules"));
+  module.def("fill_blas", fill_blas_from, py::arg("capsules"));
   module.def("force_isa", force_isa, py::arg("name"));
   module.def("active_isa", [] { return kIsaNames[active_isa]; });
   module.def("raise_last_error", [] {

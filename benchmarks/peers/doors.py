@@ -1,0 +1,55 @@
+"""Each door against `simulate`, and pickling against a numpy array of the same size."""
+
+import functools
+import pickle
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+import fastcb
+from benchmarks.peers._race import ROUNDS, SHAPES, Race, fastest, problem
+from tests import doors
+
+LOOPS = {
+    "numba": doors.through_numba,
+    "Cython": doors.through_cython,
+    "C": doors.through_c,
+    "C++": doors.through_cpp,
+}
+
+
+def door_races(shape: tuple[int, int]) -> Iterator[Race]:
+    played = problem(shape)
+    X, rewards = played.X.astype(np.float64), played.rewards.astype(np.float64)
+    learner = doors.cpp_twin("FastCB", shape[1], shape[0])
+
+    def per_round(loop: Callable[..., object]) -> float:
+        loop(learner.clone(), X[:1], rewards[:1])  # compiles it
+        return fastest(lambda: loop(learner.clone(), X, rewards), 9) / ROUNDS
+
+    for name, loop in LOOPS.items():
+        ours, native = per_round(loop), per_round(fastcb.simulate)
+        yield Race(f"`FastCB` from {name}", str(shape), ours, "`simulate`", native)
+
+
+def pickle_races(name: str, learner: fastcb.Learner) -> Iterator[Race]:
+    """These times are for a whole call, not for a round."""
+    saved = pickle.dumps(learner)
+    array = np.ones(len(saved), np.uint8)
+    case = f"{name}, {len(saved) / 1e6:.0f} MB"
+    for call, ours, theirs in [
+        (pickle.dumps, learner, array),
+        (pickle.loads, saved, pickle.dumps(array)),
+    ]:
+        seconds = [fastest(functools.partial(call, argument)) for argument in (ours, theirs)]
+        yield Race(f"`pickle.{call.__name__}`", case, seconds[0], "numpy array", seconds[1])
+
+
+def races() -> Iterator[Race]:
+    for shape in SHAPES:
+        yield from door_races(shape)
+    yield from pickle_races("`FastCB`", fastcb.FastCB(6250, 2000))
+    with_history = fastcb.ExploreFirst(32, 128, explore_rounds=10**6)
+    played = problem((128, 32), 155_000)
+    fastcb.simulate(with_history, played.X, played.rewards)
+    yield from pickle_races("`ExploreFirst`", with_history)

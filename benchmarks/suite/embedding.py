@@ -1,0 +1,78 @@
+"""Single steps from Python, threads, and saved state."""
+
+import copy
+import pickle
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+import fastcb
+
+
+class PythonSteps:
+    """Ten thousand rounds of `choose` and `update`."""
+
+    params = ["float32", "float64", "list"]
+    param_names = ["context"]
+
+    def setup(self, context):
+        X = np.random.default_rng(0).normal(size=(10_000, 8))
+        self.rows = X.tolist() if context == "list" else list(X.astype(context))
+        self.learner = fastcb.FastCB(4, 8, seed=0)
+
+    def time_rounds(self, context):
+        learner = self.learner
+        for x in self.rows:
+            action, prob = learner.choose(x)
+            learner.update(x, action, 0.5, prob)
+
+
+class Threads:
+    """Each thread has a learner and the same work, so the time should not grow."""
+
+    params = [1, 2]
+    param_names = ["threads"]
+
+    def setup(self, threads):
+        self.problem = fastcb.problems.linear(rounds=200_000, n_features=32, n_actions=10)
+
+    def time_separate_learners(self, threads):
+        def run(seed):
+            fastcb.simulate(fastcb.FastCB(10, 32, seed=seed), self.problem.X, self.problem.rewards)
+
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(run, range(threads)))
+
+
+class SavedState:
+    """A small learner, and one of about 100 MB."""
+
+    params = [10, 6250]
+    param_names = ["n_actions"]
+
+    def setup(self, n_actions):
+        self.learner = fastcb.FastCB(n_actions, 2000, seed=0)
+        self.pickled = pickle.dumps(self.learner)
+        self.folder = tempfile.TemporaryDirectory()
+        self.path = Path(self.folder.name, "learner.fastcb")
+        self.learner.save(self.path)
+
+    def teardown(self, n_actions):
+        self.folder.cleanup()
+
+    def time_pickle(self, n_actions):
+        pickle.dumps(self.learner)
+
+    def time_unpickle(self, n_actions):
+        pickle.loads(self.pickled)
+
+    def time_deepcopy(self, n_actions):
+        copy.deepcopy(self.learner)
+
+    def time_save(self, n_actions):
+        self.learner.save(self.path)
+
+    def time_load(self, n_actions):
+        fastcb.load(self.path)

@@ -1,0 +1,14 @@
+#include <fastcb/c_api.h>
+
+int play(const fcb_learner* learner, int rounds, const double* X, const double* rewards,
+         int64_t* actions, double* probs) {
+  int status = FCB_OK;
+  for (int64_t t = 0; t < rounds && !status; ++t) {
+    const fcb_context x = fcb_dense(X + t * learner->n_features, learner->n_features);
+    status = learner->choose(learner->self, &x, &actions[t], &probs[t]);
+    if (status) break;
+    const double reward = rewards[t * learner->n_actions + actions[t]];
+    status = learner->update(learner->self, &x, actions[t], reward, probs[t]);
+  }
+  return status;
+}

@@ -1,0 +1,49 @@
+// Threads share one learner through every kind of call, while each also runs one of its own on a
+// shared policy class. ThreadSanitizer watches.
+#include <fastcb/core/batch.hpp>
+#include <fastcb/core/c_table.hpp>
+#include <fastcb/learners/exp4.hpp>
+#include <fastcb/learners/inverse_gap.hpp>
+#include <fastcb/models/diagonal.hpp>
+#include <fastcb/policies/advice.hpp>
+#include <thread>
+#include <vector>
+
+using namespace fastcb;
+
+constexpr int kThreads = 4, kLaps = 200, kBatch = 50;
+
+int main() {
+  const Shape shape(3, 3);
+  InverseGapWeighting shared({shape}, std::make_shared<DiagonalModel>(shape, Link::kLogistic),
+                             {GapScale::kLoss, 50, 0.5});
+  const fcb_learner table = c_table(shared);
+  const auto experts = std::make_shared<policies::Advice>(shape, 3);
+  const std::vector<double> ones(3 * kBatch, 1.0);
+  const Context x = dense(ones.data(), 3);
+
+  const auto work = [&] {
+    Exp4 own({shape}, experts, {});
+    std::int64_t actions[kBatch];
+    double probs[kBatch], rewards[kBatch];
+    for (int lap = 0; lap < kLaps; ++lap) {
+      for (Learner* learner : {static_cast<Learner*>(&shared), static_cast<Learner*>(&own)}) {
+        const auto [action, prob] = learner->choose(x);
+        learner->update(x, action, 1, prob);
+        learner->probabilities(x, probs);
+        learner->predict(x);
+        learner->reseed(lap);
+        Batch(*learner, {ones.data(), FCB_FLOAT64, kBatch, 3})
+            .simulate({ones.data()}, actions, probs, rewards);
+      }
+      if (table.update(table.self, &x, 0, 2, 0.5) != FCB_INVALID_ARGUMENT) std::abort();
+      if (!*table.last_error()) std::abort();
+    }
+    TurnLock::before_fork();
+    TurnLock::after_fork_in_parent();
+  };
+  std::vector<std::thread> threads;
+  for (int i = 0; i < kThreads; ++i) threads.emplace_back(work);
+  for (std::thread& thread : threads) thread.join();
+  return shared.rounds() == kThreads * kLaps * (1 + kBatch) ? 0 : 1;
+}

@@ -1,0 +1,76 @@
+"""numba, Cython, C and C++ give the rounds and the errors that Python gives."""
+
+import platform
+import subprocess
+import sys
+
+import doors
+import numpy as np
+import pytest
+from tasks import CONTEXTS, matching, pairs, snapshot, trained
+
+import fastcb
+
+
+def as_pairs(actions, probs):
+    return list(zip(actions.tolist(), probs.tolist(), strict=True))
+
+
+@pytest.mark.parametrize("door", [doors.through_numba, doors.through_cython, doors.through_c])
+def test_a_door_plays_as_simulate_does(make, door):
+    X, rewards = matching(300)
+    inside, outside = make(), make()
+    assert as_pairs(*door(inside, X, rewards)) == pairs(fastcb.simulate(outside, X, rewards))
+    assert snapshot(inside) == snapshot(outside)
+
+
+@pytest.mark.parametrize("name", ["FastCB", "Exp4", "ExploreFirst"])
+def test_the_headers_alone_play_as_simulate_does(name, isa):
+    X = np.random.default_rng(0).integers(4, size=(2000, 5))
+    rewards = np.eye(4)[X[:, 2]]
+    twin = doors.cpp_twin(name, 4, 5)
+    actions, probs = doors.through_cpp(twin, X, rewards)
+    run = fastcb.simulate(twin, X, rewards)
+    np.testing.assert_array_equal(actions, run.actions)
+    np.testing.assert_allclose(probs, run.probs, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("door", "error", "message"),
+    [
+        (doors.through_numba, ValueError, r"reward is 2, outside reward_range"),
+        (doors.through_cython, ValueError, r"reward is 2, outside reward_range"),
+        (doors.through_c, RuntimeError, "status 1"),
+    ],
+)
+def test_an_error_stops_the_loop_and_leaves_the_learner_usable(door, error, message):
+    learner, (X, rewards) = fastcb.FastCB(3, 3), matching(20)
+    rewards[10] = 2
+    with pytest.raises(error, match=message):
+        door(learner, X, rewards)
+    assert learner.rounds == 10
+    door(learner, *matching(5))
+    assert learner.rounds == 15
+
+
+@pytest.mark.parametrize("door", [doors.through_numba, doors.through_cython, doors.through_c])
+def test_a_learner_that_was_never_built_is_refused(door):
+    with pytest.raises(RuntimeError, match="never built"):
+        door(fastcb.FastCB.__new__(fastcb.FastCB), *matching(1))
+
+
+def test_cython_looks_as_python_does():
+    learner, out = trained(fastcb.FastCB(3, 3, seed=0), 100), np.empty(3)
+    assert doors.cython_module().look(learner, CONTEXTS[1], out) == learner.predict(CONTEXTS[1])
+    np.testing.assert_array_equal(out, learner.probabilities(CONTEXTS[1]))
+    with pytest.raises(ValueError, match="out has room for 2"):
+        doors.cython_module().look(learner, CONTEXTS[1], out[:2])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs setarch")
+def test_the_core_is_clean_under_thread_sanitizer():
+    program = doors.build([*doors.CPP, "-O1", "-fsanitize=thread"], doors.HERE / "threads.cpp")
+    # Older sanitizers cannot start under the address randomisation of newer kernels.
+    command = ["setarch", platform.machine(), "--addr-no-randomize", program]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stderr) == (0, "")
