@@ -78,11 +78,17 @@ def test_it_learns_from_late_and_shuffled_rewards(make):
 
 def test_the_seed_alone_decides_the_actions(make):
     X, rewards = matching(300)
-    first = play(make(), X, rewards)
+
+    def actions(**arguments):
+        # A nearly greedy learner is random only until it has learned something.
+        learner = make(**arguments)
+        return learner.choose_batch(X)[0].tolist(), play(learner, X, rewards)
+
+    first = actions()
     np.random.seed(1)
-    assert play(make(seed=1), X, rewards) != first
-    assert play(make(), X, rewards) == first
-    assert play(make(seed=None), X, rewards) != play(make(seed=None), X, rewards)
+    assert actions(seed=1) != first
+    assert actions() == first
+    assert actions(seed=None) != actions(seed=None)
 
 
 def test_looking_changes_nothing(make):

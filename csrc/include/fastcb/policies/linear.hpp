@@ -48,6 +48,15 @@ class RidgeOracle final : public Oracle {
 
   std::size_t rows() const override { return features_.rows(); }
 
+  void preview(const Row& x) override { standardizer_.learn(x); }
+
+  void settle() override {
+    for_each_block(equations_.rows(), rows(), [&](std::size_t first, int count) {
+      equations_.add(features_[first], rewards_[first], count,
+                     [&](std::size_t row) { return root_weight(row); });
+    });
+  }
+
   double replay(const Policy& policy, Action* actions) override {
     const int n_actions = shape_.n_actions;
     const std::vector<float> weights(policy.begin(), policy.end());
@@ -88,10 +97,7 @@ class RidgeOracle final : public Oracle {
   double weight(std::size_t row) const { return root_weight(row) * root_weight(row); }
 
   Policy maximize(const Bonus& bonus) override {
-    for_each_block(equations_.rows(), rows(), [&](std::size_t first, int count) {
-      equations_.add(features_[first], rewards_[first], count,
-                     [&](std::size_t row) { return root_weight(row); });
-    });
+    settle();
     NormalEquations::Matrix moments = equations_.moments();
     if (!corrections_.empty()) corrections_.remove_noise(equations_, moments);
     if (bonus.rows > 0) add_bonus_moments(bonus, moments);
