@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from scipy.sparse import coo_array, csr_array
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import Ridge
@@ -16,6 +17,7 @@ from tasks import matching, snapshot, trained
 
 import fastcb
 from fastcb import evaluate
+from fastcb.plot import estimates
 
 METHODS = ["ips", "snips", "dm", "dr"]
 FOUR_ROWS = {
@@ -284,10 +286,6 @@ def test_an_estimate_prints_its_estimator_and_its_doubts():
 
 
 def test_the_plot_shows_each_interval_under_its_own_label():
-    from matplotlib.figure import Figure
-
-    from fastcb.plot._estimates import estimates
-
     results = {"$5 ^^ $": evaluate(*random_log()), 2: evaluate(*random_log(seed=1))}
     ax = estimates(results, Figure().subplots())
     ax.figure.draw_without_rendering()

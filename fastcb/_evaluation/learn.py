@@ -65,5 +65,5 @@ def learn_policy(
     assert log.probs is not None
     # Explore-First would skip a round of probability 1, as one of its own greedy ones.
     below_one = np.minimum(log.probs, np.nextafter(1, 0), dtype=float)
-    learner.update_batch(X, log.actions, log.rewards, below_one)
+    learner.update_batch(X, log.actions, log.own_rewards(slice(None)), below_one)
     return learner

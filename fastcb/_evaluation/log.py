@@ -48,9 +48,12 @@ class Log:
         low, high = self.reward_range
         return np.asarray(np.subtract(rewards, low, dtype=float) / (high - low))
 
-    def unit_rewards(self, rows: Any) -> NDArray[np.float64]:
+    def own_rewards(self, rows: Any) -> NDArray[np.float64]:
         # Within the range in its own dtype, a reward can still be a rounding error outside it.
-        return self.to_unit(self.rewards[rows]).clip(0, 1)
+        return np.asarray(self.rewards[rows], float).clip(*self.reward_range)
+
+    def unit_rewards(self, rows: Any) -> NDArray[np.float64]:
+        return self.to_unit(self.own_rewards(rows))
 
     def at_actions(self, matrix: NDArray[np.float64], rows: slice) -> NDArray[np.float64]:
         """Return the logged action's entry in each row of a block's matrix."""

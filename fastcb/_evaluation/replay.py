@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import dataclass
-from itertools import repeat
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -105,14 +104,12 @@ def replay(
         # The coin ignores the learner's choice, so it can be tossed first.
         coins = random.random(block.stop - block.start)
         lucky = block.start + np.flatnonzero(coins * log.probs[block] < floor)
-        masks = repeat(None) if log.available is None else log.available[lucky]
-        played = log.actions[lucky].tolist()
-        for row, x, logged, mask in zip(
-            lucky.tolist(), contexts[lucky], played, masks, strict=False
-        ):
+        masks = [None] * len(lucky) if log.available is None else log.available[lucky]
+        columns = (lucky.tolist(), log.actions[lucky].tolist(), log.own_rewards(lucky).tolist())
+        for x, mask, row, logged, reward in zip(contexts[lucky], masks, *columns, strict=True):
             action, prob = player.choose(x, available=mask)
             if action == logged:
-                player.update(x, action, float(log.rewards[row]), prob, available=mask)
+                player.update(x, action, reward, prob, available=mask)
                 kept.append(row)
 
     unit = log.unit_rewards(kept)
@@ -131,7 +128,7 @@ def replay(
         effective_sample_size=len(kept),
         mean_weight=len(kept) / (floor * len(log)),
         kept=np.array(kept, np.intp),
-        rewards=log.rewards[kept].astype(float),
+        rewards=log.own_rewards(kept),
         learner=player,
     )
 
