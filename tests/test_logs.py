@@ -112,7 +112,9 @@ def test_the_learned_policy_undoes_the_loggers_bias_and_then_stays_fixed(policie
 def test_a_float32_reward_may_round_past_the_end_of_its_range():
     log = [[0.0]] * 20, [0, 1] * 10, np.full(20, 0.1, np.float32), [0.5] * 20
     learner = fastcb.FastCB(2, 1, reward_range=(0, 0.1))
-    assert fastcb.replay(learner, *log).value == fastcb.evaluate(learner, *log, "snips").value == 0.1
+    assert (
+        fastcb.replay(learner, *log).value == fastcb.evaluate(learner, *log, "snips").value == 0.1
+    )
     assert fastcb.learn_policy(*log, n_actions=2, reward_range=(0, 0.1)).rounds == 20
 
 

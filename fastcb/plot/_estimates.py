@@ -31,7 +31,7 @@ def estimates(results: Mapping[Any, Estimate], ax: "Axes | None" = None) -> "Axe
     >>> import fastcb
     >>> from matplotlib.figure import Figure
     >>> estimate = fastcb.evaluate([[1, 0], [1, 0]], None, [0, 1], [1, 0], [0.5, 0.5])
-    >>> estimates({"always 0": estimate}, Figure().subplots()).get_xlabel()
+    >>> fastcb.plot.estimates({"always 0": estimate}, Figure().subplots()).get_xlabel()
     'mean reward, with 95% intervals'
     """
     found = list(results.values()) if isinstance(results, Mapping) else []
