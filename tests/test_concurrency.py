@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
@@ -100,17 +99,6 @@ def test_a_threaded_server_learns():
         list(pool.map(lambda seed: play(learner, *matching(5000, seed)), range(8)))
     assert learner.rounds == 40_000
     assert (learner.probabilities(CONTEXTS).diagonal() > 0.9).all()
-
-
-def test_a_call_gets_its_turn_among_endless_batches():
-    learner, size = fastcb.FastCB(3, 3), 50_000
-    with in_batch_after_batch(learner, size):
-        while learner.rounds < 3 * size:
-            time.sleep(0.001)
-        seen = [learner.rounds for _ in range(30)]
-    assert all(rounds % size == 0 for rounds in seen)
-    # It waits for the three threads ahead of it, and at worst a newcomer after each.
-    assert np.percentile(np.diff(seen), 80) <= 7 * size
 
 
 def test_a_busy_learner_holds_up_only_its_own_callers():

@@ -3,6 +3,8 @@
 import platform
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import doors
 import numpy as np
@@ -65,6 +67,18 @@ def test_cython_looks_as_python_does():
     np.testing.assert_array_equal(out, learner.probabilities(CONTEXTS[1]))
     with pytest.raises(ValueError, match="out has room for 2"):
         doors.cython_module().look(learner, CONTEXTS[1], out[:2])
+
+
+def test_a_call_gets_its_turn_from_a_loop_that_never_pauses():
+    learner = fastcb.Exp4(3, 1, policies=fastcb.policies.Table(np.zeros((1_000_000, 1), int)))
+    rounds = np.zeros((1500, 1)), np.zeros((1500, 3))
+    with ThreadPoolExecutor(1) as pool:
+        loop, seen = pool.submit(doors.through_c, learner, *rounds), {0}
+        while not loop.done():
+            seen.add(learner.rounds)
+            time.sleep(0.001)
+    # The loop lets go of its turn for nanoseconds only, so nobody gets in by luck.
+    assert len(seen) > 20
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs setarch")
