@@ -5,14 +5,19 @@ cimport numpy as cnp
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
 from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.math cimport isfinite
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from fastcb.c_api cimport FCB_CAPSULE_NAME, FCB_FLOAT32, FCB_FLOAT64, fcb_context, fcb_learner
+
+import numpy
 
 from fastcb._arguments import real, whole
 from fastcb._core import raise_last_error
 
 cnp.import_array()
+
+cdef object NUMPY_TRUE = numpy.True_, NUMPY_FALSE = numpy.False_
 
 
 cdef inline bint view_floats(object x, fcb_context* view) noexcept:
@@ -31,24 +36,77 @@ cdef inline bint view_floats(object x, fcb_context* view) noexcept:
     return True
 
 
-cdef object as_floats(object x):
-    """Convert a flat list or array of real numbers; None for anything else."""
-    if type(x) is list or type(x) is tuple:
+cdef object from_numbers(list numbers):
+    """Convert finite floats and small ints, much faster than numpy does; None for anything else."""
+    cdef cnp.npy_intp i, size = len(numbers)
+    cdef int overflow = 0
+    row = cnp.PyArray_EMPTY(1, &size, cnp.NPY_DOUBLE, 0)
+    cdef double* values = <double*>cnp.PyArray_DATA(row)
+    for i in range(size):
+        number = numbers[i]
+        if PyFloat_CheckExact(number):
+            values[i] = PyFloat_AS_DOUBLE(number)
+        elif PyLong_CheckExact(number):
+            values[i] = PyLong_AsLongLongAndOverflow(number, &overflow)
+        else:
+            return None
+        if overflow or not isfinite(values[i]):
+            return None
+    return row
+
+
+cdef object as_flat_array(object values):
+    """Return a flat list or array of real numbers as an array; None for anything else."""
+    if type(values) is list or type(values) is tuple:
         try:
-            x = cnp.PyArray_FROM_O(x)
+            values = cnp.PyArray_FROM_O(values)
         except ValueError:
             return None
-    if not cnp.PyArray_CheckExact(x) or cnp.PyArray_NDIM(<cnp.ndarray>x) != 1:
+    if not cnp.PyArray_CheckExact(values) or cnp.PyArray_NDIM(<cnp.ndarray>values) != 1:
         return None
-    if cnp.PyArray_TYPE(<cnp.ndarray>x) > cnp.NPY_DOUBLE:
+    return values if cnp.PyArray_TYPE(<cnp.ndarray>values) <= cnp.NPY_DOUBLE else None
+
+
+cdef object as_floats(object x, tuple names):
+    """Convert a flat list or array, or a dict with the known names; None for anything else."""
+    if type(x) is dict and names is not None and len(<dict>x) == len(names):
+        return from_numbers([(<dict>x).get(name) for name in names])
+    if type(x) is list and (row := from_numbers(x)) is not None:
+        return row
+    if (row := as_flat_array(x)) is None:
         return None
-    return cnp.PyArray_FROM_OTF(x, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY)
+    return cnp.PyArray_FROM_OTF(row, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY)
+
+
+cdef object as_mask(object available, cnp.npy_intp n_actions):
+    """Convert a valid flat mask, or valid indices; None for anything else."""
+    if (offer := as_flat_array(available)) is None:
+        return None
+    cdef cnp.npy_intp i, size = cnp.PyArray_DIM(offer, 0)
+    if cnp.PyArray_ISBOOL(offer):
+        return cnp.PyArray_GETCONTIGUOUS(offer) if size == n_actions else None
+    if not cnp.PyArray_ISSIGNED(offer):
+        return None
+    offer = cnp.PyArray_FROM_OTF(offer, cnp.NPY_INT64, cnp.NPY_ARRAY_IN_ARRAY)
+    mask = cnp.PyArray_ZEROS(1, &n_actions, cnp.NPY_BOOL, 0)
+    cdef uint8_t* flags = <uint8_t*>cnp.PyArray_DATA(mask)
+    cdef int64_t action
+    for i in range(size):
+        action = (<int64_t*>cnp.PyArray_DATA(offer))[i]
+        if not 0 <= action < n_actions or flags[action]:
+            return None
+        flags[action] = True
+    return mask
 
 
 cdef inline double as_real(str name, object value) except? -1:
     if PyFloat_CheckExact(value):
         return PyFloat_AS_DOUBLE(value)
-    if isinstance(value, (cnp.floating, cnp.integer)) or value is True or value is False:
+    if value is True or value is NUMPY_TRUE:
+        return 1
+    if value is False or value is NUMPY_FALSE:
+        return 0
+    if isinstance(value, (cnp.floating, cnp.integer)):
         return value
     if PyLong_CheckExact(value):
         return as_whole(name, value)
@@ -102,15 +160,24 @@ cdef class Steps:
         if self.names is None:
             self.names = names
 
+    cdef inline object view_plain(self, x, available, fcb_context* view):
+        """Fill the view from the usual input. Returns what must stay alive for it, or None."""
+        self.require_built()
+        if not view_floats(x, view):
+            x = as_floats(x, self.names)
+            if not view_floats(x, view):
+                return None
+        if available is None:
+            return x
+        if (mask := as_mask(available, self.table.n_actions)) is None:
+            return None
+        view.available = <uint8_t*>cnp.PyArray_DATA(mask)
+        return [x, mask]
+
     cdef inline object view(self, x, available, fcb_context* view):
         """Fill the view. Returns what must stay alive for it: a tuple, if it came from Python."""
-        self.require_built()
-        if available is None:
-            if view_floats(x, view):
-                return None
-            floats = as_floats(x)
-            if floats is not None and view_floats(floats, view):
-                return floats
+        if (held := self.view_plain(x, available, view)) is not None:
+            return held
         parts = self._read_context(x, available)
         values, indices, mask, _ = parts
         if not view_floats(values, view):
@@ -191,12 +258,12 @@ cdef class Steps:
         ndarray of shape (n_actions,) or (n, n_actions)
         """
         cdef fcb_context view
-        if available is not None or self.table == NULL or not view_floats(x, &view):
+        if (held := self.view_plain(x, available, &view)) is None:
             return self._query(self._native.probabilities, x, available)
         cdef cnp.npy_intp size = self.table.n_actions
         out = cnp.PyArray_EMPTY(1, &size, cnp.NPY_DOUBLE, 0)
         cdef double* p = <double*>cnp.PyArray_DATA(out)
-        self.finish(self.table.probabilities(self.table.self, &view, p, size), None)
+        self.finish(self.table.probabilities(self.table.self, &view, p, size), held)
         return out
 
     def predict(self, X, *, available=None):
@@ -215,8 +282,8 @@ cdef class Steps:
         """
         cdef fcb_context view
         cdef int64_t action = 0
-        if available is not None or self.table == NULL or not view_floats(X, &view):
+        if (held := self.view_plain(X, available, &view)) is None:
             actions = self._query(self._native.predict, X, available)
             return actions if actions.ndim else int(actions)
-        self.finish(self.table.predict(self.table.self, &view, &action), None)
+        self.finish(self.table.predict(self.table.self, &view, &action), held)
         return action

@@ -28,6 +28,12 @@ class PythonSteps:
             action, prob = learner.choose(x)
             learner.update(x, action, 0.5, prob)
 
+    def time_rounds_with_a_mask(self, context):
+        learner, mask = self.learner, np.array([True, False, True, True])
+        for x in self.rows:
+            action, prob = learner.choose(x, available=mask)
+            learner.update(x, action, 0.5, prob, available=mask)
+
 
 class Threads:
     """Each thread has a learner and the same work, so the time should not grow."""
