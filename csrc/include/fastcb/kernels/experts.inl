@@ -31,30 +31,46 @@ inline double largest(const double* totals, std::size_t size) {
   return max_lane(top);
 }
 
-// weights[i] = exp(rate * (totals[i] - top)), but at least 2^-100, which keeps it a normal float.
-inline void exponential_weights(const double* totals, std::size_t size, double top, double rate,
-                                float* weights) {
-  const double binary_rate = rate * M_LOG2E;
+// gaps[i] = totals[i] - top, which float32 holds well where it matters: near the top.
+inline void measure_gaps(const double* totals, std::size_t size, double top, float* gaps) {
   for (std::size_t i = 0; i < size; i += kLanes<double>) {
-    store(weights + i, max((load(totals + i) - top) * binary_rate, splat<Doubles>(-100)));
+    store(gaps + i, max(load(totals + i) - top, splat<Doubles>(-1e38)));
   }
-  for (std::size_t i = 0; i < size; i += kLanes<float>) store(weights + i, exp2(load(weights + i)));
 }
 
-// Adds to mass[a] the weights of a's followers, for the N actions from `first` on.
+// weights[i] = exp(rate * gaps[i]), but at least 2^-100, which keeps it a normal float.
+inline void exponential_weights(const float* gaps, std::size_t size, double rate, float* weights) {
+  const float binary_rate = rate * M_LOG2E;
+  for (std::size_t i = 0; i < size; i += kLanes<float>) {
+    store(weights + i, exp2(max(load(gaps + i) * binary_rate, splat<Floats>(-100))));
+  }
+}
+
+inline void exponential_weights(const double* totals, std::size_t size, double top, double rate,
+                                float* weights) {
+  measure_gaps(totals, size, top, weights);
+  exponential_weights(weights, size, rate, weights);
+}
+
+// Adds to mass[a] the weights of a's followers, for the `count` (at most N) actions from `first`.
 template <int N>
 void weigh_actions(const float* weights, const Action* actions, std::size_t size, int first,
-                   double* mass) {
-  Floats sums[N] = {};
-  for (std::size_t i = 0; i < size; i += kLanes<float>) {
-    const Ints action = load_as<Ints>(actions + i) - first;
-    const Floats weight = load(weights + i);
-    for (int a = 0; a < N; ++a) sums[a] = action == a ? sums[a] + weight : sums[a];
+                   int count, double* mass) {
+  if constexpr (N > 1) {
+    if (count < N) return weigh_actions<N - 1>(weights, actions, size, first, count, mass);
   }
+  Floats sums[N];
+  for (int a = 0; a < N; ++a) sums[a] = Floats{};
+  for (std::size_t i = 0; i < size; i += kLanes<float>) {
+    const Ints action = load_as<Ints>(actions + i);
+    const Floats weight = load(weights + i);
+    for (int a = 0; a < N; ++a) sums[a] = action == first + a ? sums[a] + weight : sums[a];
+  }
+#pragma GCC unroll 8
   for (int a = 0; a < N; ++a) mass[first + a] += sum_lanes(sums[a]);
 }
 
-// mass[a] += the weights of the policies that play a. `mass` is padded.
+// mass[a] += the weights of the policies that play a.
 inline void weigh_all_actions(const float* weights, const Action* actions, std::size_t size,
                               int n_actions, double* mass) {
   // A comparison for each action and vector beats one scattered sum for each lane only so long.
@@ -62,18 +78,7 @@ inline void weigh_all_actions(const float* weights, const Action* actions, std::
     for (std::size_t i = 0; i < size; ++i) mass[actions[i]] += weights[i];
     return;
   }
-  // Short blocks keep the float32 sums accurate and the arrays in the first cache.
-  constexpr std::size_t block = 64 * kLanes<float>;
-  for (std::size_t i = 0; i < size; i += block) {
-    const std::size_t count = std::min(block, size - i);
-    int a = 0;
-    for (; n_actions - a > 6; a += 8) weigh_actions<8>(weights + i, actions + i, count, a, mass);
-    if (n_actions - a > 4) {
-      weigh_actions<6>(weights + i, actions + i, count, a, mass);
-    } else if (n_actions - a > 2) {
-      weigh_actions<4>(weights + i, actions + i, count, a, mass);
-    } else if (n_actions - a > 0) {
-      weigh_actions<2>(weights + i, actions + i, count, a, mass);
-    }
+  for (int a = 0; a < n_actions; a += 8) {
+    weigh_actions<8>(weights, actions, size, a, n_actions - a, mass);
   }
 }

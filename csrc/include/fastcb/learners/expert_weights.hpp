@@ -16,7 +16,8 @@ class ExpertWeights {
       : experts_(experts),
         n_actions_(experts.shape().n_actions),
         totals_(padded(experts.size())),
-        weights_(totals_.size()),
+        gaps_(totals_.size()),
+        weights_(std::min(kBlock, totals_.size())),
         scratch_(totals_.size()) {
     // Padding must never lead.
     std::fill(totals_.begin() + experts.size(), totals_.end(), -HUGE_VAL);
@@ -24,18 +25,15 @@ class ExpertWeights {
 
   double top() const { return top_; }
 
-  // Writes the mean advice under the weights exp(rate * (total - top)) to a padded array, and
-  // returns the sum of those weights.
+  // Writes the mean advice under the weights exp(rate * (total - top)), and returns
+  // the sum of those weights.
   double mean_advice(const Row& x, double rate, double* q) {
-    if (rate != weights_rate_) reweigh(rate);
-    std::fill_n(q, padded(n_actions_), 0.0);
-    if (experts_.randomized()) {
-      const double* advice = x.values();
-      for (std::size_t i = 0; i < experts_.size(); ++i, advice += n_actions_) {
-        for (int a = 0; a < n_actions_; ++a) q[a] += weights_[i] * advice[a];
-      }
-    } else {
-      FASTCB_KERNEL(weigh_all_actions(weights_.data(), actions(x), weights_.size(), n_actions_, q));
+    if (!gaps_known_)
+      FASTCB_KERNEL(measure_gaps(totals_.data(), totals_.size(), top_, gaps_.data()));
+    gaps_known_ = true;
+    std::fill_n(q, n_actions_, 0.0);
+    for (std::size_t first = 0; first < experts_.size(); first += kBlock) {
+      add_advice(x, rate, first, std::min(kBlock, experts_.size() - first), q);
     }
     const double sum = std::accumulate(q, q + n_actions_, 0.0);
     for (int a = 0; a < n_actions_; ++a) q[a] /= sum;
@@ -90,6 +88,8 @@ class ExpertWeights {
 
  private:
   static constexpr int kStale = -1;
+  // Short enough for accurate float32 sums, and for the first cache.
+  static constexpr std::size_t kBlock = 2048;
 
   const Action* actions(const Row& x) {
     if (stamp_ != x.stamp()) actions_ = experts_.actions(x.values(), scratch_.data());
@@ -97,10 +97,18 @@ class ExpertWeights {
     return actions_;
   }
 
-  void reweigh(double rate) {
-    FASTCB_KERNEL(exponential_weights(totals_.data(), totals_.size(), top_, rate, weights_.data()));
-    std::fill(weights_.begin() + experts_.size(), weights_.end(), 0.0f);
-    weights_rate_ = rate;
+  void add_advice(const Row& x, double rate, std::size_t first, std::size_t count, double* q) {
+    float* weights = weights_.data();
+    FASTCB_KERNEL(exponential_weights(&gaps_[first], count, rate, weights));
+    if (experts_.randomized()) {
+      const double* advice = x.values() + first * n_actions_;
+      for (std::size_t i = 0; i < count; ++i, advice += n_actions_) {
+        for (int a = 0; a < n_actions_; ++a) q[a] += weights[i] * advice[a];
+      }
+    } else {
+      std::fill(weights + count, weights + padded(count), 0.0f);
+      FASTCB_KERNEL(weigh_all_actions(weights, actions(x) + first, count, n_actions_, q));
+    }
   }
 
   void find_top() { totals_changed(FASTCB_KERNEL(largest(totals_.data(), totals_.size()))); }
@@ -108,7 +116,7 @@ class ExpertWeights {
   void totals_changed(double top) {
     top_ = top;
     leader_ = kStale;
-    weights_rate_ = kStale;
+    gaps_known_ = false;
   }
 
   const FiniteClass& experts_;
@@ -116,8 +124,9 @@ class ExpertWeights {
   Buffer<double> totals_;
   double top_ = 0;
   std::ptrdiff_t leader_ = kStale;
+  Buffer<float> gaps_;
+  bool gaps_known_ = false;
   Buffer<float> weights_;
-  double weights_rate_ = kStale;
   Buffer<Action> scratch_;
   const Action* actions_ = nullptr;
   std::uint64_t stamp_ = 0;
