@@ -1,8 +1,9 @@
-// The base of the rules over a model, and the diagonal models.
+// The rules that need only a model's predictions, their base, and the diagonal models.
 #include "fastcb/learners/model_learner.hpp"
 
 #include "bindings.hpp"
 #include "fastcb/core/batch.hpp"
+#include "fastcb/learners/epsilon_greedy.hpp"
 #include "fastcb/learners/inverse_gap.hpp"
 #include "fastcb/models/diagonal.hpp"
 
@@ -28,6 +29,13 @@ std::shared_ptr<InverseGapWeighting> make_inverse_gap(const Settings& settings,
       settings, model, InverseGapWeighting::Options{scale, gamma, gamma_exponent, min_prob});
 }
 
+std::shared_ptr<EpsilonGreedy> make_epsilon_greedy(const Settings& settings,
+                                                   std::shared_ptr<Model> model, double epsilon,
+                                                   double min_prob) {
+  return std::make_shared<EpsilonGreedy>(settings, model,
+                                         EpsilonGreedy::Options{epsilon, min_prob});
+}
+
 const Registration bases(kBases, [](py::module_& module) {
   py::enum_<Link>(module, "Link")
       .value("identity", Link::kIdentity)
@@ -48,6 +56,9 @@ const Registration learners(kLearners, [](py::module_& module) {
   Class<InverseGapWeighting, ModelLearner>(module, "InverseGapWeighting")
       .def(py::init(&make_inverse_gap), py::arg("settings"), py::arg("model"), py::arg("scale"),
            py::arg("gamma"), py::arg("gamma_exponent"), py::arg("min_prob"));
+  Class<EpsilonGreedy, ModelLearner>(module, "EpsilonGreedy")
+      .def(py::init(&make_epsilon_greedy), py::arg("settings"), py::arg("model"),
+           py::arg("epsilon"), py::arg("min_prob"));
 });
 
 }  // namespace

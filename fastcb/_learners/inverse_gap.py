@@ -71,7 +71,8 @@ class FastCB(ModelLearner):
     form : {"loss", "reward"}, default "loss"
         "loss" takes ``c = 1 - max(y)``, and suits a best action that nearly always succeeds.
         "reward" takes ``c = max(y)``, and suits rare rewards such as clicks: its bound has the
-        best policy's total reward in place of L*.
+        best policy's total reward in place of L*. In round t, c is at least ``1 / sqrt(t)``, so
+        that no action is starved for good, however sure the model is.
     gamma, gamma_exponent : float, default 30 and 0.5
         After t - 1 updates, ``gamma_t = gamma * t ** gamma_exponent``. Larger is greedier.
 

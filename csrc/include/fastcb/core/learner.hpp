@@ -121,6 +121,16 @@ class Learner {
     return {action, p_[action]};
   }
 
+  // For a rule that knows one action's probability cheaply, and mostly plays that action.
+  Choice draw_favorite_first(const Row& x, Choice favorite) {
+    const double left = random_.uniform() - favorite.prob;
+    if (__builtin_expect(left < 0, 1)) return favorite;
+    distribution(x, p_.data());
+    p_[favorite.action] = 0;
+    const int action = Random::locate(left, p_.data(), n_actions());
+    return {action, p_[action]};
+  }
+
   virtual bool accepts_available() const { return false; }
 
   // For a rule that takes only some finite contexts: answer true, and refuse the others.

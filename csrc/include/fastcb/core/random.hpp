@@ -29,10 +29,12 @@ class Random {
   // In 0..size-1.
   int below(int size) { return static_cast<int>(uniform() * size); }
 
-  // An index drawn from the distribution `p`. One of probability 0 is never drawn, even when
-  // rounding leaves the total short of 1.
-  int draw(const double* p, int size) {
-    double left = uniform();
+  // An index drawn from the distribution `p`.
+  int draw(const double* p, int size) { return locate(uniform(), p, size); }
+
+  // The index at which the running sum of `p` passes `left`. It is never one of probability 0, even
+  // when rounding leaves the total short.
+  static int locate(double left, const double* p, int size) {
     for (int i = 0; i < size; ++i) {
       if ((left -= p[i]) < 0) return i;
     }

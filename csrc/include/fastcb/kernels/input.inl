@@ -15,26 +15,27 @@ bool all_within(const T* values, std::size_t size, double low, double high) {
   return within;
 }
 
-// Copies a context over the previous one, and returns its ReadFlags.
+// Magnitudes order as their bits do, with NaN above all, so a sign bit can flag one out of range.
+struct RowCopy {
+  using Bits = Vector<std::int64_t>;
+  Bits changed{}, too_large{};
+
+  [[gnu::always_inline]] void put(double* to, Doubles values) {
+    too_large |= (Bits)splat<Doubles>(kMaxFeatureMagnitude) - ((Bits)values & INT64_MAX);
+    changed |= (Bits)values ^ (Bits)load(to);
+    store(to, values);
+  }
+};
+
+// Copies a context over the previous one, which is padded, and returns its ReadFlags.
 template <class T>
 int read_features(const T* values, std::size_t size, double* row) {
-  using Bits = Vector<std::int64_t>;
   constexpr std::size_t lanes = kLanes<double>;
-  Bits flags{};
-  std::size_t i = 0;
-  for (; i + lanes <= size; i += lanes) {
-    const Doubles v = load_as<Doubles>(values + i);
-    const Doubles magnitude = (Doubles)((Bits)v & INT64_MAX);
-    flags = magnitude <= kMaxFeatureMagnitude ? flags : flags | int{kOutOfRange};
-    flags = v == load(row + i) ? flags : flags | int{kChanged};
-    store(row + i, v);
-  }
-  int found = static_cast<int>(or_lanes(flags));
-  for (; i < size; ++i) {
-    const double v = values[i];
-    found |= (std::fabs(v) <= kMaxFeatureMagnitude ? 0 : int{kOutOfRange}) |
-             (v == row[i] ? 0 : int{kChanged});
-    row[i] = v;
-  }
-  return found;
+  const std::size_t whole = size / lanes * lanes;
+  RowCopy copy;
+  for (std::size_t i = 0; i < whole; i += lanes) copy.put(row + i, load_as<Doubles>(values + i));
+  // The rest goes as a vector too, since a load of several recent stores would stall.
+  if (whole < size) copy.put(row + whole, load_first<Doubles>(values + whole, size - whole));
+  return static_cast<int>(
+      or_lanes(((copy.too_large < 0) & int{kOutOfRange}) | ((copy.changed != 0) & int{kChanged})));
 }

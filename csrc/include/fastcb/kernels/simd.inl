@@ -48,6 +48,18 @@ template <class V, class T>
   }
 }
 
+template <class V, class T, std::size_t... I>
+[[gnu::always_inline]] inline V load_first(const T* from, std::size_t count,
+                                           std::index_sequence<I...>) {
+  return V{static_cast<Lane<V>>(I < count ? from[I] : 0)...};
+}
+
+// Loads `count` lanes, and reads nothing beyond them. The others are 0.
+template <class V, class T>
+[[gnu::always_inline]] inline V load_first(const T* from, std::size_t count) {
+  return load_first<V>(from, count, std::make_index_sequence<kWidth<V>>());
+}
+
 // Converts to the destination's type, if it differs.
 template <class T, class V>
 [[gnu::always_inline]] inline void store(T* to, V values) {
@@ -82,6 +94,41 @@ template <class V>
   return halves;
 }
 
+template <std::size_t... I>
+[[gnu::always_inline]] inline Floats narrow(Doubles low, Doubles high, std::index_sequence<I...>) {
+  using Half = Vector<float, kLanes<double>>;
+  const Half first = __builtin_convertvector(low, Half), last = __builtin_convertvector(high, Half);
+  return Floats{first[I]..., last[I]...};
+}
+
+// A load stalls if it spans several recent stores, so join vectors before storing them.
+[[gnu::always_inline]] inline Floats narrow(Doubles low, Doubles high) {
+  return narrow(low, high, std::make_index_sequence<kLanes<double>>());
+}
+
+template <std::size_t Step, class V, std::size_t... I>
+[[gnu::always_inline]] inline V fold(V a, V b, std::index_sequence<I...>) {
+  return V{(I & Step ? b[I] : a[I])...} + V{(I & Step ? b[I ^ Step] : a[I ^ Step])...};
+}
+
+// Adds lanes that lie `Step` apart: those of `a` where that bit of the index is clear, and those of
+// `b` elsewhere. A tree of folds sums many vectors, each into a lane of its own.
+template <std::size_t Step, class V>
+[[gnu::always_inline]] inline V fold(V a, V b) {
+  return fold<Step>(a, b, std::make_index_sequence<kWidth<V>>());
+}
+
+// Bit i is set where a[i] == b[i].
+[[gnu::always_inline]] inline unsigned equal_lanes(Floats a, Floats b) {
+#if FASTCB_VECTOR_BYTES == 64
+  return __builtin_ia32_cmpps512_mask(a, b, /*equal*/ 0, /*all lanes*/ 0xffff, /*no rounding*/ 4);
+#elif FASTCB_VECTOR_BYTES == 32
+  return __builtin_ia32_movmskps256((Floats)(a == b));
+#else
+  return (a[0] == b[0]) | (a[1] == b[1]) << 1 | (a[2] == b[2]) << 2 | (a[3] == b[3]) << 3;
+#endif
+}
+
 template <class V>
 [[gnu::always_inline]] inline Lane<V> sum_lanes(V values) {
   if constexpr (kWidth<V> == 2) {
@@ -114,11 +161,20 @@ template <class V>
   // Adding 1.5 * 2^23 rounds to a whole number, and leaves that number in the low bits.
   const Floats shifted = x + 0x1.8p23f;
   const Floats f = x - (shifted - 0x1.8p23f);
-  Floats power = f * 1.326472e-3f + 9.671513e-3f;
-  power = power * f + 5.5507336e-2f;
-  power = power * f + 0.24022242f;
-  power = power * f + 0.69314698f;
-  power = power * f + 1.0f;
+  // Estrin's scheme, whose chain is shorter than Horner's.
+  const Floats square = f * f;
+  const Floats upper =
+      square * (f * 1.326472e-3f + 9.671513e-3f) + (f * 5.5507336e-2f + 0.24022242f);
+  const Floats power = square * upper + (f * 0.69314698f + 1.0f);
   using Bits = Vector<std::uint32_t>;
   return (Floats)((Bits)power + ((Bits)shifted << 23));
+}
+
+// Never below 2^-30, which keeps its square a normal float.
+[[gnu::always_inline]] inline Floats sigmoid(Floats x) {
+  Floats low = splat<Floats>(-30), high = splat<Floats>(30);
+#if defined(__x86_64__)
+  asm("" : "+x"(low), "+x"(high));  // GCC clamps to bounds that it knows by slower blends
+#endif
+  return 1 / (1 + exp2(clamp(x * float{-M_LOG2E}, low, high)));
 }

@@ -3,11 +3,15 @@
 // Centres in float64, and only then narrows.
 inline void standardize(const double* x, const ColumnBlock* blocks, std::size_t size, double clip,
                         float* z) {
-  const Doubles high = splat<Doubles>(clip);
-  for (std::size_t j = 0; j < size; j += kLanes<double>) {
+  const Floats high = splat<Floats>(static_cast<float>(clip));
+  for (std::size_t j = 0; j < size; j += kLanes<float>) {
     const ColumnBlock& block = blocks[j / kPadding];
-    const std::size_t i = j % kPadding;
-    store(z + j, clamp((load(x + j) - load(block.mean + i)) * load(block.scale + i), -high, high));
+    Doubles halves[2];
+    for (std::size_t half = 0; half < 2; ++half) {
+      const std::size_t at = j + half * kLanes<double>, i = at % kPadding;
+      halves[half] = (load(x + at) - load(block.mean + i)) * load(block.scale + i);
+    }
+    store(z + j, clamp(narrow(halves[0], halves[1]), -high, high));
   }
 }
 

@@ -14,45 +14,72 @@ namespace fastcb {
 // its predicted reward.
 enum class GapScale { kOne, kLoss, kReward };
 
+struct GapRule {
+  float scale_at_zero, scale_slope;  // the scale, as a line in the best predicted reward
+  float least_scale;
+  float gamma;
+  float on_offer;
+};
+
+struct GapWeights {
+  Leaders leaders;
+  double leader_share;  // the probability of each
+};
+
+}  // namespace fastcb
+
+#define FASTCB_KERNEL_FILE "fastcb/kernels/inverse_gap.inl"
+#include "fastcb/kernels/each_isa.inl"
+
+namespace fastcb {
+
 class InverseGapWeighting final : public ModelLearner {
  public:
   struct Options {
-    GapScale scale;
-    double gamma;  // in round t, it is gamma t^gamma_exponent
-    double gamma_exponent;
+    GapScale scale = GapScale::kLoss;
+    double gamma = 30;  // in round t, it is gamma t^gamma_exponent
+    double gamma_exponent = 0.5;
     double min_prob = 0;
   };
 
   InverseGapWeighting(const Settings& settings, std::shared_ptr<Model> model,
                       const Options& options)
-      : ModelLearner(settings, std::move(model), options.min_prob), options_(options) {
-    in_range("gamma", options.gamma, 0.0, 1e12);
-    in_range("gamma_exponent", options.gamma_exponent, 0.0, 1.0);
+      : ModelLearner(settings, std::move(model), options.min_prob),
+        gamma_(in_range("gamma", options.gamma, 0.0, 1e12)),
+        exponent_(in_range("gamma_exponent", options.gamma_exponent, 0.0, 1.0)),
+        rivals_(padded(n_actions())) {
+    rule_.scale_at_zero = options.scale == GapScale::kReward ? 0 : 1;
+    rule_.scale_slope = (options.scale == GapScale::kReward) - (options.scale == GapScale::kLoss);
   }
 
  private:
-  void explore(const Row& x, double* p) override {
-    model_->predict_rewards(x, p);
-    double top = 0;
-    for (int a = 0; a < n_actions(); ++a) {
-      p[a] = on_offer(x, a) ? std::clamp(p[a], 1e-9, 1 - 1e-9) : -1;
-      top = std::max(top, p[a]);
-    }
-    const GapScale scale = options_.scale;
-    const double c = scale == GapScale::kOne ? 1 : scale == GapScale::kLoss ? 1 - top : top;
-    const double gamma = options_.gamma * std::pow(rounds_ + 1.0, options_.gamma_exponent);
-    const int offered = count_on_offer(x);
-    double rest = 0;
-    int ties = 0;
-    for (int a = 0; a < n_actions(); ++a) {
-      ties += p[a] == top;
-      p[a] = p[a] == top ? -1 : p[a] < 0 ? 0 : c / (offered * c + gamma * (top - p[a]));
-      rest += std::max(p[a], 0.0);
-    }
-    std::replace(p, p + n_actions(), -1.0, (1 - rest) / ties);
+  // Leaves the other actions' probabilities in `rivals_`.
+  [[gnu::always_inline]] GapWeights weigh(const Row& x, Predictions predicted) {
+    const float round = rounds_ + 1, root = std::sqrt(round);
+    rule_.gamma = gamma_ * (exponent_ == 0.5f ? root : std::pow(round, exponent_));
+    // Were the scale free to vanish, a sure model could starve an action for good. At the default
+    // exponent, this floor adds at most K ln(T) / gamma to the regret.
+    rule_.least_scale = 1 / root;
+    rule_.on_offer = count_on_offer(x);
+    return FASTCB_KERNEL(weigh_gaps(predicted, ceilings(x), n_actions(), rule_, rivals_.data()));
   }
 
-  Options options_;
+  void explore(const Row& x, double* p) override {
+    const Predictions predicted = model_->predict(x);
+    const GapWeights weights = weigh(x, predicted);
+    std::copy_n(rivals_.data(), n_actions(), p);
+    give_to_leaders(x, predicted.scores, weights.leaders, weights.leader_share, p);
+  }
+
+  Choice draw(const Row& x) override {
+    if (has_floor()) return Learner::draw(x);
+    const GapWeights weights = weigh(x, model_->predict(x));
+    return draw_favorite_first(x, {weights.leaders.first, weights.leader_share});
+  }
+
+  float gamma_, exponent_;
+  GapRule rule_{};
+  Buffer<float> rivals_;
 };
 
 }  // namespace fastcb

@@ -10,6 +10,19 @@
 
 namespace fastcb {
 
+// The actions that tie for the largest value.
+struct Leaders {
+  int first;
+  int count;
+};
+
+}  // namespace fastcb
+
+#define FASTCB_KERNEL_FILE "fastcb/kernels/leaders.inl"
+#include "fastcb/kernels/each_isa.inl"
+
+namespace fastcb {
+
 class ModelLearner : public Learner {
  public:
   // Each action's predicted reward, in the caller's units.
@@ -30,7 +43,10 @@ class ModelLearner : public Learner {
   ModelLearner(const Settings& settings, std::shared_ptr<Model> model, double min_prob)
       : Learner(settings),
         model_(std::move(model)),
-        min_prob_(in_range("min_prob", min_prob, 0.0, 1.0 / n_actions())) {
+        min_prob_(in_range("min_prob", min_prob, 0.0, 1.0 / n_actions())),
+        all_on_offer_(padded(n_actions()), -HUGE_VALF),
+        some_on_offer_(padded(n_actions())) {
+    std::fill_n(all_on_offer_.begin(), n_actions(), HUGE_VALF);
     if (!model_ || model_->shape().n_actions != n_actions() ||
         model_->shape().n_features != n_features()) {
       refuse("model does not fit the learner; build both with the same shape");
@@ -46,32 +62,49 @@ class ModelLearner : public Learner {
     return x.available() ? std::count(x.available(), x.available() + n_actions(), 1) : n_actions();
   }
 
-  // The first action on offer with the largest of `values`.
-  int first_best(const Row& x, const float* values) const {
-    int best = -1;
-    for (int a = 0; a < n_actions(); ++a) {
-      if (on_offer(x, a) && (best < 0 || values[a] > values[best])) best = a;
+  // Infinite for an action on offer, and minus infinity for the others and the padding.
+  const float* ceilings(const Row& x) {
+    if (!x.available()) return all_on_offer_.data();
+    const std::uint8_t* available = x.available();
+    for (std::size_t a = 0; a < some_on_offer_.size(); ++a) {
+      some_on_offer_[a] = available[a] ? HUGE_VALF : -HUGE_VALF;
     }
-    return best;
+    return some_on_offer_.data();
   }
 
-  // Spreads `epsilon` over the actions on offer, and the rest over those with the largest of
-  // `values`, which is padded.
-  void favor_best(const Row& x, const float* values, double epsilon, double* p) const {
-    const int best = first_best(x, values);
-    int ties = 0;
-    for (int a = 0; a < n_actions(); ++a) {
-      ties += p[a] = on_offer(x, a) && (a == best || values[a] == values[best]);
-    }
-    const double each = epsilon / count_on_offer(x), share = (1 - epsilon) / ties;
-    for (int a = 0; a < n_actions(); ++a) {
-      p[a] = on_offer(x, a) ? std::min(each + share * p[a], 1.0) : 0;
+  // The actions on offer with the largest of `values`, which is padded.
+  Leaders leaders(const Row& x, const float* values) {
+    return FASTCB_KERNEL(find_leaders(values, ceilings(x), n_actions()));
+  }
+
+  int first_best(const Row& x, const float* values) { return leaders(x, values).first; }
+
+  // What each leader gets when `epsilon` is spread over all the actions on offer.
+  double leader_share(const Row& x, Leaders best, double epsilon) const {
+    return std::min(epsilon / count_on_offer(x) + (1 - epsilon) / best.count, 1.0);
+  }
+
+  // Spreads `epsilon` over the actions on offer, and the rest over the leaders of `values`.
+  void favor_best(const Row& x, const float* values, double epsilon, double* p) {
+    const Leaders best = leaders(x, values);
+    const double each = epsilon / count_on_offer(x), share = leader_share(x, best, epsilon);
+    for (int a = 0; a < n_actions(); ++a) p[a] = on_offer(x, a) ? each : 0;
+    give_to_leaders(x, values, best, share, p);
+  }
+
+  void give_to_leaders(const Row& x, const float* values, Leaders best, double share,
+                       double* p) const {
+    p[best.first] = share;
+    for (int a = best.first + 1; best.count > 1 && a < n_actions(); ++a) {
+      if (on_offer(x, a) && !(values[a] < values[best.first])) p[a] = share;
     }
   }
+
+  bool has_floor() const { return min_prob_ > 0; }
 
   void distribution(const Row& x, double* p) final {
     explore(x, p);
-    if (min_prob_ > 0) raise_to_floor(x, p);
+    if (has_floor()) raise_to_floor(x, p);
   }
 
   void learn(const Row& x, const Feedback& feedback) override {
@@ -89,7 +122,9 @@ class ModelLearner : public Learner {
   void raise_to_floor(const Row& x, double* p) const {
     double excess = 0, lack = 0;
     for (int a = 0; a < n_actions(); ++a) {
-      if (on_offer(x, a)) (p[a] > min_prob_ ? excess : lack) += std::fabs(p[a] - min_prob_);
+      const double above = on_offer(x, a) ? p[a] - min_prob_ : 0;
+      excess += std::max(above, 0.0);
+      lack -= std::min(above, 0.0);
     }
     if (lack == 0) return;
     const double kept = excess > lack ? 1 - lack / excess : 0;
@@ -99,6 +134,7 @@ class ModelLearner : public Learner {
   }
 
   double min_prob_;
+  Buffer<float> all_on_offer_, some_on_offer_;
 };
 
 }  // namespace fastcb

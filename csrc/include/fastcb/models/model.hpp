@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <stdexcept>
 
 #include "fastcb/core/learner.hpp"
@@ -11,6 +10,19 @@ namespace fastcb {
 
 // How a score becomes a predicted reward in [0, 1].
 enum class Link { kIdentity, kLogistic };
+
+// For each action, padded: its score, and the reward in [0, 1] that the link makes of it.
+struct Predictions {
+  const float* scores;
+  const float* rewards;
+};
+
+}  // namespace fastcb
+
+#define FASTCB_KERNEL_FILE "fastcb/kernels/link.inl"
+#include "fastcb/kernels/each_isa.inl"
+
+namespace fastcb {
 
 class Model {
  public:
@@ -33,20 +45,24 @@ class Model {
 
   virtual void serialize(Archive& archive) = 0;
 
-  void predict_rewards(const Row& x, double* rewards) {
+  // Valid until the next call.
+  virtual Predictions predict(const Row& x) {
     const float* score = scores(x);
-    for (int a = 0; a < shape_.n_actions; ++a) {
-      rewards[a] = link_ == Link::kLogistic ? 1 / (1 + std::exp(-score[a]))
-                                            : std::clamp(score[a], 0.0f, 1.0f);
-    }
+    FASTCB_KERNEL(apply_link(score, shape_.n_actions, link_, rewards_.data()));
+    return {score, rewards_.data()};
+  }
+
+  void predict_rewards(const Row& x, double* rewards) {
+    std::copy_n(predict(x).rewards, shape_.n_actions, rewards);
   }
 
  protected:
-  Model(Shape shape, Link link) : shape_(shape), link_(link) {}
+  Model(Shape shape, Link link) : shape_(shape), link_(link), rewards_(padded(shape.n_actions)) {}
 
  private:
   Shape shape_;
   Link link_;
+  Buffer<float> rewards_;
 };
 
 }  // namespace fastcb

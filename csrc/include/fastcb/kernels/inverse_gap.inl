@@ -1,0 +1,30 @@
+// The kernel of SquareCB and FastCB. Arrays are padded.
+
+// Writes each action's probability to `rivals`, but 0 for the leaders, which share what is left.
+// Scores name the leaders, since they still differ where the rewards have rounded to 1.
+[[gnu::always_inline]] inline GapWeights weigh_all_gaps(Predictions predicted,
+                                                        const float* ceilings, std::size_t size,
+                                                        const GapRule& rule, float* rivals) {
+  const float top = top_offered(predicted.scores, ceilings, size);
+  const Leaders leaders = leaders_at(top, predicted.scores, ceilings, size);
+  const float best = predicted.rewards[leaders.first];
+  const float scale = max(rule.scale_at_zero + rule.scale_slope * best, rule.least_scale);
+  Doubles total{};
+  for (std::size_t a = 0; a < size; a += kLanes<float>) {
+    const Floats gap = best - min(load(predicted.rewards + a), splat<Floats>(best));
+    const Floats weight = scale / (rule.on_offer * scale + rule.gamma * gap);
+    const Floats ceiling = load(ceilings + a);
+    const Ints rival = (load(predicted.scores + a) < top) & (ceiling > 0);
+    store(rivals + a, (Floats)((Ints)weight & rival));
+    total += load_as<Doubles>(rivals + a) + load_as<Doubles>(rivals + a + kLanes<double>);
+  }
+  const double left = 1 - sum_lanes(total);
+  return {leaders, leaders.count == 1 ? left : left / leaders.count};
+}
+
+// A constant size spares the usual case its loops.
+inline GapWeights weigh_gaps(Predictions predicted, const float* ceilings, std::size_t size,
+                             const GapRule& rule, float* rivals) {
+  if (size <= kLanes<float>) return weigh_all_gaps(predicted, ceilings, 1, rule, rivals);
+  return weigh_all_gaps(predicted, ceilings, size, rule, rivals);
+}

@@ -1,0 +1,28 @@
+"""Linear regression with a step size for each weight."""
+
+from dataclasses import dataclass
+
+from fastcb import _core
+from fastcb.models._base import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Model):
+    """An online least-squares regression for each action, on features that it standardises itself.
+
+    It suits continuous rewards. Its predictions start in the middle of ``reward_range`` and are
+    clipped to it. It keeps a step size for each weight, so a round costs O(K d).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fastcb
+    >>> price = np.random.default_rng(0).uniform(0, 100, size=(5000, 1))
+    >>> learner = fastcb.SquareCB(2, 1, model=fastcb.models.Linear(), reward_range=(0, 100), seed=0)
+    >>> run = fastcb.simulate(learner, price, np.hstack([price, 100 - price]))
+    >>> learner.scores([80]).round(-1)
+    array([80., 20.])
+    """
+
+    def _build(self, shape: _core.Shape) -> _core.Model:
+        return _core.DiagonalModel(shape, _core.Link.identity)
