@@ -21,8 +21,13 @@ class Batch {
              "; pass one column for each feature");
     }
     learner_.pulse_ = &pulse_;
+    learner_.on_batch(&contexts_);
   }
-  ~Batch() { learner_.pulse_ = nullptr; }
+
+  ~Batch() {
+    learner_.on_batch(nullptr);
+    learner_.pulse_ = nullptr;
+  }
 
   void choose(std::int64_t* actions, double* probs) {
     check_contexts();

@@ -1,8 +1,11 @@
 // Storage: aligned buffers for the kernels, and histories that only grow.
 #pragma once
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <memory>
 #include <new>
@@ -28,7 +31,15 @@ struct CacheAligned {
   CacheAligned(const CacheAligned<U>&) {}
 
   T* allocate(std::size_t size) {
-    return static_cast<T*>(::operator new(size * sizeof(T), kAlignment));
+    void* data = ::operator new(size * sizeof(T), kAlignment);
+#ifdef MADV_HUGEPAGE
+    // As numpy does: faulting in small pages is most of the cost of a large buffer.
+    if (size * sizeof(T) >= (2 << 20)) {
+      const std::uintptr_t page = reinterpret_cast<std::uintptr_t>(data) & -4096;
+      madvise(reinterpret_cast<void*>(page), size * sizeof(T), MADV_HUGEPAGE);
+    }
+#endif
+    return static_cast<T*>(data);
   }
   void deallocate(T* data, std::size_t) { ::operator delete(data, kAlignment); }
   bool operator==(const CacheAligned&) const { return true; }

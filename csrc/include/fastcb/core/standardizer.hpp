@@ -2,9 +2,13 @@
 //
 // No outlier can flatten a column: its smallest and largest values stay out of the moments, and
 // any other counts as at most kReach deviations from the mean.
+//
+// A column that keeps running ahead of its own mean, as a timestamp does, becomes 0. It would
+// otherwise always read about 1.7, pose as the intercept, and spoil predictions for earlier rows.
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "fastcb/core/archive.hpp"
 #include "fastcb/core/context.hpp"
@@ -29,7 +33,7 @@ namespace fastcb {
 class Standardizer {
  public:
   explicit Standardizer(int n_features)
-      : size_(n_features), blocks_(padded(size_) / kPadding), z_(padded(size_)) {}
+      : size_(n_features), blocks_(padded(size_) / kPadding), leads_(size_), z_(padded(size_)) {}
 
   // The standardised row, padded with zeros. Valid until the next call.
   const float* transform(const Row& x) {
@@ -43,7 +47,7 @@ class Standardizer {
   void learn(const Row& x) {
     if (++rows_ <= 3) start(x.values());
     if (rows_ >= 3) FASTCB_KERNEL(accumulate_moments(x.values(), blocks_.data(), size_));
-    if (rows_ >= next_refresh_) refresh();
+    if (rows_ > refreshed_at_ + refreshed_at_ / 16) refresh();
   }
 
   double mean(int column) const { return blocks_[column / kPadding].mean[column % kPadding]; }
@@ -51,7 +55,9 @@ class Standardizer {
 
   void serialize(Archive& archive) {
     archive.count("rows", rows_);
-    archive.count("next_refresh", next_refresh_);
+    archive.count("refreshed_at", refreshed_at_);
+    archive.require(refreshed_at_ <= rows_, "refreshed_at", "is out of range");
+    archive.array("leads", leads_.data(), size_);
     archive.value("clip", clip_);
     using Field = double (ColumnBlock::*)[kPadding];
     const std::pair<const char*, Field> fields[] = {
@@ -70,6 +76,8 @@ class Standardizer {
  private:
   static constexpr double kClip = 5;
   static constexpr double kReach = 10;
+  // The mean lead of a steady trend is sqrt(3), and that of one jump in level stays below 1.
+  static constexpr double kTrendingLead = 1.1;
   static constexpr double kHuge = 1e100;
 
   // Two rows give the first extremes, and the median of three is the first mean.
@@ -89,9 +97,13 @@ class Standardizer {
 
   [[gnu::noinline]] void refresh() {
     const double counted = std::max<std::int64_t>(rows_ - 2, 1);
+    const double most_lead = 2.0 * (rows_ - refreshed_at_);
     for (int j = 0; j < size_; ++j) {
       ColumnBlock& block = blocks_[j / kPadding];
       const int i = j % kPadding;
+      if (block.reach[i] > 0) {
+        leads_[j] += std::clamp(kReach * block.sum[i] / block.reach[i], -most_lead, most_lead);
+      }
       const double shift = block.sum[i] / counted;
       block.mean[i] += shift;
       block.squares[i] = std::max(block.squares[i] - shift * block.sum[i], 0.0);
@@ -100,20 +112,22 @@ class Standardizer {
       const bool varies = block.squares[i] > 0;
       const double deviation = varies ? std::sqrt(block.squares[i] / counted)
                                       : (block.high[i] - block.low[i]) / std::sqrt(rows_ + 2.0);
-      block.scale[i] = 1 / std::max(deviation, 1 / kHuge);
+      const bool trending = std::fabs(leads_[j]) > kTrendingLead * rows_;
+      block.scale[i] = trending ? 0 : 1 / std::max(deviation, 1 / kHuge);
       block.reach[i] = varies ? kReach * deviation : kHuge;
     }
     // Among n + 1 values, none lies more than sqrt(n) deviations from their mean.
     clip_ = std::min(kClip, std::sqrt(static_cast<double>(rows_)));
-    next_refresh_ = rows_ + 1 + rows_ / 16;
+    refreshed_at_ = rows_;
     stamp_ = 0;
   }
 
   int size_;
   std::int64_t rows_ = 0;
-  std::int64_t next_refresh_ = 1;
+  std::int64_t refreshed_at_ = 0;
   double clip_ = 0;
   Buffer<ColumnBlock> blocks_;
+  std::vector<double> leads_;  // each column's standardised values, as they came, added up
   Buffer<float> z_;
   std::uint64_t stamp_ = 0;
 };
