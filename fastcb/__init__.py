@@ -13,6 +13,7 @@ from fastcb._evaluation.log import split_log
 from fastcb._evaluation.replay import Replay, replay
 from fastcb._learner import Learner
 from fastcb._learners.epoch_greedy import EpochGreedy
+from fastcb._learners.epsilon_greedy import EpsilonGreedy
 from fastcb._learners.exp4 import Exp4
 from fastcb._learners.explore_first import ExploreFirst
 from fastcb._learners.iltcb import ILTCB
@@ -34,6 +35,7 @@ __all__ = [
     "Comparison",
     "CtxFTPL",
     "EpochGreedy",
+    "EpsilonGreedy",
     "Estimate",
     "Exp4",
     "ExploreFirst",

@@ -18,6 +18,7 @@ __all__: list[str] = [
     "CtxFTPL",
     "DiagonalModel",
     "EpochGreedy",
+    "EpsilonGreedy",
     "Exp4",
     "ExploreFirst",
     "FiniteClass",
@@ -317,6 +318,15 @@ class InverseGapWeighting(ModelLearner):
         scale: GapScale,
         gamma: typing.SupportsFloat | typing.SupportsIndex,
         gamma_exponent: typing.SupportsFloat | typing.SupportsIndex,
+        min_prob: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+
+class EpsilonGreedy(ModelLearner):
+    def __init__(
+        self,
+        settings: Settings,
+        model: Model,
+        epsilon: typing.SupportsFloat | typing.SupportsIndex,
         min_prob: typing.SupportsFloat | typing.SupportsIndex,
     ) -> None: ...
 

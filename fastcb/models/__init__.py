@@ -2,7 +2,8 @@
 
 from fastcb.models._base import Model
 from fastcb.models._kernel import Kernel
+from fastcb.models._linear import Linear
 from fastcb.models._logistic import Logistic
 from fastcb.models._ridge import Ridge
 
-__all__ = ["Kernel", "Logistic", "Model", "Ridge"]
+__all__ = ["Kernel", "Linear", "Logistic", "Model", "Ridge"]
