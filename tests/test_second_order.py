@@ -242,6 +242,7 @@ def test_sizes_and_arguments_past_the_limits_are_refused(shape, model, message):
     [
         ("actions", lambda a: a + 3),
         ("rewards", lambda a: a[1:]),
+        ("rewards", lambda a: a + 2),
         ("contexts", lambda a: a + 1e300),
         ("settled", lambda a: a + 1),
         ("landmarks.scaled_points", lambda a: np.tile(a, 100)),

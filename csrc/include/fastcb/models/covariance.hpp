@@ -73,11 +73,11 @@ class Covariance {
         shrink_triangle(u_.data(), size_, work.f.data(), work.g.data(), work.gain.data()));
   }
 
-  // Calls `visit` on each entry above U's diagonal, a column at a time.
+  // Calls `visit(entries, count)` on the runs of entries above U's diagonal, a column at a time.
   template <class Visit>
   void for_each_off_diagonal(Visit visit) {
     for (std::size_t j = 0; j < size_; ++j) {
-      for (std::size_t i = 0; i < j; ++i) visit(u(i, j));
+      for (std::size_t i = 0; i < j; i += kPadding) visit(&u(i, j), std::min(kPadding, j - i));
     }
   }
 

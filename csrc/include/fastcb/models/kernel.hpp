@@ -194,6 +194,8 @@ class KernelModel final : public SecondOrderModel {
     archive.require(all_within(contexts_[0], FCB_FLOAT64, rounds * n_features_,
                                -kMaxFeatureMagnitude, kMaxFeatureMagnitude),
                     "contexts", "is out of range");
+    archive.require(all_within(rewards_.data(), FCB_FLOAT64, rounds, 0, 1), "rewards",
+                    "is out of range");
     for (const Action action : actions_) {
       archive.require(action < shape().n_actions, "actions", "is out of range");
     }

@@ -124,22 +124,27 @@ class Posteriors {
   }
 
   void serialize_covariances(Archive& archive) {
-    std::vector<float> triangles(n_actions_ * (size_ * (size_ - 1) / 2));
-    std::vector<double> diagonals(n_actions_ * size_);
-    const auto copy_all = [&](auto copy) {
+    Buffer<float> triangles(n_actions_ * (size_ * (size_ - 1) / 2));
+    Buffer<double> diagonals(n_actions_ * size_);
+    const auto copy_all = [&] {
+      const auto copy = [&](auto* held, auto*& saved, std::size_t count) {
+        archive.loading() ? std::copy_n(saved, count, held) : std::copy_n(held, count, saved);
+        saved += count;
+      };
       float* entry = triangles.data();
       double* pivot = diagonals.data();
       for (Covariance& covariance : covariances_) {
-        covariance.for_each_off_diagonal([&](float& held) { copy(held, *entry++); });
-        for (std::size_t j = 0; j < size_; ++j) copy(covariance.diagonal()[j], *pivot++);
+        covariance.for_each_off_diagonal(
+            [&](float* run, std::size_t count) { copy(run, entry, count); });
+        copy(covariance.diagonal(), pivot, size_);
       }
     };
-    if (!archive.loading()) copy_all([](auto held, auto& saved) { saved = held; });
+    if (!archive.loading()) copy_all();
     archive.array("triangles", triangles.data(), triangles.size());
     archive.array("diagonals", diagonals.data(), diagonals.size());
     archive.require(*std::min_element(diagonals.begin(), diagonals.end()) > 0, "diagonals",
                     "is not positive");
-    if (archive.loading()) copy_all([](auto& held, auto saved) { held = saved; });
+    if (archive.loading()) copy_all();
   }
 
   Link link_;
