@@ -42,7 +42,9 @@ __all__: list[str] = [
     "Settings",
     "Shape",
     "Table",
+    "Trees",
     "Uniform",
+    "UserClass",
     "active_isa",
     "fill_blas",
     "force_isa",
@@ -169,6 +171,17 @@ class ModelLearner(Learner):
 
 class DiagonalModel(Model):
     def __init__(self, shape: Shape, link: Link) -> None: ...
+
+class Trees(PolicyClass):
+    def __init__(self, shape: Shape, depth: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+
+class UserClass(PolicyClass):
+    def __init__(
+        self,
+        shape: Shape,
+        make_link: typing.Any,
+        log_size: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
 
 class Table(FiniteClass):
     def __init__(

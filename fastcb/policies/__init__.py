@@ -3,5 +3,20 @@
 from fastcb.policies._base import FiniteClass, PolicyClass
 from fastcb.policies._finite import Advice, LinearSet, Table
 from fastcb.policies._linear import Linear, LinearPolicy
+from fastcb.policies._trees import Stumps, Tree, Trees
+from fastcb.policies._user import Oracle, Sklearn
 
-__all__ = ["Advice", "FiniteClass", "Linear", "LinearPolicy", "LinearSet", "PolicyClass", "Table"]
+__all__ = [
+    "Advice",
+    "FiniteClass",
+    "Linear",
+    "LinearPolicy",
+    "LinearSet",
+    "Oracle",
+    "PolicyClass",
+    "Sklearn",
+    "Stumps",
+    "Table",
+    "Tree",
+    "Trees",
+]

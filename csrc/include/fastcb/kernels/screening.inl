@@ -4,38 +4,60 @@
 using Levels = Vector<std::int16_t>;
 
 // table[index], lane by lane, with each index taken modulo the width.
-[[gnu::always_inline]] inline Levels look_up(Levels table, Levels index) {
+template <class V>
+[[gnu::always_inline]] inline V look_up(V table, V index) {
 #if defined(__clang__)
-  for (std::size_t i = 0; i < kWidth<Levels>; ++i)
-    index[i] = table[index[i] & (kWidth<Levels> - 1)];
+  for (std::size_t i = 0; i < kWidth<V>; ++i) index[i] = table[index[i] & (kWidth<V> - 1)];
   return index;
 #else
   return __builtin_shuffle(table, index);
 #endif
 }
 
-// sums[i] = the total over the rows r of levels[r, columns[r][first + i]], for `count` policies.
+// levels[actions[i]] for a vector of actions, from a table that fits in a vector of `Entry`s.
+template <class Entry>
+[[gnu::always_inline]] inline Levels levels_of(Vector<Entry> table, const Action* actions) {
+  const auto index = (Vector<Entry>)load(actions);
+  if constexpr (sizeof(Entry) == sizeof(Action)) {
+    return (Levels)look_up(table, index);
+  } else {
+    return (Levels)(look_up(table, index) | look_up(table << 16, index >> 16));
+  }
+}
+
+// sums[i] = the total over the rows r of levels[r, columns[r][first + i]], for a block of policies.
+template <class Entry>
 [[gnu::always_inline]] inline void sum_levels(const std::int16_t* levels, int n_actions,
                                               const Action* const* columns, std::size_t rows,
-                                              std::size_t first, std::size_t count,
-                                              std::int16_t* sums) {
+                                              std::size_t first, std::int16_t* sums) {
   constexpr std::size_t lanes = kWidth<Levels>, vectors = kPolicyBlock / lanes;
-  // The narrowest vectors have no instruction for a look-up.
-  if (lanes < 16 || n_actions > static_cast<int>(lanes)) {
+  Levels running[vectors] = {};
+  for (std::size_t r = 0; r < rows; ++r, levels += n_actions) {
+    const auto table = load_as<Vector<Entry>>(reinterpret_cast<const std::uint16_t*>(levels));
+    for (std::size_t v = 0; v < vectors; ++v) {
+      running[v] += levels_of<Entry>(table, columns[r] + first + v * lanes);
+    }
+  }
+  for (std::size_t v = 0; v < vectors; ++v) store(sums + v * lanes, running[v]);
+}
+
+// The same for `count` policies, by the quickest means for this width and number of actions: the
+// widest vectors look up 16 bits in one instruction, the middle ones 32, and the narrowest none.
+[[gnu::always_inline]] inline void sum_block(const std::int16_t* levels, int n_actions,
+                                             const Action* const* columns, std::size_t rows,
+                                             std::size_t first, std::size_t count,
+                                             std::int16_t* sums) {
+  constexpr int lanes = kWidth<Levels>;
+  if (lanes == 16 && n_actions <= lanes / 2) {
+    sum_levels<std::uint32_t>(levels, n_actions, columns, rows, first, sums);
+  } else if (lanes >= 16 && n_actions <= lanes) {
+    sum_levels<std::uint16_t>(levels, n_actions, columns, rows, first, sums);
+  } else {
     std::fill_n(sums, kPolicyBlock, 0);
     for (std::size_t r = 0; r < rows; ++r, levels += n_actions) {
       for (std::size_t i = 0; i < count; ++i) sums[i] += levels[columns[r][first + i]];
     }
-    return;
   }
-  Levels running[vectors] = {};
-  for (std::size_t r = 0; r < rows; ++r, levels += n_actions) {
-    const Levels table = load(levels);
-    for (std::size_t v = 0; v < vectors; ++v) {
-      running[v] += look_up(table, (Levels)load(columns[r] + first + v * lanes));
-    }
-  }
-  for (std::size_t v = 0; v < vectors; ++v) store(sums + v * lanes, running[v]);
 }
 
 // after[i] = before[i] + the total over the rows r of rewards[r, columns[r][i]], to within the
@@ -57,7 +79,7 @@ inline double credit_roughly(const double* before, double* after, std::size_t si
   }
   for (std::size_t first = 0; first < size; first += kPolicyBlock) {
     std::int16_t sums[kPolicyBlock];
-    sum_levels(levels, n_actions, columns, rows, first, std::min(kPolicyBlock, size - first), sums);
+    sum_block(levels, n_actions, columns, rows, first, std::min(kPolicyBlock, size - first), sums);
     for (std::size_t i = 0; i < kPolicyBlock; i += kLanes<double>) {
       const auto widened = load_as<Vector<std::int64_t>>(sums + i);
       store(after + first + i,

@@ -7,9 +7,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <random>
+#include <vector>
 
 #include "fastcb/learners/perturbed_leader.hpp"
 
@@ -31,7 +33,9 @@ class BISTRO final : public PerturbedLeader {
       : PerturbedLeader(settings, std::move(policies), contexts), options_(options) {
     checked(options.horizon);
     if (options.gamma) in_range("gamma", *options.gamma, 1e-12, 1.0);
-    for (const double repeats : repeats_) spreads_.push_back(std::sqrt(repeats / contexts.rows));
+    for (const double repeats : repeats_) {
+      spreads_.insert(spreads_.end(), n_actions(), std::sqrt(repeats / contexts.rows));
+    }
     tune();
   }
 
@@ -56,28 +60,38 @@ class BISTRO final : public PerturbedLeader {
     const std::int64_t future = std::max<std::int64_t>(horizon_ - rounds_ - 1, 0);
     const double signs_per_action =
         future * gamma_ / (options_.form == Form::kPlus ? 1 : n_actions());
-    if (!options_.exact_noise && signs_per_action >= kManySigns * spreads_.size()) {
+    if (!options_.exact_noise && signs_per_action >= kManySigns * repeats_.size()) {
       noise_.draw_normal(random);
-      for (std::size_t row = 0; row < spreads_.size(); ++row) {
-        for (int a = 0; a < n_actions(); ++a) noise_[row][a] *= spreads_[row];
-      }
+      std::transform(spreads_.begin(), spreads_.end(), noise_[0], noise_[0], std::multiplies());
       return noise_.bonus(2 * magnitude() * std::sqrt(signs_per_action));
     }
-    noise_.clear();
     BitSource bits{random};
-    const auto sign = [&] { return static_cast<float>(random.bits() & 2) - 1; };
-    for (auto kept = std::binomial_distribution<std::int64_t>(future, gamma_)(bits); kept > 0;
-         --kept) {
-      float* row = noise_[known_rows_[random.below(known_rows_.size())]];
-      if (options_.form == Form::kPlus) {
-        for (int a = 0; a < n_actions(); ++a) row[a] += sign();
-      } else {
-        const int action = random.below(n_actions());
-        row[action] += sign();
-      }
-      if (kept % (1 << 20) == 0) allow_interrupt();
-    }
+    const std::int64_t kept = std::binomial_distribution<std::int64_t>(future, gamma_)(bits);
+    draw_rounds(kept, random);
     return noise_.bonus(2 * magnitude());
+  }
+
+  void draw_rounds(std::int64_t count, Random random) {
+    const auto sign = [](std::uint64_t bits) { return static_cast<float>(bits >> 63) * 2 - 1; };
+    noise_.clear();
+    for (std::int64_t i = 1; i <= count; ++i) {
+      std::uint64_t bits = random.bits();
+      float* row = noise_[known_rows_[take_digit(bits, known_rows_.size())]];
+      if (options_.form == Form::kPlus) {
+        for (int a = 0; a < n_actions(); ++a) row[a] += sign(random.bits());
+      } else {
+        const std::size_t action = take_digit(bits, n_actions());
+        row[action] += sign(bits);
+      }
+      if (i % (1 << 20) == 0) allow_interrupt();
+    }
+  }
+
+  // Removes a fraction's leading digit in the given base, so that one draw makes several choices.
+  static std::size_t take_digit(std::uint64_t& fraction, std::uint64_t base) {
+    const auto product = static_cast<unsigned __int128>(fraction) * base;
+    fraction = product;
+    return product >> 64;
   }
 
   // The noise is fixed by a seed drawn at the last update, so a look and a choice agree.
@@ -115,7 +129,7 @@ class BISTRO final : public PerturbedLeader {
   }
 
   Options options_;
-  std::vector<float> spreads_;  // the root of each known context's probability
+  std::vector<float> spreads_;  // for each cell of the noise, the root of its context's probability
   std::int64_t horizon_ = 1;
   double gamma_ = 1;
   std::int64_t counted_until_ = 0;  // choices between two updates share one call

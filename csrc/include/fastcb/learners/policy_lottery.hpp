@@ -14,7 +14,7 @@ class PolicyLottery {
  public:
   struct Winner {
     std::size_t policy;
-    double share;  // its chance, given the action
+    double share;  // its chance of being drawn, over that of the action
   };
 
   explicit PolicyLottery(const FiniteClass& policies)
@@ -82,7 +82,7 @@ class PolicyLottery {
       winner = weight(i) > 0 ? i : winner;
       left -= weight(i);
     }
-    return Winner{winner, weight(winner) / total};
+    return Winner{winner, weights_[winner] / total};
   }
 
   const FiniteClass& policies_;

@@ -9,6 +9,9 @@
 namespace fastcb {
 // The most policies that a kernel takes in one step.
 inline constexpr std::size_t kPolicyBlock = 128;
+
+// The room for every policy's action in one context, so that the next starts a cache line.
+constexpr std::size_t column_stride(std::size_t policies) { return (policies + 31) / 32 * 32; }
 }  // namespace fastcb
 
 #define FASTCB_KERNEL_FILE "fastcb/kernels/experts.inl"

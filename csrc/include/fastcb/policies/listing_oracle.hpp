@@ -33,11 +33,11 @@ class ListingOracle final : public MergingOracle {
   // A context seen before is credited at the next call, so that its rounds cost K and not N.
   void add(const Row& x, const double* rewards) override {
     const std::size_t known = rows();
-    debt_of_row_.resize(known + 1, kNoDebt);
     owed_.reserve(owed_.rows() + 1);
     owed_rows_.reserve(owed_.rows() + 1);
-    const std::size_t row = merge(x, rewards);
+    const std::size_t row = merge(x);
     if (row == known) return credit(row, rewards);
+    if (row >= debt_of_row_.size()) debt_of_row_.resize(row + 1, kNoDebt);
     if (const std::int32_t debt = debt_of_row_[row]; debt != kNoDebt) {
       for (int a = 0; a < n_actions_; ++a) owed_[debt][a] += rewards[a];
       return;
@@ -62,7 +62,8 @@ class ListingOracle final : public MergingOracle {
       actions[row] =
           row < columns_.size() ? columns_[row][i] : policies_->action(i, contexts_[row]);
     }
-    return total_along(actions);
+    settle();
+    return totals_[i];
   }
 
   void release_working_memory() override {
@@ -139,7 +140,7 @@ class ListingOracle final : public MergingOracle {
   }
 
   void remember_columns(std::size_t rows) {
-    const std::size_t stride = padded(size_), block = kGroup * stride + kPolicyBlock;
+    const std::size_t stride = column_stride(size_), block = kGroup * stride + kPolicyBlock;
     for (std::size_t row = columns_.size(); row < rows; ++row) {
       const Action* actions = column(row);
       if (actions == scratch_.data()) {

@@ -67,31 +67,47 @@ class DistinctContexts {
 
 class MergingOracle : public Oracle {
  public:
-  void add(const Row& x, const double* rewards) override { merge(x, rewards); }
-  void settle() override {}
-
   std::size_t rows() const final { return contexts_.size(); }
   const double* multiplicities() const final { return counts_[0]; }
 
  protected:
-  explicit MergingOracle(Shape shape)
-      : n_actions_(shape.n_actions), contexts_(shape.n_features), sums_(n_actions_) {}
+  explicit MergingOracle(Shape shape) : n_actions_(shape.n_actions), contexts_(shape.n_features) {}
 
-  // Returns the round's row.
-  std::size_t merge(const Row& x, const double* rewards) {
-    sums_.reserve(rows() + 1);
+  // Counts a round, and returns its row.
+  std::size_t merge(const Row& x) {
     counts_.reserve(rows() + 1);
     const std::size_t row = contexts_.insert(x.values());
-    if (row == sums_.rows()) {
-      const double once = 1;
-      sums_.append(rewards);
-      counts_.append(&once);
-    } else {
-      for (int a = 0; a < n_actions_; ++a) sums_[row][a] += rewards[a];
-      *counts_[row] += 1;
-    }
+    const double none = 0;
+    if (row == counts_.rows()) counts_.append(&none);
+    *counts_[row] += 1;
     return row;
   }
+
+  void serialize_history(Archive& archive) override {
+    archive.part("contexts", contexts_);
+    archive.history("counts", counts_);
+    archive.require(counts_.rows() == rows(), "counts", "has the wrong size");
+    archive.require(std::all_of(counts_[0], counts_[rows()], [](double n) { return n >= 1; }),
+                    "counts", "is out of range");
+  }
+
+  int n_actions_;
+  DistinctContexts contexts_;
+  History<double> counts_{1};
+};
+
+// For a class that fits each policy afresh, to every row's summed rewards.
+class RefittingOracle : public MergingOracle {
+ public:
+  void add(const Row& x, const double* rewards) final {
+    sums_.reserve(rows() + 1);
+    const std::size_t row = merge(x);
+    if (row == sums_.rows()) return sums_.append(rewards);
+    for (int a = 0; a < n_actions_; ++a) sums_[row][a] += rewards[a];
+  }
+
+ protected:
+  explicit RefittingOracle(Shape shape) : MergingOracle(shape), sums_(n_actions_) {}
 
   double total_along(const Action* actions) const {
     double total = 0;
@@ -107,19 +123,13 @@ class MergingOracle : public Oracle {
   }
 
   void serialize_history(Archive& archive) override {
-    archive.part("contexts", contexts_);
-    archive.history("counts", counts_);
+    MergingOracle::serialize_history(archive);
     archive.history("sums", sums_);
-    archive.require(counts_.rows() == rows() && sums_.rows() == rows(), "sums",
-                    "has the wrong size");
-    archive.require(std::all_of(counts_[0], counts_[rows()], [](double n) { return n >= 1; }),
-                    "counts", "is out of range");
+    archive.require(sums_.rows() == rows(), "sums", "has the wrong size");
   }
 
-  int n_actions_;
-  DistinctContexts contexts_;
+ private:
   History<double> sums_;
-  History<double> counts_{1};
 };
 
 }  // namespace fastcb

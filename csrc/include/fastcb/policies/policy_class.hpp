@@ -32,11 +32,15 @@ class Oracle {
   virtual void add(const Row& x, const double* rewards) = 0;
   virtual std::size_t rows() const = 0;
 
+  // Tells that the newest row is doubly robust, and that this action's reward was corrected from
+  // `prediction`. An oracle may use that to tell signal from noise.
+  virtual void note_correction(int /*action*/, double /*prediction*/) {}
+
   // Shows a context before any is added, to an oracle that scales its features.
   virtual void preview(const Row&) {}
 
   // Does now whatever `add` left to the next call, so that no call changes the saved state.
-  virtual void settle() { maximize({}); }
+  virtual void settle() {}
 
   // The number of rounds in each row; null when each has its own.
   virtual const double* multiplicities() const { return nullptr; }

@@ -15,7 +15,7 @@ class Table final : public FiniteClass {
   Table(Shape shape, const Integer* table, std::int64_t n_policies, std::int64_t n_contexts)
       : FiniteClass(shape, n_policies),
         n_contexts_(in_range("the number of contexts", n_contexts, 1, INT32_MAX)),
-        stride_(padded(size())) {
+        stride_(column_stride(size())) {
     if (shape.n_features != 1) {
       refuse("n_features is ", shape.n_features, ", but a Table's context is [c], the number of ",
              "one of its columns; pass n_features=1");

@@ -1,0 +1,108 @@
+"""Reductions from the oracle's problem to scikit-learn's regression and weighted classification."""
+
+import reprlib
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Constant(NamedTuple):
+    """Plays one action everywhere."""
+
+    action: int
+
+    def predict(self, X: NDArray[Any]) -> NDArray[Any]:
+        return np.full(len(X), self.action)
+
+
+class Regressed(NamedTuple):
+    """Plays the action for which `regressor` predicts the most."""
+
+    regressor: Any
+
+    def predict(self, X: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(np.argmax(self.regressor.predict(X), axis=1))
+
+
+class Classified(NamedTuple):
+    """Plays ``actions[label]``, for the label that `classifier` predicts."""
+
+    classifier: Any
+    actions: NDArray[Any]
+
+    def predict(self, X: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(self.actions[self.classifier.predict(X)])
+
+
+class EachAction(NamedTuple):
+    """One regressor for each action, as a regressor with many outputs."""
+
+    regressors: list[Any]
+
+    def predict(self, X: NDArray[Any]) -> NDArray[Any]:
+        return np.column_stack([regressor.predict(X) for regressor in self.regressors])
+
+
+def checked_clone(estimator: Any) -> Any:
+    """Return an unfitted copy that fits alike every time, having checked that it can serve."""
+    from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+
+    classifies = isinstance(estimator, BaseEstimator) and is_classifier(estimator)
+    if not (classifies or (isinstance(estimator, BaseEstimator) and is_regressor(estimator))):
+        raise TypeError(
+            f"estimator is {reprlib.repr(estimator)}; pass an instance of a scikit-learn "
+            "regressor or classifier, such as Ridge()"
+        )
+    if classifies and _weight_keyword(estimator) is None:
+        raise TypeError(
+            f"estimator is {reprlib.repr(estimator)}, whose fit takes no sample_weight; pass a "
+            "classifier that does, or a regressor"
+        )
+    unseeded = [
+        name
+        for name, value in estimator.get_params().items()
+        if name.split("__")[-1] == "random_state" and value is None
+    ]
+    return clone(estimator).set_params(**dict.fromkeys(unseeded, 0))
+
+
+def fit_policy(estimator: Any, X: NDArray[Any], rewards: NDArray[Any], counts: NDArray[Any]) -> Any:
+    """Fit a policy to rewards that are summed over the `counts` rounds of each row."""
+    from sklearn.base import is_classifier
+    from sklearn.utils import get_tags
+
+    advantages = rewards - rewards.min(axis=1, keepdims=True)
+    rows, played = np.nonzero(advantages)
+    actions, labels = np.unique(played, return_inverse=True)
+    if len(actions) < 2:
+        return Constant(int(actions.max(initial=0)))
+    if is_classifier(estimator):
+        weights = advantages[rows, played]
+        return Classified(_fitted(estimator, X[rows], labels, weights / weights.mean()), actions)
+
+    # What all of a row's actions share says nothing about which to play.
+    targets = (rewards - rewards.mean(axis=1, keepdims=True)) / counts[:, None]
+    if get_tags(estimator).target_tags.multi_output:
+        return Regressed(_fitted(estimator, X, targets, counts))
+    return Regressed(EachAction([_fitted(estimator, X, y, counts) for y in targets.T]))
+
+
+def _fitted(estimator: Any, X: NDArray[Any], y: NDArray[Any], weights: NDArray[Any]) -> Any:
+    from sklearn.base import clone
+
+    if (keyword := _weight_keyword(estimator)) and (weights != 1).any():
+        return clone(estimator).fit(X.copy(), y, **{keyword: weights})
+    repeats = weights.astype(np.intp)
+    return clone(estimator).fit(X.repeat(repeats, axis=0), y.repeat(repeats, axis=0))
+
+
+def _weight_keyword(estimator: Any) -> str | None:
+    from sklearn.pipeline import Pipeline
+    from sklearn.utils.validation import has_fit_parameter
+
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        keyword = _weight_keyword(last)
+        return keyword and f"{name}__{keyword}"
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
