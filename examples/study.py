@@ -143,7 +143,9 @@ def save(figure: Figure, path: Path) -> None:
         if ax.get_legend():
             ax.get_legend().remove()
     labels = [label for label in COLORS if label in entries]
-    figure.legend([entries[label] for label in labels], labels, loc="outside right center", frameon=False)
+    figure.legend(
+        [entries[label] for label in labels], labels, loc="outside right center", frameon=False
+    )
     figure.savefig(path, dpi=80)
 
 

@@ -24,6 +24,7 @@ __all__: list[str] = [
     "FiniteClass",
     "FullLogistic",
     "GapScale",
+    "HalfLife",
     "InverseGapWeighting",
     "KernelModel",
     "Learner",
@@ -133,6 +134,9 @@ class Model:
 class OracleLearner(Learner):
     def oracle_calls(self) -> int: ...
 
+class HalfLife:
+    def __init__(self, updates: typing.SupportsFloat | typing.SupportsIndex | None) -> None: ...
+
 class Link:
     """
     Members:
@@ -170,7 +174,7 @@ class ModelLearner(Learner):
     def scores(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.float64]: ...
 
 class DiagonalModel(Model):
-    def __init__(self, shape: Shape, link: Link) -> None: ...
+    def __init__(self, shape: Shape, link: Link, half_life: HalfLife) -> None: ...
 
 class Trees(PolicyClass):
     def __init__(self, shape: Shape, depth: typing.SupportsInt | typing.SupportsIndex) -> None: ...

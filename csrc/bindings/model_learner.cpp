@@ -37,6 +37,8 @@ std::shared_ptr<EpsilonGreedy> make_epsilon_greedy(const Settings& settings,
 }
 
 const Registration bases(kBases, [](py::module_& module) {
+  py::class_<HalfLife>(module, "HalfLife")
+      .def(py::init<std::optional<double>>(), py::arg("updates"));
   py::enum_<Link>(module, "Link")
       .value("identity", Link::kIdentity)
       .value("logistic", Link::kLogistic);
@@ -45,7 +47,8 @@ const Registration bases(kBases, [](py::module_& module) {
 
 const Registration models(kParts, [](py::module_& module) {
   Class<DiagonalModel, Model>(module, "DiagonalModel")
-      .def(py::init<Shape, Link>(), py::arg("shape"), py::arg("link"));
+      .def(py::init<Shape, Link, HalfLife>(), py::arg("shape"), py::arg("link"),
+           py::arg("half_life"));
 });
 
 const Registration learners(kLearners, [](py::module_& module) {

@@ -6,9 +6,18 @@ from fastcb import _core
 from fastcb._arguments import Configured
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Model(Configured):
-    """How to predict each action's reward. It holds no training: each learner builds its own."""
+    """How to predict each action's reward. It holds no training: each learner builds its own.
+
+    Parameters
+    ----------
+    half_life : float, optional
+        For rewards that drift: the number of updates, of any action, after which a round counts
+        half. At least 1. By default nothing is forgotten.
+    """
+
+    half_life: float | None = None
 
     _family = "models"
     _description = "a model from fastcb.models, such as Logistic()"

@@ -6,12 +6,17 @@ from fastcb import _core
 from fastcb.models._base import Model
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Linear(Model):
     """An online least-squares regression for each action, on features that it standardises itself.
 
     It suits continuous rewards. Its predictions start in the middle of ``reward_range`` and are
     clipped to it. It keeps a step size for each weight, so a round costs O(K d).
+
+    Parameters
+    ----------
+    half_life : float, optional
+        As for every `Model`.
 
     Examples
     --------
@@ -25,4 +30,4 @@ class Linear(Model):
     """
 
     def _build(self, shape: _core.Shape) -> _core.Model:
-        return _core.DiagonalModel(shape, _core.Link.identity)
+        return _core.DiagonalModel(shape, _core.Link.identity, _core.HalfLife(self.half_life))

@@ -19,6 +19,8 @@ class Logistic(Model):
         "diagonal" keeps a step size for each weight, and a round costs O(K d). "full" keeps a
         Gaussian posterior for each action: it learns from fewer rounds, above all on correlated
         features, and has uncertainty. Its round costs O(K d + d^2), and it holds 2 K d^2 bytes.
+    half_life : float, optional
+        As for every `Model`.
 
     Examples
     --------
@@ -40,4 +42,4 @@ class Logistic(Model):
     def _build(self, shape: _core.Shape) -> _core.Model:
         if self.covariance == "full":
             return _core.FullLogistic(shape)
-        return _core.DiagonalModel(shape, _core.Link.logistic)
+        return _core.DiagonalModel(shape, _core.Link.logistic, _core.HalfLife(self.half_life))

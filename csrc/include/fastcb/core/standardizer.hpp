@@ -12,6 +12,7 @@
 
 #include "fastcb/core/archive.hpp"
 #include "fastcb/core/context.hpp"
+#include "fastcb/core/half_life.hpp"
 
 namespace fastcb {
 
@@ -32,8 +33,12 @@ namespace fastcb {
 
 class Standardizer {
  public:
-  explicit Standardizer(int n_features)
-      : size_(n_features), blocks_(padded(size_) / kPadding), leads_(size_), z_(padded(size_)) {}
+  explicit Standardizer(int n_features, HalfLife half_life = {})
+      : size_(n_features),
+        half_life_(half_life),
+        blocks_(padded(size_) / kPadding),
+        leads_(size_),
+        z_(padded(size_)) {}
 
   // The standardised row, padded with zeros. Valid until the next call.
   const float* transform(const Row& x) {
@@ -123,6 +128,7 @@ class Standardizer {
   }
 
   int size_;
+  HalfLife half_life_;
   std::int64_t rows_ = 0;
   std::int64_t refreshed_at_ = 0;
   double clip_ = 0;

@@ -45,6 +45,18 @@ inline void linear_scores(const float* weights, const float* intercepts, std::si
   store(vector, load(vector) + (Floats)((Ints)change & (load(lanes) == lane)));
 }
 
+// Keeps this share of what the regressor has seen. Its weights stay, but move as easily as they
+// would have with so few rows.
+inline void fade(const Regressor& regressor, std::size_t width, Prior prior, float kept) {
+  *regressor.mass = prior.mass + kept * (*regressor.mass - prior.mass);
+  for (std::size_t j = 0; j < width; j += kLanes<float>) {
+    const Floats precision = load(regressor.precisions + j);
+    store(regressor.precisions + j, prior.precision + kept * (precision - prior.precision));
+    // Rounds off a centre that would otherwise approach 0 through the denormals.
+    store(regressor.center + j, (load(regressor.center + j) + 0x1p-10f) - 0x1p-10f);
+  }
+}
+
 // `direction` is scratch.
 inline void newton_step(const Regressor& regressor, float* intercepts, std::size_t index,
                         std::size_t width, const float* z, float residual, float curvature,

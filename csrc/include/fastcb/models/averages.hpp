@@ -28,9 +28,9 @@ class Averages final : public Model {
     return scores_.data();
   }
 
-  void learn(const Row& x, int action, double reward) override {
-    sums_[start(x) + action] += reward;
-    counts_[start(x) + action] += 1;
+  void learn(const Row& x, int action, double reward, double weight = 1) override {
+    sums_[start(x) + action] += weight * reward;
+    counts_[start(x) + action] += weight;
   }
 
   void serialize(Archive& archive) override {

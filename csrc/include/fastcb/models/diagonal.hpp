@@ -27,6 +27,11 @@ struct Regressor {
   float* mass;        // the prior, plus the sum of the rows' weights: the intercept's precision
 };
 
+// What a regressor holds before its first row.
+struct Prior {
+  float precision, mass;
+};
+
 }  // namespace fastcb
 
 #define FASTCB_KERNEL_FILE "fastcb/kernels/diagonal.inl"
@@ -42,16 +47,28 @@ namespace fastcb {
 // intercept; a diagonal around the common mean would miss that.
 class DiagonalRegressors {
  public:
-  DiagonalRegressors(Link link, std::size_t count, int n_features, float first_score = 0)
-      : link_(link), count_(count), n_features_(n_features), width_(padded(n_features)) {
+  DiagonalRegressors(Link link, std::size_t count, int n_features, float first_score = 0,
+                     HalfLife half_life = {})
+      : link_(link),
+        n_features_(n_features),
+        width_(padded(n_features)),
+        first_score_(first_score),
+        prior_(prior_for(link, n_features)),
+        half_life_(half_life) {
+    resize(count);
+    direction_.resize(width_);
+  }
+
+  // Adds untrained regressors, up to `count` in all.
+  void resize(std::size_t count) {
     check_state_size("the model", 12.0 * (count + kRowsAtOnce) * width_);
-    const bool logistic = link == Link::kLogistic;
     weights_.resize((count + kRowsAtOnce - 1) / kRowsAtOnce * kRowsAtOnce * width_);
     centers_.resize(count * width_);
-    precisions_.assign(count * width_, (logistic ? 0.5f : 8.0f) * std::sqrt(n_features));
-    masses_.assign(count, logistic ? 1.0f : 10.0f);
-    intercepts_.assign(padded(count), first_score);
-    direction_.resize(width_);
+    precisions_.resize(count * width_, prior_.precision);
+    masses_.resize(count, prior_.mass);
+    intercepts_.resize(padded(count), first_score_);
+    faded_at_.resize(count);
+    count_ = count;
   }
 
   // Fills `scores` for all the regressors, and `rewards` with what the link makes of them. Both are
@@ -62,15 +79,17 @@ class DiagonalRegressors {
   }
 
   // Moves one regressor toward `target`, from what it now predicts for `z`: its score under the
-  // identity link, unclipped, and otherwise its reward.
-  void learn(std::size_t index, const float* z, float predicted, float target) {
-    const float residual = target - predicted;
-    // The squared residual bounds the step after a confident mistake, where the log loss is flat.
-    // Only a fifth counts, since a diagonal would settle before correlated weights have.
-    const float curvature =
-        link_ == Link::kLogistic ? 0.2f * (residual * residual + predicted * (1 - predicted)) : 1;
+  // identity link, unclipped, and otherwise its reward. No weight moves it past the target.
+  void learn(std::size_t index, const float* z, float predicted, float target, float weight = 1) {
+    const float residual = weight * (target - predicted);
+    const float curvature = weight * (link_ == Link::kLogistic ? chord(predicted, target) : 1);
     const Regressor regressor{weights_of(index), &centers_[index * width_],
                               &precisions_[index * width_], &masses_[index]};
+    if (half_life_.forgets()) {
+      const double kept = half_life_.kept_after(++updates_ - faded_at_[index]);
+      FASTCB_KERNEL(fade(regressor, width_, prior_, kept));
+      faded_at_[index] = updates_;
+    }
     FASTCB_KERNEL(newton_step(regressor, intercepts_.data(), index, width_, z, residual, curvature,
                               direction_.data()));
   }
@@ -90,11 +109,30 @@ class DiagonalRegressors {
     archive.matrix("precisions", precisions_.data(), count_, n_features_, width_);
     archive.array("intercepts", intercepts_.data(), count_);
     archive.array("masses", masses_.data(), count_);
+    archive.count("updates", updates_);
+    archive.array("faded_at", faded_at_.data(), count_);
+    for (const std::int64_t update : faded_at_) {
+      archive.require(update >= 0 && update <= updates_, "faded_at", "is out of range");
+    }
     archive.require(all_positive(precisions_), "precisions", "is not positive");
     archive.require(all_positive(masses_), "masses", "is not positive");
   }
 
  private:
+  static Prior prior_for(Link link, int n_features) {
+    const float root = std::sqrt(n_features);
+    return link == Link::kLogistic ? Prior{0.5f * root, 1} : Prior{8 * root, 10};
+  }
+
+  // At least the slope of the sigmoid's chord between two of its values, so that a Newton step
+  // with this curvature stops short of the target, and moves a logit by at most 5. The slope is the
+  // logarithmic mean of `up` and `down`, which such a blend of their other means bounds.
+  static float chord(float predicted, float target) {
+    const float up = target * (1 - predicted), down = predicted * (1 - target);
+    const bool at_an_end = target == 0 || target == 1;
+    return 0.2f * (up + down) + (at_an_end ? 0 : 0.6f * std::sqrt(up * down));
+  }
+
   float* weights_of(std::size_t index) {
     const std::size_t place = index % kRowsAtOnce;
     return &weights_[(index - place) * width_ + place * kPadding];
@@ -105,19 +143,25 @@ class DiagonalRegressors {
   }
 
   Link link_;
-  std::size_t count_;
+  std::size_t count_ = 0;
   int n_features_;
   std::size_t width_;
+  float first_score_;
+  Prior prior_;
+  HalfLife half_life_;
+  std::int64_t updates_ = 0;  // counted only in order to forget
+  std::vector<std::int64_t> faded_at_;
   Buffer<float> weights_, centers_, precisions_, masses_, intercepts_, direction_;
 };
 
 // A regressor for each action, which starts in the middle of the rewards' range.
 class DiagonalModel final : public Model {
  public:
-  DiagonalModel(Shape shape, Link link)
-      : Model(shape, link),
-        regressors_(link, shape.n_actions, shape.n_features, link == Link::kLogistic ? 0 : 0.5f),
-        standardizer_(shape.n_features),
+  DiagonalModel(Shape shape, Link link, HalfLife half_life = {})
+      : Model(shape, link, half_life),
+        regressors_(link, shape.n_actions, shape.n_features, link == Link::kLogistic ? 0 : 0.5f,
+                    half_life),
+        standardizer_(shape.n_features, half_life),
         scores_(padded(shape.n_actions)),
         rewards_(padded(shape.n_actions)) {}
 
@@ -131,10 +175,10 @@ class DiagonalModel final : public Model {
 
   const float* scores(const Row& x) override { return predict(x).scores; }
 
-  void learn(const Row& x, int action, double reward) override {
+  void learn(const Row& x, int action, double reward, double weight = 1) override {
     const Predictions now = predict(x);
     const float predicted = (link() == Link::kLogistic ? now.rewards : now.scores)[action];
-    regressors_.learn(action, standardizer_.transform(x), predicted, static_cast<float>(reward));
+    regressors_.learn(action, standardizer_.transform(x), predicted, reward, weight);
     standardizer_.learn(x);
     stamp_ = 0;
   }
@@ -146,6 +190,13 @@ class DiagonalModel final : public Model {
   }
 
  private:
+  void on_resize(int n_actions) override {
+    scores_.resize(padded(n_actions));
+    rewards_.resize(padded(n_actions));
+    regressors_.resize(n_actions);
+    stamp_ = 0;
+  }
+
   DiagonalRegressors regressors_;
   Standardizer standardizer_;
   Buffer<float> scores_, rewards_;

@@ -31,7 +31,7 @@ class KernelModel final : public SecondOrderModel {
     posteriors_.restart(prior_without_landmarks());
   }
 
-  void learn(const Row& x, int action, double reward) override {
+  void learn(const Row& x, int action, double reward, double weight = 1) override {
     const double predicted = 1 / (1 + std::exp(-scores(x)[action]));
     if (!settled_) {
       contexts_.append(x.values());
@@ -39,7 +39,7 @@ class KernelModel final : public SecondOrderModel {
       rewards_.push_back(reward);
       errors_.push_back(reward - predicted);
     }
-    SecondOrderModel::learn(x, action, reward);
+    SecondOrderModel::learn(x, action, reward, weight);
     const std::size_t rounds = contexts_.rows();
     if (rounds >= kFirstRefit && (rounds & (rounds - 1)) == 0) refit();
     if (rounds >= kLastRefit) settle();

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "fastcb/core/half_life.hpp"
 #include "fastcb/core/learner.hpp"
 
 namespace fastcb {
@@ -30,6 +31,7 @@ class Model {
 
   const Shape& shape() const { return shape_; }
   Link link() const { return link_; }
+  const HalfLife& half_life() const { return half_life_; }
 
   // A score for each action, padded. Valid until the next call.
   virtual const float* scores(const Row& x) = 0;
@@ -40,8 +42,17 @@ class Model {
     throw std::logic_error("this model has no uncertainty");
   }
 
-  // The reward is in [0, 1]. The result must not depend on which calls came before.
-  virtual void learn(const Row& x, int action, double reward) = 0;
+  // The reward is in [0, 1], and the round counts `weight` times. The result must not depend on
+  // which calls came before.
+  virtual void learn(const Row& x, int action, double reward, double weight = 1) = 0;
+
+  // A new action starts as the first ones did. A model with weights for each action only grows.
+  void resize(int n_actions) {
+    if (n_actions == shape_.n_actions) return;
+    rewards_.resize(std::max(rewards_.size(), padded(n_actions)));
+    on_resize(n_actions);
+    shape_.n_actions = n_actions;
+  }
 
   virtual void serialize(Archive& archive) = 0;
 
@@ -57,11 +68,17 @@ class Model {
   }
 
  protected:
-  Model(Shape shape, Link link) : shape_(shape), link_(link), rewards_(padded(shape.n_actions)) {}
+  Model(Shape shape, Link link, HalfLife half_life = {})
+      : shape_(shape), link_(link), half_life_(half_life), rewards_(padded(shape.n_actions)) {}
+
+  // Given the new number of actions, while `shape` holds the old. If it throws, the model must be
+  // as it was.
+  virtual void on_resize(int) { refuse("this model cannot change its number of actions"); }
 
  private:
   Shape shape_;
   Link link_;
+  HalfLife half_life_;
   Buffer<float> rewards_;
 };
 

@@ -37,7 +37,8 @@ class SecondOrderModel : public Model {
     return posteriors_.variances(z_.data());
   }
 
-  void learn(const Row& x, int action, double reward) override {
+  void learn(const Row& x, int action, double reward, double weight = 1) override {
+    if (weight != 1) refuse("a second-order model takes no importance weights");
     scores(x);
     posteriors_.learn(z_.data(), action, reward);
     standardizer_.learn(x);
