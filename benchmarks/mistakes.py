@@ -14,7 +14,20 @@ from scipy.stats import gmean
 
 import fastcb
 
+FULL, KERNEL = fastcb.models.Logistic(covariance="full"), fastcb.models.Kernel()
 LEARNERS = {
+    "FastCB": fastcb.FastCB,
+    "FastCB(Linear)": partial(fastcb.FastCB, model=fastcb.models.Linear()),
+    "FastCB(full)": partial(fastcb.FastCB, model=FULL),
+    "FastCB(Ridge)": partial(fastcb.FastCB, model=fastcb.models.Ridge()),
+    "FastCB(Kernel)": partial(fastcb.FastCB, model=KERNEL),
+    "SquareCB": fastcb.SquareCB,
+    "EpsilonGreedy": fastcb.EpsilonGreedy,
+    "Greedy": fastcb.baselines.Greedy,
+    "LinUCB": fastcb.LinUCB,
+    "LinUCB(Kernel)": partial(fastcb.LinUCB, model=KERNEL),
+    "LinTS": fastcb.LinTS,
+    "OnlineCover": fastcb.OnlineCover,
     "ILTCB": fastcb.ILTCB,
     "ILTCB(paper)": partial(fastcb.ILTCB, constants="paper"),
     "ExploreFirst": fastcb.ExploreFirst,

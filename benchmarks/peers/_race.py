@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import fastcb
 
 SHAPES = [(8, 4), (32, 10), (128, 32)]  # (features, actions)
@@ -41,3 +43,21 @@ def simulate_seconds(learner: fastcb.Learner, played: fastcb.problems.Problem) -
     """Seconds per round of a fresh clone, with its construction and input checks included."""
     seconds = fastest(lambda: fastcb.simulate(learner.clone(), played.X, played.rewards))
     return seconds / len(played.X)
+
+
+def loop_seconds(
+    learner: fastcb.Learner, shape: tuple[int, int], rounds: int = 10_000, dtype: type = np.float32
+) -> float:
+    """Seconds per round of `choose` and `update`, called from Python."""
+    played = problem(shape)
+    stream = list(
+        zip(played.X[:rounds].astype(dtype), played.rewards[:rounds].tolist(), strict=True)
+    )
+
+    def play() -> None:
+        fresh = learner.clone()
+        for x, rewards in stream:
+            action, prob = fresh.choose(x)
+            fresh.update(x, action, rewards[action], prob)
+
+    return fastest(play, 3) / rounds

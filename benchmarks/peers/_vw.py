@@ -10,6 +10,11 @@ from numpy.typing import NDArray
 from benchmarks.peers._race import ROUNDS, fastest, problem
 
 
+def features_text(x: list[float]) -> str:
+    # Integer names would collide with the action features that --cbify adds.
+    return " ".join(f"f{j}:{value:.7g}" for j, value in enumerate(x) if value)
+
+
 class DataFile:
     """A set in VW's text format, and then in its binary cache, in a folder of its own."""
 
@@ -19,9 +24,7 @@ class DataFile:
         self._n_actions = n_actions
         with self._path.open("w") as file:
             for x, label in zip(X.tolist(), labels, strict=True):
-                # Integer names would collide with the action features that --cbify adds.
-                features = " ".join(f"f{j}:{value:.7g}" for j, value in enumerate(x) if value)
-                file.write(f"{label + 1} | {features}\n")
+                file.write(f"{label + 1} | {features_text(x)}\n")
         self.loss("--first 1")  # writes the cache
 
     def loss(self, flags: str) -> float:
@@ -36,12 +39,12 @@ class DataFile:
 
 @functools.cache
 def _file(shape: tuple[int, int], rounds: int) -> DataFile:
-    played = problem(shape)
-    return DataFile(played.X[:rounds], played.rewards[:rounds].argmax(axis=1), shape[1])
+    played = problem(shape, rounds)
+    return DataFile(played.X, played.rewards.argmax(axis=1), shape[1])
 
 
 @functools.cache
-def native_seconds(flags: str, shape: tuple[int, int]) -> float:
+def native_seconds(flags: str, shape: tuple[int, int], rounds: int = ROUNDS) -> float:
     """Seconds per round on `problem(shape)`, read from the cache, with start-up subtracted."""
-    whole, empty = _file(shape, ROUNDS), _file(shape, 1)
-    return (fastest(lambda: whole.loss(flags), 3) - fastest(lambda: empty.loss(flags), 3)) / ROUNDS
+    whole, empty = _file(shape, rounds), _file(shape, 1)
+    return (fastest(lambda: whole.loss(flags), 3) - fastest(lambda: empty.loss(flags), 3)) / rounds

@@ -6,21 +6,8 @@ import numpy as np
 from mabwiser.mab import MAB, LearningPolicy
 
 import fastcb
-from benchmarks.peers._race import SHAPES, Race, fastest, problem, simulate_seconds
+from benchmarks.peers._race import SHAPES, Race, fastest, loop_seconds, problem, simulate_seconds
 from benchmarks.peers._vw import native_seconds
-
-
-def loop_seconds(learner: fastcb.Learner, shape: tuple[int, int], rounds: int = 10_000) -> float:
-    played = problem(shape)
-    stream = list(zip(played.X[:rounds], played.rewards[:rounds].tolist(), strict=True))
-
-    def play() -> None:
-        fresh = learner.clone()
-        for x, rewards in stream:
-            action, prob = fresh.choose(x)
-            fresh.update(x, action, rewards[action], prob)
-
-    return fastest(play, 3) / rounds
 
 
 def mabwiser_seconds(name: str, shape: tuple[int, int], rounds: int = 200) -> float:

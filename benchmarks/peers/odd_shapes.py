@@ -1,0 +1,16 @@
+"""FastCB against Vowpal Wabbit's own driver, at shapes that fit no vector or cache."""
+
+from collections.abc import Iterator
+
+import fastcb
+from benchmarks.peers._race import Race, problem, simulate_seconds
+from benchmarks.peers._vw import native_seconds
+
+ROUNDS = {(3, 2): 100_000, (17, 17): 50_000, (50, 13): 50_000, (1000, 5): 5000, (10, 1000): 5000}
+
+
+def races() -> Iterator[Race]:
+    for shape, rounds in ROUNDS.items():
+        ours = simulate_seconds(fastcb.FastCB(shape[1], shape[0], seed=0), problem(shape, rounds))
+        theirs = native_seconds("--squarecb", shape, rounds)
+        yield Race("`FastCB`", str(shape), ours, "VW `--squarecb`", theirs)

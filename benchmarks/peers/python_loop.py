@@ -1,0 +1,54 @@
+"""A plain Python loop of choosing and learning. Each library's inputs are made beforehand."""
+
+from collections.abc import Iterator
+
+import gittins
+import numpy as np
+import vowpalwabbit
+
+import fastcb
+from benchmarks.peers._race import SHAPES, Race, fastest, loop_seconds, problem
+from benchmarks.peers._vw import features_text
+
+ROUNDS = 2000
+
+
+def vw_seconds(shape: tuple[int, int]) -> float:
+    """Its quickest interface: one line for a round, and the likeliest action in place of a draw."""
+    played = problem(shape)
+    lines = [f"| {features_text(x)}" for x in played.X[:ROUNDS].tolist()]
+    stream = list(zip(lines, played.rewards[:ROUNDS].tolist(), strict=True))
+    peer = vowpalwabbit.Workspace(f"--cb_explore {shape[1]} --quiet")
+
+    def play() -> None:
+        for line, rewards in stream:
+            probs = peer.predict(line)
+            action = probs.index(max(probs))
+            peer.learn(f"{action + 1}:{1 - rewards[action]}:{probs[action]} {line}")
+
+    return fastest(play, 3) / ROUNDS
+
+
+def gittins_seconds(shape: tuple[int, int]) -> float:
+    played = problem(shape)
+    contexts = [{f"f{j}": value for j, value in enumerate(x)} for x in played.X[:ROUNDS].tolist()]
+    stream = list(zip(contexts, played.rewards[:ROUNDS].tolist(), strict=True))
+    candidates = [(str(action), {}) for action in range(shape[1])]
+    # The smallest table with a slot for each weight, since a larger one is slower.
+    peer = gittins.create(bits=((shape[0] + 1) * shape[1]).bit_length(), horizon=60.0)
+
+    def play() -> None:
+        for context, rewards in stream:
+            record = gittins.decide(peer, context, candidates, 0.0, "race")
+            gittins.learn(peer, record.decision_id, rewards[record.chosen], 0.0)
+
+    return fastest(play, 3, patience=1) / ROUNDS
+
+
+def races() -> Iterator[Race]:
+    for shape in SHAPES:
+        theirs, peer = min((vw_seconds(shape), "VW"), (gittins_seconds(shape), "gittins"))
+        for dtype in (np.float32, np.float64):
+            ours = loop_seconds(fastcb.FastCB(shape[1], shape[0], seed=0), shape, dtype=dtype)
+            name = f"`FastCB`, Python loop, {dtype.__name__}"
+            yield Race(name, str(shape), ours, f"{peer}, the faster of VW and gittins", theirs)
