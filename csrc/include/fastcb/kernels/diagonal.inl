@@ -45,6 +45,15 @@ inline void linear_scores(const float* weights, const float* intercepts, std::si
   store(vector, load(vector) + (Floats)((Ints)change & (load(lanes) == lane)));
 }
 
+inline float score_variance(const Regressor& regressor, std::size_t width, const float* z) {
+  Floats variance{};
+  for (std::size_t j = 0; j < width; j += kLanes<float>) {
+    const Floats offset = load(z + j) - load(regressor.center + j);
+    variance += offset * offset / load(regressor.precisions + j);
+  }
+  return sum_lanes(variance) + 1 / *regressor.mass;
+}
+
 // Keeps this share of what the regressor has seen. Its weights stay, but move as easily as they
 // would have with so few rows.
 inline void fade(const Regressor& regressor, std::size_t width, Prior prior, float kept) {

@@ -78,13 +78,16 @@ class DiagonalRegressors {
                                 scores, rewards));
   }
 
+  float variance(std::size_t index, const float* z) {
+    return FASTCB_KERNEL(score_variance(state_of(index), width_, z));
+  }
+
   // Moves one regressor toward `target`, from what it now predicts for `z`: its score under the
   // identity link, unclipped, and otherwise its reward. No weight moves it past the target.
   void learn(std::size_t index, const float* z, float predicted, float target, float weight = 1) {
     const float residual = weight * (target - predicted);
     const float curvature = weight * (link_ == Link::kLogistic ? chord(predicted, target) : 1);
-    const Regressor regressor{weights_of(index), &centers_[index * width_],
-                              &precisions_[index * width_], &masses_[index]};
+    const Regressor regressor = state_of(index);
     if (half_life_.forgets()) {
       const double kept = half_life_.kept_after(++updates_ - faded_at_[index]);
       FASTCB_KERNEL(fade(regressor, width_, prior_, kept));
@@ -133,6 +136,11 @@ class DiagonalRegressors {
     return 0.2f * (up + down) + (at_an_end ? 0 : 0.6f * std::sqrt(up * down));
   }
 
+  Regressor state_of(std::size_t index) {
+    return {weights_of(index), &centers_[index * width_], &precisions_[index * width_],
+            &masses_[index]};
+  }
+
   float* weights_of(std::size_t index) {
     const std::size_t place = index % kRowsAtOnce;
     return &weights_[(index - place) * width_ + place * kPadding];
@@ -175,12 +183,20 @@ class DiagonalModel final : public Model {
 
   const float* scores(const Row& x) override { return predict(x).scores; }
 
+  float variance(const Row& x, int action) override {
+    return regressors_.variance(action, standardizer_.transform(x));
+  }
+
+  void observe(const Row& x) override {
+    standardizer_.learn(x);
+    stamp_ = 0;
+  }
+
   void learn(const Row& x, int action, double reward, double weight = 1) override {
     const Predictions now = predict(x);
     const float predicted = (link() == Link::kLogistic ? now.rewards : now.scores)[action];
     regressors_.learn(action, standardizer_.transform(x), predicted, reward, weight);
-    standardizer_.learn(x);
-    stamp_ = 0;
+    observe(x);
   }
 
   void serialize(Archive& archive) override {

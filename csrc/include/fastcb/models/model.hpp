@@ -42,6 +42,12 @@ class Model {
     throw std::logic_error("this model has no uncertainty");
   }
 
+  // How far a unit of gradient moves this action's score at x: its variance, where that is known.
+  virtual float variance(const Row& x, int action) { return variances(x)[action]; }
+
+  // A context that comes with no reward, from which a model may learn the features' scales.
+  virtual void observe(const Row&) {}
+
   // The reward is in [0, 1], and the round counts `weight` times. The result must not depend on
   // which calls came before.
   virtual void learn(const Row& x, int action, double reward, double weight = 1) = 0;
