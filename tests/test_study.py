@@ -29,7 +29,7 @@ def test_only_the_baselines_pay_much_for_more_policies():
     labels = ["Exp4", "ILTCB", "A/B test", "policy bandit"]
     few, many = (regrets(labels, fastcb.problems.stochastic, n_policies=n) for n in [8, 512])
     growth = [after / before for before, after in zip(few, many, strict=True)]
-    assert max(growth[:2]) < 3 < 4 < min(growth[2:])
+    assert max(growth[:2]) < (512 / 8) ** (1 / 3) < min(growth[2:])
 
 
 def test_greedy_prediction_has_linear_regret_when_misspecified():

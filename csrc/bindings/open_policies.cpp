@@ -38,9 +38,8 @@ class UserOracle final : public RefittingOracle {
   }
 
   Policy describe(const Policy& policy) const override {
-    return link_.with_gil([&](const py::object& link) {
-      return Policy{link.attr("key").cast<double>(), policy[0]};
-    });
+    return link_.with_gil(
+        [&](const py::object& link) { return Policy{link.attr("key").cast<double>(), policy[0]}; });
   }
 
  private:
@@ -61,7 +60,8 @@ class UserOracle final : public RefittingOracle {
       Array<double> rewards({rows(), static_cast<std::size_t>(n_actions_)});
       write_rewards(bonus, rewards.mutable_data());
       const Array<double> counts(rows(), multiplicities());
-      return Policy{link.attr("fit")(copy_of(contexts_[0], rows()), rewards, counts).cast<double>()};
+      return Policy{
+          link.attr("fit")(copy_of(contexts_[0], rows()), rewards, counts).cast<double>()};
     });
     run_on_history(policy);
     return policy;
@@ -99,7 +99,8 @@ class UserOracle final : public RefittingOracle {
   void serialize_history(Archive& archive) override {
     RefittingOracle::serialize_history(archive);
     link_.with_gil([&](const py::object& link) {
-      const std::string dumped = archive.loading() ? "" : link.attr("dump")(numbers_).cast<std::string>();
+      const std::string dumped =
+          archive.loading() ? "" : link.attr("dump")(numbers_).cast<std::string>();
       std::vector<std::uint8_t> bytes(dumped.begin(), dumped.end());
       archive.vector("pickled_policies", bytes);
       if (archive.loading()) link.attr("load")(Array<std::uint8_t>(bytes.size(), bytes.data()));

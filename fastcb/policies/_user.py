@@ -62,6 +62,10 @@ def _construct(cls: type[UserClass], arguments: dict[str, Any]) -> UserClass:
     return cls(**arguments)
 
 
+def _as_function(policy: Any) -> Any:
+    return getattr(policy, "predict", policy)
+
+
 class _Link:
     """What a native oracle calls. It numbers the user's policies, and checks all that they return.
 
@@ -89,7 +93,7 @@ class _Link:
 
     def fit(self, X: Matrix, rewards: Matrix, counts: Matrix) -> float:
         policy = self.owner._fit(X, rewards, counts) if len(X) else _estimators.Constant(0)
-        if not callable(getattr(policy, "predict", policy)):
+        if not callable(_as_function(policy)):
             raise TypeError(
                 f"the oracle returned {reprlib.repr(policy)}; return a policy: a function from "
                 "contexts (n, n_features) to actions (n,), or an object with such a predict method"
@@ -103,7 +107,7 @@ class _Link:
         name, policies = "the policy's result", self.policies
         columns = []
         for number in numbers:
-            result = getattr(policies[number], "predict", policies[number])(X.copy())
+            result = _as_function(policies[number])(X.copy())
             columns.append(one_per_row(name, result, len(X)))
         actions = np.array(columns)
         if actions.dtype.kind not in "iu" or (actions.astype(np.uint64) >= self._n_actions).any():

@@ -23,14 +23,16 @@ inline void laplace_noise(const std::uint32_t* bits, std::size_t size, float* no
   }
 }
 
-// Box and Muller's pairs, from an angle within a quarter turn of 0 and a sign for its cosine.
+// Box and Muller's pairs, from an angle within a quarter turn of 0 and a sign for its cosine. A
+// pair lies kPadding apart, so that the same bits give the same noise on every instruction set.
 inline void normal_noise(const std::uint32_t* bits, std::size_t size, float* noise) {
   constexpr std::size_t lanes = kLanes<float>;
-  for (std::size_t i = 0; i < size; i += 2 * lanes) {
+  for (std::size_t pair = 0; pair < size / 2; pair += lanes) {
+    const std::size_t i = pair + pair / kPadding * kPadding;
     store(noise + i, 2 * exponential_from(load(bits + i)));
     for (std::size_t j = i; j < i + lanes; ++j) noise[j] = __builtin_sqrtf(noise[j]);
     const Floats radius = load(noise + i);
-    const Floats angle = __builtin_convertvector((Ints)load(bits + i + lanes), Floats) *
+    const Floats angle = __builtin_convertvector((Ints)load(bits + i + kPadding), Floats) *
                          static_cast<float>(M_PI * 0x1p-32);
     Floats sine = splat<Floats>(1), cosine = sine;
     for (int n = 12; n > 0; n -= 2) {
@@ -38,7 +40,7 @@ inline void normal_noise(const std::uint32_t* bits, std::size_t size, float* noi
       cosine = 1 - cosine * (angle * angle * (1.0f / (n * (n - 1))));
     }
     store(noise + i, radius * angle * sine);
-    store(noise + i + lanes, with_sign_from(load(bits + i), radius * cosine));
+    store(noise + i + kPadding, with_sign_from(load(bits + i), radius * cosine));
   }
 }
 

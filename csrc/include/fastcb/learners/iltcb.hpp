@@ -13,7 +13,6 @@
 #include "fastcb/learners/feasibility.hpp"
 #include "fastcb/learners/policy_learner.hpp"
 #include "fastcb/models/model.hpp"
-#include "fastcb/policies/linear.hpp"
 
 namespace fastcb {
 
@@ -100,9 +99,10 @@ class ILTCB final : public OracleLearner {
     const double prediction = estimate_[feedback.action];
     estimate_[feedback.action] += (feedback.reward - prediction) / feedback.prob;
     oracle_->add(x, estimate_.data());
-    if (auto* ridge = dynamic_cast<policies::RidgeOracle*>(oracle_.get()); ridge && reward_model_)
-      ridge->note_correction(feedback.action, prediction);
-    if (reward_model_) reward_model_->learn(x, feedback.action, feedback.reward);
+    if (reward_model_) {
+      oracle_->note_correction(feedback.action, prediction);
+      reward_model_->learn(x, feedback.action, feedback.reward);
+    }
     // An interrupted solve changes nothing, and is due again after the next round.
     if (rounds_ >= next_solve_) {
       solve();

@@ -38,7 +38,7 @@ class RidgeOracle final : public Oracle {
     standardizer_.learn(x);
   }
 
-  void note_correction(int action, double prediction) {
+  void note_correction(int action, double prediction) override {
     const std::size_t row = rows() - 1;
     if (denoise_ && row == 0) corrections_.start(equations_.moments().size());
     if (corrections_.empty()) return;

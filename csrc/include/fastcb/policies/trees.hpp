@@ -100,7 +100,8 @@ class TreeOracle final : public RefittingOracle {
     // Spreads the rows out in place, from the last.
     for (std::size_t i = rows(); i-- > 0;) {
       for (std::size_t a = stride_; a-- > 0;) {
-        rewards[i * stride_ + a] = static_cast<int>(a) < n_actions_ ? rewards[i * n_actions_ + a] : 0;
+        rewards[i * stride_ + a] =
+            static_cast<int>(a) < n_actions_ ? rewards[i * n_actions_ + a] : 0;
       }
     }
   }
@@ -172,8 +173,15 @@ class TreeOracle final : public RefittingOracle {
       for (std::size_t a = 0; a < stride_; ++a) totals[a] += work_.rewards[row * stride_ + a];
       rounds += *counts_[row];
     }
-    return {end - begin, rounds, totals, contexts_[0], work_.rewards.data(), counts_[0],
-            contexts_.width(), static_cast<std::size_t>(n_actions_), stride_};
+    return {end - begin,
+            rounds,
+            totals,
+            contexts_[0],
+            work_.rewards.data(),
+            counts_[0],
+            contexts_.width(),
+            static_cast<std::size_t>(n_actions_),
+            stride_};
   }
 
   template <bool BySpread>
@@ -246,7 +254,8 @@ class Trees final : public PolicyClass {
   // Counts the full trees, as if each feature offered 32 thresholds.
   double log_size() const override {
     const double leaves = 1 << depth_;
-    return (leaves - 1) * std::log(32.0 * shape().n_features) + leaves * std::log(shape().n_actions);
+    return (leaves - 1) * std::log(32.0 * shape().n_features) +
+           leaves * std::log(shape().n_actions);
   }
 
   std::unique_ptr<Oracle> make_oracle() const override {
