@@ -1,4 +1,6 @@
 // The module, and what it sets for the whole process.
+#include <exception>
+#include <new>
 #include <string>
 
 #include "bindings.hpp"
@@ -27,10 +29,21 @@ void fill_blas_from(const py::dict& capsules) {
   });
 }
 
+void explain_lack_of_memory(std::exception_ptr thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const std::bad_alloc&) {
+    PyErr_SetString(PyExc_MemoryError,
+                    "fastcb ran out of memory; free some, use fewer actions, features or policies, "
+                    "or use a learner that keeps no history, such as FastCB");
+  }
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
   wait_for_turn = wait_without_gil;
+  py::register_local_exception_translator(explain_lack_of_memory);
   py::module_::import("os").attr("register_at_fork")(
       py::arg("before") = py::cpp_function(TurnLock::before_fork, py::call_guard<WithoutGil>()),
       py::arg("after_in_parent") = py::cpp_function(TurnLock::after_fork_in_parent),
