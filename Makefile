@@ -1,20 +1,57 @@
 # Each target first builds what it needs, in .venv.
 PYTHON ?= python3
+CLANG ?= clang
 BIN := .venv/bin
 NATIVE := $(shell find csrc examples tests -type f | grep -E '\.(c|cpp|h|hpp|inl)$$' | grep -v /build/)
 BUILD_INPUTS := pyproject.toml setup.py $(filter csrc/%,$(NATIVE)) $(wildcard fastcb/*.pyx fastcb/*.pxd)
 
-.PHONY: demo test test-wheel lint format stubs peers asv
+# Tests run a file to a process, with one BLAS thread in each.
+PARALLEL := --quiet --numprocesses auto --maxprocesses 4 --dist loadfile
+PYTEST := env OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(PARALLEL)
+# The rest mostly compile, start processes or count bytes, so they run on the plain build alone.
+RUN_ONCE := cluster doors examples limits numba packaging study
+CORE_TESTS := tests $(RUN_ONCE:%=--ignore=tests/test_%.py) -k "not memory and not leak"
+FUZZ_RUNS ?= 10000
+
+.PHONY: demo test test-isas test-sanitized fuzz test-wheel test-oldest saved-files
+.PHONY: lint format stubs peers asv
 
 demo: .venv/with-demo
 	$(BIN)/python examples/digits.py
 
 test: .venv/with-test
-	$(BIN)/python -m pytest
+	$(PYTEST)
+
+# On each instruction set that this machine has, but for the best, which `test` uses.
+test-isas: .venv/with-test
+	best=$$($(BIN)/python -c "import fastcb; print(fastcb.instruction_set())"); \
+	for isa in baseline avx2; do \
+		[ $$isa != $$best ] || break; \
+		FASTCB_ISA=$$isa $(PYTEST) $(CORE_TESTS) || exit; \
+	done
+
+# This and `fuzz` need Clang. Capturing at the level of Python lets a sanitizer's report through.
+test-sanitized: .venv/with-test build/sanitized/built
+	.ci/sanitized $(PYTEST) --capture=sys $(CORE_TESTS)
+
+fuzz: .venv/with-test build/sanitized/built
+	.ci/sanitized $(BIN)/python tests/fuzz.py load -seed=1 -runs=$(FUZZ_RUNS)
+	.ci/sanitized $(BIN)/python tests/fuzz.py sparse -seed=1 -runs=$(FUZZ_RUNS)
 
 # Builds the sdist and a wheel from it, and tests that wheel where the checkout cannot stand in.
 test-wheel:
-	PYTHON=$(PYTHON) .ci/test-wheel
+	PYTHON=$(PYTHON) .ci/test-wheel $(PARALLEL) \
+		tests/test_packaging.py tests/test_examples.py tests/test_saved_files.py
+
+# Builds and tests with every requirement at the oldest version that pyproject.toml allows.
+test-oldest:
+	mkdir -p build
+	grep -oE '[A-Za-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' | sort -u > build/oldest.txt
+	PYTHON=$(PYTHON) PIP_CONSTRAINT=$(CURDIR)/build/oldest.txt .ci/test-wheel $(PARALLEL) \
+		tests -k "not links_lead"
+
+saved-files: .venv/with-test
+	$(BIN)/python tests/saved_files.py
 
 lint: .venv/with-test .venv/with-lint
 	$(BIN)/ruff check .
@@ -50,5 +87,15 @@ EXTRA := import sys, tomllib; \
 
 .venv/with-%: .venv/built
 	$(BIN)/python -c '$(EXTRA)' $* > $@.txt
-	$(BIN)/pip install --quiet --requirement $@.txt
+	$(BIN)/pip install --quiet --no-compile --requirement $@.txt
+	touch $@
+
+# The sanitizers' runtime is the one that atheris ships, which lacks the checks of C++ types.
+SANITIZE := -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all \
+	-fsanitize=address,undefined -fno-sanitize=function,vptr \
+	-fsanitize-coverage=inline-8bit-counters,pc-table
+
+build/sanitized/built: .venv/with-sanitize $(shell find fastcb -name '*.py')
+	CC="$(CLANG)" CXX="$(CLANG)++" FASTCB_BUILD_FLAGS="$(SANITIZE)" \
+		$(BIN)/python setup.py --quiet build --build-base $(@D) --build-lib $(@D)/lib
 	touch $@

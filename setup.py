@@ -1,5 +1,7 @@
 """Builds the two compiled modules; everything else is in pyproject.toml."""
 
+import os
+import shlex
 from glob import glob
 
 import numpy
@@ -11,6 +13,7 @@ ParallelCompile("FASTCB_BUILD_JOBS").install()
 
 # All files get the same flags, and none names an instruction set: kernels pick one at run time.
 FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
+FLAGS += shlex.split(os.environ.get("FASTCB_BUILD_FLAGS", ""))  # unlike CFLAGS, these come last
 HEADERS = glob("csrc/**/*.h*", recursive=True) + glob("csrc/**/*.inl", recursive=True)
 
 core = Pybind11Extension(
