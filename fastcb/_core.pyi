@@ -50,6 +50,7 @@ __all__: list[str] = [
     "fill_blas",
     "force_isa",
     "largest_normal_chances",
+    "learn_weighted",
     "raise_last_error",
 ]
 
@@ -206,16 +207,22 @@ class LinearPolicies(PolicyClass):
     ) -> None: ...
 
 class FullLogistic(Model):
-    def __init__(self, shape: Shape) -> None: ...
+    def __init__(self, shape: Shape, half_life: HalfLife) -> None: ...
 
 class Ridge(Model):
     def __init__(
-        self, shape: Shape, penalty: typing.SupportsFloat | typing.SupportsIndex | None
+        self,
+        shape: Shape,
+        penalty: typing.SupportsFloat | typing.SupportsIndex | None,
+        half_life: HalfLife,
     ) -> None: ...
 
 class KernelModel(Model):
     def __init__(
-        self, shape: Shape, n_landmarks: typing.SupportsInt | typing.SupportsIndex
+        self,
+        shape: Shape,
+        n_landmarks: typing.SupportsInt | typing.SupportsIndex,
+        half_life: HalfLife,
     ) -> None: ...
 
 class Exp4(Learner):
@@ -421,4 +428,14 @@ def largest_normal_chances(
         ]
     ],
 ) -> list[float]: ...
+def learn_weighted(
+    model: Model,
+    rounds: collections.abc.Sequence[
+        tuple[
+            collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex],
+            typing.SupportsFloat | typing.SupportsIndex,
+            typing.SupportsFloat | typing.SupportsIndex,
+        ]
+    ],
+) -> list[tuple[float, float]]: ...
 def raise_last_error() -> None: ...

@@ -1,13 +1,17 @@
 """Ridge, the full Logistic and Kernel, against batch solutions and numpy in float64."""
 
+import dataclasses
 import pickle
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.special import expit, ndtr
 from tasks import CONTEXTS, matching, pairs
 
 import fastcb
+from fastcb import _core
 from fastcb.models import Kernel, Logistic, Ridge
 
 FULL = Logistic(covariance="full")
@@ -145,6 +149,105 @@ def test_kernel_resumes_across_its_last_refit_and_then_drops_its_memory():
     assert sizes[2] == sizes[3]
 
 
+def learn_weighted(model, rounds):
+    """The score and variance after each (x, reward, weight)."""
+    native = model._build(_core.Shape(1, len(rounds[0][0])))
+    return np.array(_core.learn_weighted(native, rounds))
+
+
+@every_model
+@pytest.mark.parametrize(("weight", "tolerance"), [(0, 1e-6), (2, 1e-5), (9, 0.05), (1000, 0.12)])
+@pytest.mark.parametrize("reward", [0, 0.7])
+def test_a_weight_counts_as_that_many_rounds(model, weight, tolerance, reward):
+    if isinstance(model, Kernel) and weight == 1000:
+        pytest.skip("the repeats would pass a refit")
+    first = [([1.0], 0.4, 1)]
+    once = learn_weighted(model, [*first, ([1.0], reward, weight)])[-1]
+    repeated = learn_weighted(model, first + [([1.0], reward, 1)] * weight)[-1]
+    # Their ratio is free of the temper.
+    assert once[0] / once[1] ** 0.5 == pytest.approx(repeated[0] / repeated[1] ** 0.5, tolerance)
+
+
+@every_model
+@given(st.floats(0.01, 0.99), st.floats(3, 30), st.integers(20, 200))
+def test_a_huge_weight_reaches_the_reward_and_does_not_pass_it(model, reward, exponent, rounds):
+    X = np.random.default_rng(rounds).normal(size=(rounds, 4))
+    earlier = [(x, float(x[0] > 0), 1) for x in X]
+    probe = [(X[0], reward, 0)]
+    # Rounds of no weight let the standardiser settle, and end short of a refit.
+    settled = [(x, 0, 0) for x in X[np.arange(600 - rounds) % rounds]]
+    beliefs = learn_weighted(model, earlier + settled + probe + [(X[0], reward, 10**exponent)])
+    before, after = beliefs[-2:, 0] if isinstance(model, Ridge) else expit(beliefs[-2:, 0])
+    # The temper holds a prediction back toward one half.
+    assert min(before, reward, 0.5) - 0.01 < after < max(before, reward, 0.5) + 0.01
+    assert 0 < beliefs[-1, 1] < 0.2
+
+
+@pytest.mark.parametrize("n_features", [2, 20])
+def test_ridge_with_a_half_life_equals_the_weighted_batch_solution(isa, n_features):
+    half_life, rounds = 49.5, 400  # so the prior is restored every 50 rounds
+    X, actions, rewards = raw_log(rounds, n_features, 3)
+    learner = fastcb.FastCB(4, n_features, model=Ridge(half_life=half_life, penalty=2))
+    seen = teach(learner, X, actions, rewards)
+    weights = 0.5 ** ((rounds - np.arange(rounds)) / half_life)
+    for action in range(4):
+        Z, r, w = (values[actions == action] for values in (seen, rewards, weights))
+        gram = Z.T * w @ Z + np.diag([2] * n_features + [1])
+        mean, covariance = posterior(learner, action)
+        np.testing.assert_allclose(mean, np.linalg.solve(gram, Z.T * w @ (r - 0.5)), atol=1e-5)
+        np.testing.assert_allclose(covariance, np.linalg.inv(gram), atol=1e-5)
+
+
+@every_model
+@pytest.mark.parametrize("half_life", [1, 30])
+def test_inputs_that_never_return_fall_back_to_the_prior(model, half_life):
+    learner = fastcb.FastCB(3, 3, model=dataclasses.replace(model, half_life=half_life), seed=0)
+    fastcb.simulate(learner, *matching(1000))
+    size = 50_000
+    learner.update_batch(CONTEXTS[[0] * size], [0] * size, [1] * size, [1] * size)
+    for action in range(3):
+        variances = np.linalg.eigvalsh(posterior(learner, action)[1])
+        assert 0 < variances.min() <= variances.max() < 101
+    np.testing.assert_allclose(learner.scores(CONTEXTS)[:, 1:], 0.5, atol=0.01)
+    for name in ("means", "triangles"):
+        values = np.abs(state(learner)[f"posteriors.{name}"])
+        assert not ((values > 0) & (values < 1e-37)).any(), "denormals would slow each round"
+
+
+def test_with_a_half_life_the_landmarks_follow_the_features_that_matter():
+    X = np.random.default_rng(0).normal(size=(24_000, 8))
+    before, after = X[:12_000], X[12_000:]
+    labels = np.r_[before[:, 0] * before[:, 1], after[:, 2] * after[:, 3]] > 0
+    rewards = fastcb.problems.from_labels(labels.astype(int))
+    learner = fastcb.FastCB(2, 8, model=Kernel(n_landmarks=48, half_life=600), seed=0)
+    assert fastcb.simulate(learner, X, rewards).rewards[-3000:].mean() > 0.88
+    scales = state(learner)["landmarks.scales"]
+    assert scales[2:4].min() > 1.5 * scales[:2].max()
+
+
+def test_a_long_half_life_remembers_more_than_the_kernels_sample_holds():
+    random, size = np.random.default_rng(0), 2**17
+    X = random.normal(size=(size, 2))
+    means = expit(np.sin(X[:, 0]) * X[:, 1])
+    log = np.zeros(size, int), random.random(size) < means, np.ones(size)
+    errors = []
+    for rounds in (4096, size):
+        learner = fastcb.FastCB(1, 2, model=Kernel(n_landmarks=32, half_life=1e6))
+        learner.update_batch(X[:rounds], *(column[:rounds] for column in log))
+        errors.append(np.abs(learner.scores(X[:2000])[:, 0] - means[:2000]).mean())
+    assert errors[1] < 0.7 * errors[0]
+
+
+@every_model
+def test_a_copy_forgets_as_the_original_does(model):
+    problem = fastcb.problems.linear(rounds=1500, n_features=4, n_actions=3)
+    original = fastcb.FastCB(3, 4, model=dataclasses.replace(model, half_life=40), seed=0)
+    for part in np.split(np.arange(1500), [70, 333, 901]):
+        X, rewards = problem.X[part], problem.rewards[part]
+        resumed = fastcb.simulate(pickle.loads(pickle.dumps(original)), X, rewards)
+        assert pairs(resumed) == pairs(fastcb.simulate(original, X, rewards))
+
+
 @every_model
 def test_later_rounds_do_not_change_earlier_choices(model):
     problem = fastcb.problems.linear(rounds=600, n_features=4, n_actions=3)
@@ -198,8 +301,8 @@ def test_it_recovers_from_a_bad_start(model):
     learner = fastcb.FastCB(3, 3, model=model, seed=0)
     for x in np.tile(CONTEXTS, (2, 1)):
         learner.update(x, 0, 0.0, 0.5)
-    X, _ = matching(20_000)
-    run = fastcb.simulate(learner, X, np.tile([0.9, 0.5, 0.5], (20_000, 1)))
+    X, _ = matching(150_000)
+    run = fastcb.simulate(learner, X, np.tile([0.9, 0.5, 0.5], (len(X), 1)))
     assert (run.actions[-1000:] == 0).mean() > 0.9
 
 
@@ -224,8 +327,9 @@ def test_the_rules_use_the_models_variances(isa, model):
 @pytest.mark.parametrize(
     ("shape", "model", "message"),
     [
-        ((1000, 10_000), Ridge(), "over the limit"),
-        ((2, 50_000_000), Kernel(), "over the limit"),
+        ((1000, 4000), Ridge(), "over the limit"),
+        ((2, 4097), FULL, r"at most 4096.*model=Logistic\(\)"),
+        ((2, 50_000_000), Kernel(), "at most 4096"),
         ((2, 2), Kernel(n_landmarks=0), "n_landmarks is 0"),
         ((2, 2), Kernel(n_landmarks=2**40), "n_landmarks is 1099511627776"),
         ((2, 2), Ridge(penalty=0), "penalty is 0"),
@@ -244,7 +348,10 @@ def test_sizes_and_arguments_past_the_limits_are_refused(shape, model, message):
         ("rewards", lambda a: a[1:]),
         ("rewards", lambda a: a + 2),
         ("contexts", lambda a: a + 1e300),
-        ("settled", lambda a: a + 1),
+        ("weights", lambda a: -a),
+        ("times", lambda a: a + 100),
+        ("prior.diagonals", lambda a: -a),
+        ("posteriors.inflation", lambda a: 0 * a),
         ("landmarks.scaled_points", lambda a: np.tile(a, 100)),
         ("landmarks.scaled_points", lambda a: a[1:]),
         ("posteriors.diagonals", lambda a: -a),

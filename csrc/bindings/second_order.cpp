@@ -28,17 +28,36 @@ std::vector<double> largest_normal_chances(const std::vector<std::pair<double, d
   return p;
 }
 
+// For the tests, since the bandit learners pass no weights. Teaches action 0 each (x, reward,
+// weight), and returns its score and variance at that x afterwards.
+std::vector<std::pair<float, float>> learn_weighted(
+    Model& model, const std::vector<std::tuple<std::vector<double>, double, double>>& rounds) {
+  Row row(model.shape().n_actions, model.shape().n_features);
+  std::vector<std::pair<float, float>> beliefs;
+  for (const auto& [x, reward, weight] : rounds) {
+    row.read(dense(x.data(), x.size()));
+    model.learn(row, 0, reward, weight);
+    const float variance = model.variance(row, 0);
+    beliefs.emplace_back(model.scores(row)[0], variance);
+  }
+  return beliefs;
+}
+
 const Registration models(kParts, [](py::module_& module) {
-  Class<FullLogistic, Model>(module, "FullLogistic").def(py::init<Shape>(), py::arg("shape"));
+  Class<FullLogistic, Model>(module, "FullLogistic")
+      .def(py::init<Shape, HalfLife>(), py::arg("shape"), py::arg("half_life"));
   Class<Ridge, Model>(module, "Ridge")
-      .def(py::init<Shape, std::optional<double>>(), py::arg("shape"), py::arg("penalty"));
+      .def(py::init<Shape, std::optional<double>, HalfLife>(), py::arg("shape"), py::arg("penalty"),
+           py::arg("half_life"));
   Class<KernelModel, Model>(module, "KernelModel")
-      .def(py::init<Shape, std::int64_t>(), py::arg("shape"), py::arg("n_landmarks"));
+      .def(py::init<Shape, std::int64_t, HalfLife>(), py::arg("shape"), py::arg("n_landmarks"),
+           py::arg("half_life"));
 });
 
 const Registration learners(kLearners, [](py::module_& module) {
   bind_rule<LinUCB>(module, "LinUCB");
   bind_rule<LinTS>(module, "LinTS");
+  module.def("learn_weighted", learn_weighted, py::arg("model"), py::arg("rounds"));
   module.def("largest_normal_chances", largest_normal_chances, py::arg("normals"));
 });
 

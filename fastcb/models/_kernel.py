@@ -20,6 +20,9 @@ class Kernel(Model):
     ----------
     n_landmarks : int, default 256
         The most landmarks m, up to 2,048. More fit finer detail.
+    half_life : float, optional
+        As for every `Model`. The landmarks and widths then follow the stream: the model keeps a
+        weighted sample of up to 4,096 rounds, and learns it again at least every two half-lives.
 
     References
     ----------
@@ -44,4 +47,4 @@ class Kernel(Model):
         return True
 
     def _build(self, shape: _core.Shape) -> _core.Model:
-        return _core.KernelModel(shape, self.n_landmarks)
+        return _core.KernelModel(shape, self.n_landmarks, _core.HalfLife(self.half_life))

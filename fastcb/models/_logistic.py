@@ -41,5 +41,5 @@ class Logistic(Model):
 
     def _build(self, shape: _core.Shape) -> _core.Model:
         if self.covariance == "full":
-            return _core.FullLogistic(shape)
+            return _core.FullLogistic(shape, _core.HalfLife(self.half_life))
         return _core.DiagonalModel(shape, _core.Link.logistic, _core.HalfLife(self.half_life))

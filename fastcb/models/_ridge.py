@@ -13,13 +13,16 @@ class Ridge(Model):
     With rewards mapped to [0, 1], each action's weights w and intercept b minimise
     ``sum((r - b - w @ z)**2) + penalty * w @ w + (b - 0.5)**2`` over the rounds that played it.
     Its variance at z is ``z' A^-1 z``, where A is that problem's regularised Gram matrix. A round
-    costs O(K d + d^2), and the model holds 2 K d^2 bytes.
+    costs O(K d + d^2), and the model holds 2 K d^2 bytes. It takes up to 4,096 features.
 
     Parameters
     ----------
     penalty : float, optional
         From 1e-6 to 1e12. The default is ``n_features``, so that the features together start
         with as much uncertainty as the intercept.
+    half_life : float, optional
+        As for every `Model`. Each round's square then has its faded weight, and the penalties
+        stay between half and all of their size. Restoring them costs O(K d^3) each half-life.
 
     Examples
     --------
@@ -39,4 +42,4 @@ class Ridge(Model):
         return True
 
     def _build(self, shape: _core.Shape) -> _core.Model:
-        return _core.Ridge(shape, self.penalty)
+        return _core.Ridge(shape, self.penalty, _core.HalfLife(self.half_life))

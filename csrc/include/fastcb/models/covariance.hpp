@@ -3,6 +3,7 @@
 // the rounding, and float32 is enough for U.
 #pragma once
 
+#include "fastcb/core/archive.hpp"
 #include "fastcb/kernels/isa.hpp"
 
 namespace fastcb {
@@ -73,15 +74,44 @@ class Covariance {
         shrink_triangle(u_.data(), size_, work.f.data(), work.g.data(), work.gain.data()));
   }
 
-  // Calls `visit(entries, count)` on the runs of entries above U's diagonal, a column at a time.
-  template <class Visit>
-  void for_each_off_diagonal(Visit visit) {
-    for (std::size_t j = 0; j < size_; ++j) {
-      for (std::size_t i = 0; i < j; i += kPadding) visit(&u(i, j), std::min(kPadding, j - i));
-    }
+  // Rounds to 0 the correlations that forgetting has left on their way to the denormals.
+  void drop_faint_entries() {
+    for (float& entry : u_) entry = std::fabs(entry) < 1e-12f ? 0 : entry;
   }
 
   double* diagonal() { return d_.data(); }
+  const double* diagonal() const { return d_.data(); }
+
+  // Saves or loads `count` matrices, all of the saved size.
+  static void serialize(Archive& archive, Covariance* matrices, std::size_t count) {
+    const std::size_t size = matrices->size_;
+    Buffer<float> triangles(count * (size * (size - 1) / 2));
+    Buffer<double> diagonals(count * size);
+    const auto copy = [&](auto* held, auto*& saved, std::size_t length) {
+      archive.loading() ? std::copy_n(saved, length, held) : std::copy_n(held, length, saved);
+      saved += length;
+    };
+    const auto copy_all = [&] {
+      float* entry = triangles.data();
+      double* pivot = diagonals.data();
+      for (Covariance* matrix = matrices; matrix != matrices + count; ++matrix) {
+        for (std::size_t j = 0; j < size; ++j) {
+          for (std::size_t i = 0; i < j; i += kPadding) {
+            copy(&matrix->u(i, j), entry, std::min(kPadding, j - i));
+          }
+        }
+        copy(matrix->diagonal(), pivot, size);
+      }
+    };
+    if (!archive.loading()) copy_all();
+    archive.array("triangles", triangles.data(), triangles.size());
+    archive.array("diagonals", diagonals.data(), diagonals.size());
+    archive.require(*std::min_element(diagonals.begin(), diagonals.end()) > 0, "diagonals",
+                    "is not positive");
+    if (archive.loading()) copy_all();
+  }
+
+  void serialize(Archive& archive) { serialize(archive, this, 1); }
 
  private:
   float& u(std::size_t row, std::size_t column) {

@@ -1,8 +1,9 @@
 // A sparse Gaussian process for each action's logit: the linear terms plus a kernel on landmarks.
 //
 // Good landmarks and widths depend on rewards not yet seen, and changing them voids what was
-// learned. So the model remembers its first rounds, and each time their number doubles it chooses
-// both afresh and learns those rounds again.
+// learned. So the model keeps a sample of its rounds, and each time their number doubles it chooses
+// both afresh and learns the sample again. It settles once the sample is full, unless it has a
+// half-life: it then goes on, at least every two half-lives.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "fastcb/models/coreset.hpp"
 #include "fastcb/models/landmarks.hpp"
 #include "fastcb/models/second_order.hpp"
 
@@ -20,49 +22,46 @@ class KernelModel final : public SecondOrderModel {
  public:
   static constexpr std::int64_t kMaxLandmarks = 2048;
 
-  KernelModel(Shape shape, std::int64_t n_landmarks)
-      : SecondOrderModel(shape, Link::kLogistic,
+  explicit KernelModel(Shape shape, std::int64_t n_landmarks = 256, HalfLife half_life = {})
+      : SecondOrderModel(shape, Link::kLogistic, half_life,
                          shape.n_features + 1 +
                              in_range("n_landmarks", n_landmarks, std::int64_t{1}, kMaxLandmarks)),
         n_features_(shape.n_features),
         landmarks_(n_features_, n_landmarks),
         row_(shape.n_actions, n_features_),
-        contexts_(n_features_) {
-    posteriors_.restart(prior_without_landmarks());
+        coreset_(n_features_, sample_size(half_life), half_life),
+        prior_(prior_without_landmarks()) {
+    posteriors_.restart(prior_);
   }
 
   void learn(const Row& x, int action, double reward, double weight = 1) override {
-    const double predicted = 1 / (1 + std::exp(-scores(x)[action]));
-    if (!settled_) {
-      contexts_.append(x.values());
-      actions_.push_back(action);
-      rewards_.push_back(reward);
-      errors_.push_back(reward - predicted);
-    }
-    SecondOrderModel::learn(x, action, reward, weight);
-    const std::size_t rounds = contexts_.rows();
-    if (rounds >= kFirstRefit && (rounds & (rounds - 1)) == 0) refit();
-    if (rounds >= kLastRefit) settle();
+    const double error = reward - sigmoid(scores(x)[action]);
+    const double variance = absorb(x, action, reward, weight);
+    posteriors_.fade(kept_);
+    if (next_refit_ == kSettled) return;
+    // The rounds that moved the model most are the ones to learn again.
+    const double importance = std::sqrt(std::clamp(variance, 1e-9, 3.0)) * (std::fabs(error) + 0.1);
+    coreset_.offer({x.values(), action, reward, weight}, importance);
+    if (coreset_.time() >= next_refit_) refit();
   }
 
   void serialize(Archive& archive) override {
-    archive.value("settled", settled_);
-    archive.history("contexts", contexts_);
-    archive.vector("actions", actions_);
-    archive.vector("rewards", rewards_);
-    archive.vector("errors", errors_);
+    archive.count("next_refit", next_refit_);
+    coreset_.serialize(archive, shape().n_actions);
     archive.part("landmarks", landmarks_);
     if (archive.loading()) {
-      check_memory(archive);
-      Covariance of_saved_size = prior_without_landmarks();
-      for (std::size_t l = 0; l < landmarks_.size(); ++l) of_saved_size.append(1);
-      posteriors_.restart(of_saved_size);
+      prior_ = prior_without_landmarks();
+      for (std::size_t l = 0; l < landmarks_.size(); ++l) prior_.append(1);
+      posteriors_.restart(prior_);
     }
+    archive.part("prior", prior_);
     SecondOrderModel::serialize(archive);
   }
 
  private:
-  static constexpr std::size_t kFirstRefit = 16, kLastRefit = 4096;
+  using Rounds = std::vector<Coreset::Round>;
+
+  static constexpr std::int64_t kFirstRefit = 16, kMostRounds = 4096, kSettled = 0;
   // The prior variances of a logit's three parts.
   static constexpr double kLinearVariance = 10, kInterceptVariance = 4, kKernelVariance = 100;
   // The kernel's variance instead, where it lowers the log loss by this much.
@@ -71,10 +70,22 @@ class KernelModel final : public SecondOrderModel {
   static constexpr double kSharpness = 2;
   // What every feature weighs, beside a relevance that averages 1.
   static constexpr double kBaseRelevance = 0.1;
+  // What every round weighs as a candidate for a landmark, beside its squared error.
+  static constexpr double kBaseNeed = 0.003;
   // The share of a landmark's variance that the earlier ones must leave unexplained.
   static constexpr double kMinNovelty = 0.003;
   // The rounds that tell the features' relevance and spread.
   static constexpr std::size_t kSample = 512;
+
+  static double sigmoid(double logit) { return 1 / (1 + std::exp(-logit)); }
+
+  static double updates_of(HalfLife half_life) { return M_LN2 * half_life.remembered(HUGE_VAL); }
+
+  static std::size_t sample_size(HalfLife half_life) {
+    return std::clamp<double>(4 * updates_of(half_life), 64, kMostRounds);
+  }
+
+  Covariance prior() const override { return prior_; }
 
   // The standardiser knows a row by its stamp, so new and remembered contexts share one Row.
   void write_features(const Row& x) override { write_features(x.values()); }
@@ -93,42 +104,64 @@ class KernelModel final : public SecondOrderModel {
     return linear_prior(capacity(), n_features_, kLinearVariance / n_features_, kInterceptVariance);
   }
 
-  [[gnu::noinline]] void refit() {
-    landmarks_.restart(learned_scales());
-    const Covariance prior = choose_landmarks();
-    // Where rewards are noisy or linear, a freer kernel would only chase the noise.
-    const double faint_loss = replay(prior, kFaintKernelVariance);
-    const double loss = replay(prior, kKernelVariance);
-    if (faint_loss + kDecisiveEvidence < loss) replay(prior, kFaintKernelVariance);
+  double logit(const Coreset::Round& round) {
+    write_features(round.context);
+    posteriors_.score(z_.data());
+    return std::clamp(posteriors_.scores()[round.action], -30.0f, 30.0f);
   }
 
-  // Learns the remembered rounds from scratch. Returns the log loss of predicting each one before
-  // learning it.
-  double replay(Covariance prior, double kernel_variance) {
-    for (std::size_t j = n_features_ + 1; j < prior.size(); ++j) {
-      prior.diagonal()[j] *= kernel_variance;
+  [[gnu::noinline]] void refit() {
+    const std::int64_t time = coreset_.time();
+    const double wait = std::min<double>(time, 2 * updates_of(half_life()));
+    next_refit_ = time + std::max<std::int64_t>(kFirstRefit, std::llround(wait));
+    relearn(coreset_.rounds());
+    if (time >= kMostRounds && !half_life().forgets()) {
+      next_refit_ = kSettled;
+      coreset_.clear();
     }
-    posteriors_.restart(prior);
+  }
+
+  void relearn(Rounds rounds) {
+    if (rounds.empty()) return posteriors_.restart(prior_);
+    std::vector<double> needs;  // for a landmark
+    for (Coreset::Round& round : rounds) {
+      const double error = round.reward - sigmoid(logit(round));
+      needs.push_back(round.weight * (error * error + kBaseNeed));
+      // The rounds that were dropped speak through the predictions that they taught.
+      round.reward -= round.borrowed / round.weight * error;
+    }
+    const Covariance unit_prior = choose_landmarks(rounds, needs);
+    // Where rewards are noisy or linear, a freer kernel would only chase the noise.
+    const double faint_loss = replay(rounds, unit_prior, kFaintKernelVariance);
+    const double loss = replay(rounds, unit_prior, kKernelVariance);
+    if (faint_loss + kDecisiveEvidence < loss) replay(rounds, unit_prior, kFaintKernelVariance);
+  }
+
+  // Learns the rounds from scratch. Returns the log loss of predicting each one before learning it.
+  double replay(const Rounds& rounds, const Covariance& unit_prior, double kernel_variance) {
+    prior_ = unit_prior;
+    for (std::size_t j = n_features_ + 1; j < prior_.size(); ++j) {
+      prior_.diagonal()[j] *= kernel_variance;
+    }
+    posteriors_.restart(prior_);
     double loss = 0;
-    for (std::size_t i = 0; i < contexts_.rows(); ++i) {
-      write_features(contexts_[i]);
-      posteriors_.score(z_.data());
-      const double logit = std::clamp(posteriors_.scores()[actions_[i]], -30.0f, 30.0f);
-      loss += std::log1p(std::exp(logit)) - rewards_[i] * logit;
-      posteriors_.learn(z_.data(), actions_[i], rewards_[i]);
+    for (const Coreset::Round& round : rounds) {
+      const double score = logit(round);
+      loss += round.weight * (std::log1p(std::exp(score)) - round.reward * score);
+      posteriors_.learn(z_.data(), round.action, round.reward, round.weight);
     }
     return loss;
   }
 
   // A feature weighs in the distance by the root mean square of the logit's slope along it: the
   // diagonal of the average gradient outer product.
-  std::vector<double> learned_scales() {
-    const std::size_t d = n_features_, count = std::min(contexts_.rows(), kSample);
+  std::vector<double> learned_scales(const Rounds& rounds) {
+    const std::size_t d = n_features_, count = std::min(rounds.size(), kSample);
     std::vector<double> weights(d), slopes(d), means(d), squares(d);
     for (std::size_t k = 0; k < count; ++k) {
-      const std::size_t i = k * contexts_.rows() / count;
-      write_features(contexts_[i]);
-      const double* mean = posteriors_.mean(actions_[i]);
+      const Coreset::Round& round = rounds[k * rounds.size() / count];
+      write_features(round.context);
+      const double* mean = posteriors_.mean(round.action);
       landmarks_.gradient(mean + d + 1, slopes.data());
       for (std::size_t j = 0; j < d; ++j) {
         weights[j] += (mean[j] + slopes[j]) * (mean[j] + slopes[j]);
@@ -148,12 +181,12 @@ class KernelModel final : public SecondOrderModel {
     return weights;
   }
 
-  // The remembered rounds in a random order, those predicted worst tending to come first.
-  std::vector<std::pair<double, std::size_t>> candidates() const {
-    Random random(errors_.size());
+  // The rounds in a random order, those predicted worst tending to come first.
+  std::vector<std::pair<double, std::size_t>> candidates(const std::vector<double>& needs) const {
+    Random random(coreset_.time());
     std::vector<std::pair<double, std::size_t>> order;
-    for (std::size_t i = 0; i < errors_.size(); ++i) {
-      order.emplace_back(-std::log1p(-random.uniform()) / (errors_[i] * errors_[i] + 0.01), i);
+    for (std::size_t i = 0; i < needs.size(); ++i) {
+      order.emplace_back(-std::log1p(-random.uniform()) / needs[i], i);
     }
     std::sort(order.begin(), order.end());
     order.resize(std::min(order.size(), 4 * landmarks_.capacity()));
@@ -163,12 +196,15 @@ class KernelModel final : public SecondOrderModel {
   // Returns the prior, for a kernel of variance 1. Its weights have the inverse of the landmarks'
   // Gram matrix for their covariance, which equals Nystroem features and spares each round their
   // whitening.
-  Covariance choose_landmarks() {
+  Covariance choose_landmarks(const Rounds& rounds, const std::vector<double>& needs) {
     Covariance prior = prior_without_landmarks();
     Covariance::Work work(capacity());
-    for (const auto& [key, i] : candidates()) {
+    const auto order = candidates(needs);
+    // Until the replay the landmarks do not fit the posteriors, so nothing may allocate.
+    landmarks_.restart(learned_scales(rounds));
+    for (const auto& [key, i] : order) {
       if (landmarks_.size() == landmarks_.capacity()) break;
-      write_features(contexts_[i]);
+      write_features(rounds[i].context);
       std::fill_n(z_.begin(), n_features_ + 1, 0.0f);
       const double pivot = 1 - prior.project(z_.data(), work);
       if (!(pivot > kMinNovelty)) continue;
@@ -178,37 +214,12 @@ class KernelModel final : public SecondOrderModel {
     return prior;
   }
 
-  void settle() {
-    settled_ = true;
-    contexts_ = History<double>(n_features_);
-    actions_.clear();
-    rewards_.clear();
-    errors_.clear();
-  }
-
-  void check_memory(const Archive& archive) const {
-    const std::size_t rounds = contexts_.rows();
-    archive.require(rounds < kLastRefit && actions_.size() == rounds && rewards_.size() == rounds &&
-                        errors_.size() == rounds && !(settled_ && rounds),
-                    "contexts", "has the wrong size");
-    archive.require(all_within(contexts_[0], FCB_FLOAT64, rounds * n_features_,
-                               -kMaxFeatureMagnitude, kMaxFeatureMagnitude),
-                    "contexts", "is out of range");
-    archive.require(all_within(rewards_.data(), FCB_FLOAT64, rounds, 0, 1), "rewards",
-                    "is out of range");
-    for (const Action action : actions_) {
-      archive.require(action < shape().n_actions, "actions", "is out of range");
-    }
-  }
-
   int n_features_;
   Landmarks landmarks_;
   Row row_;
-  std::uint8_t settled_ = false;
-  // The rounds so far, until the last refit.
-  History<double> contexts_;
-  std::vector<Action> actions_;
-  std::vector<double> rewards_, errors_;
+  Coreset coreset_;
+  Covariance prior_;
+  std::int64_t next_refit_ = kFirstRefit;
 };
 
 }  // namespace fastcb

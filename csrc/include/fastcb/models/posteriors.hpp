@@ -15,24 +15,31 @@ class Posteriors {
   // `restart` comes next, with a prior of this capacity.
   Posteriors(Link link, std::size_t n_actions, std::size_t capacity)
       : link_(link),
-        n_actions_(checked(n_actions, capacity)),
+        capacity_(capacity),
+        n_actions_(checked(n_actions)),
         work_(capacity),
-        means_(n_actions * padded(capacity)),
-        rounded_means_(whole_panels(n_actions) * padded(capacity)),
-        usual_variances_(n_actions),
-        tempers_(padded(n_actions)),
-        products_(padded(n_actions)),
-        scores_(padded(n_actions)),
-        variances_(padded(n_actions)) {}
+        unit_(padded(capacity)) {
+    prior_variances_.reserve(capacity);
+    make_room(n_actions);
+  }
 
   // Forgets everything: each action's weights have mean 0 and this covariance.
   void restart(const Covariance& prior) {
     covariances_.assign(n_actions_, prior);
     size_ = prior.size();
     length_ = padded(size_);
+    prior_variances_.assign(prior.diagonal(), prior.diagonal() + size_);
+    inflation_ = 1;
     std::fill(means_.begin(), means_.end(), 0.0);
     std::fill(rounded_means_.begin(), rounded_means_.end(), 0.0f);
     for (std::size_t a = 0; a < n_actions_; ++a) set_usual_variance(a, kFirstUsualVariance);
+  }
+
+  // Adds actions, up to `n_actions` in all. `prior` is that of the last restart.
+  void resize(std::size_t n_actions, const Covariance& prior) {
+    make_room(checked(n_actions));
+    covariances_.resize(n_actions, prior);
+    while (n_actions_ < n_actions) set_usual_variance(n_actions_++, kFirstUsualVariance);
   }
 
   // `z` is padded with zeros.
@@ -46,23 +53,36 @@ class Posteriors {
 
   const float* scores() const { return scores_.data(); }
 
+  double variance(const float* z, int action) {
+    return tempers_[action] * tempers_[action] * project(z, action);
+  }
+
   const float* variances(const float* z) {
-    for (std::size_t a = 0; a < n_actions_; ++a) {
-      variances_[a] = tempers_[a] * tempers_[a] * covariances_[a].project(z, work_);
-    }
+    for (std::size_t a = 0; a < n_actions_; ++a) variances_[a] = variance(z, a);
     return variances_.data();
   }
 
-  // `z` is what was last scored.
-  void learn(const float* z, int action, double reward) {
-    const double variance = covariances_[action].project(z, work_);
-    const Step step = link_ == Link::kIdentity
-                          ? Step{(reward - kMiddle - products_[action]) / (1 + variance), 1}
-                          : logistic_step(products_[action], variance, reward);
-    covariances_[action].observe(step.precision, work_);
-    move(action, step.size);
+  // `z` is what was last scored, and the round counts `weight` times. Returns the variance of the
+  // action's score before the round.
+  double learn(const float* z, int action, double reward, double weight = 1) {
+    const double variance = project(z, action), product = products_[action];
+    weight = std::min(weight, kMaxWeight);
+    take(action, link_ == Link::kIdentity
+                     ? gaussian_step(reward - kMiddle - product, variance, weight)
+                     : logistic_steps(product, variance, reward, weight));
     const double usual = usual_variances_[action];
     set_usual_variance(action, usual + kUsualVarianceRate * (variance - usual));
+    return tempers_[action] * tempers_[action] * variance;
+  }
+
+  // Keeps this share of every precision, the prior's included: a restart must follow in time.
+  void fade(double kept) { inflation_ /= kept; }
+
+  // Keeps this share of what the rounds so far have taught, for a prior of independent weights.
+  // The prior fades too, but is made whole each time that half of it is gone.
+  void forget(double kept) {
+    fade(kept);
+    if (inflation_ >= 2) restore_prior();
   }
 
   const double* mean(int action) const { return &means_[action * length_]; }
@@ -71,7 +91,9 @@ class Posteriors {
   void serialize(Archive& archive) {
     archive.matrix("means", means_.data(), n_actions_, size_, length_);
     archive.array("usual_variances", usual_variances_.data(), n_actions_);
-    serialize_covariances(archive);
+    archive.value("inflation", inflation_);
+    archive.require(inflation_ >= 1, "inflation", "is below 1");
+    Covariance::serialize(archive, covariances_.data(), n_actions_);
     if (!archive.loading()) return;
     for (std::size_t a = 0; a < n_actions_; ++a) {
       archive.require(usual_variances_[a] >= 0, "usual_variances", "is negative");
@@ -84,30 +106,97 @@ class Posteriors {
   static constexpr double kMiddle = 0.5;  // of the rewards, which the identity link starts from
   static constexpr double kFirstUsualVariance = 10;
   static constexpr double kUsualVarianceRate = 0.1;
+  static constexpr double kMaxWeight = 1e12;
+  static constexpr int kMaxSteps = 256;
 
   // The mean moves by size * Pz, and P's inverse grows by precision * zz'.
   struct Step {
     double size, precision;
   };
 
-  static std::size_t checked(std::size_t n_actions, std::size_t capacity) {
-    check_state_size("a second-order model",
-                     (n_actions + 1) * (Covariance::bytes(capacity) + 12.0 * padded(capacity)));
+  std::size_t checked(std::size_t n_actions) const {
+    const double each = Covariance::bytes(capacity_) + 12.0 * padded(capacity_);
+    check_state_size("a second-order model", (n_actions + 1) * each);
     return n_actions;
+  }
+
+  void make_room(std::size_t n_actions) {
+    means_.resize(n_actions * padded(capacity_));
+    rounded_means_.resize(whole_panels(n_actions) * padded(capacity_));
+    usual_variances_.resize(n_actions);
+    for (auto* each : {&tempers_, &products_, &scores_, &variances_}) {
+      each->resize(padded(n_actions));
+    }
+  }
+
+  // Returns the variance of z'w, and readies `take`.
+  double project(const float* z, std::size_t action) {
+    return inflation_ * covariances_[action].project(z, work_);
+  }
+
+  void take(std::size_t action, Step step) {
+    covariances_[action].observe(inflation_ * step.precision, work_);
+    move(action, inflation_ * step.size);
+  }
+
+  static Step gaussian_step(double residual, double variance, double precision) {
+    return {precision * residual / (1 + precision * variance), precision};
   }
 
   // The mean of sigmoid(s) over a Gaussian s is close to sigmoid(temper * its mean) (MacKay, 1992).
   static double temper(double variance) { return 1 / std::sqrt(1 + M_PI / 8 * variance); }
 
+  static double sigmoid(float s) { return 1 / (1 + std::exp(-std::clamp(s, -30.0f, 30.0f))); }
+
   // Matches the moments of the tempered likelihood, with its curvature taken at the new mean.
   // `shrinkage * variance` is at most 2 / pi, so the precision is finite and not negative.
-  static Step logistic_step(double logit, double variance, double reward) {
-    const auto sigmoid = [](float s) { return 1 / (1 + std::exp(-std::clamp(s, -30.0f, 30.0f))); };
+  static Step logistic_step(double logit, double variance, double reward, double weight) {
     const double t = temper(variance);
-    const double size = t * (reward - sigmoid(t * logit));
+    const double size = weight * t * (reward - sigmoid(t * logit));
     const double p = sigmoid(t * (logit + variance * size));
     const double shrinkage = t * t * p * (1 - p);
-    return {size, shrinkage / (1 - shrinkage * variance)};
+    return {size, weight * shrinkage / (1 - shrinkage * variance)};
+  }
+
+  static Step logistic_steps(double logit, double variance, double reward, double weight) {
+    return weight <= 1 ? logistic_step(logit, variance, reward, weight)
+                       : repeated_steps(logit, variance, reward, weight);
+  }
+
+  // Repeats of one round change the belief only along z, so they are followed in scalars. A step
+  // takes as many at once as move the tempered logit by a quarter, and so cannot pass the reward.
+  [[gnu::noinline]] static Step repeated_steps(double logit, double variance, double reward,
+                                               double weight) {
+    Step total{0, 0};
+    for (int i = 0; i < kMaxSteps && weight > 0; ++i) {
+      const double left = 1 / (1 + total.precision * variance);  // of the variance
+      const double now = logit + variance * total.size;
+      const double t = temper(left * variance), p = sigmoid(t * now);
+      const double pace = t * t * left * variance * std::max(std::fabs(reward - p), p * (1 - p));
+      const double repeats = std::min(weight, std::max(1.0, 0.25 / pace));
+      const Step step = logistic_step(now, left * variance, reward, repeats);
+      total = {total.size + left * step.size, total.precision + step.precision};
+      weight -= repeats;
+    }
+    return total;
+  }
+
+  // Observing that each weight is 0 gives back the precision that the prior has lost.
+  [[gnu::noinline]] void restore_prior() {
+    const double inflation = std::exchange(inflation_, 1);
+    for (std::size_t a = 0; a < n_actions_; ++a) {
+      double *mean = &means_[a * length_], *diagonal = covariances_[a].diagonal();
+      for (std::size_t j = 0; j < size_; ++j) diagonal[j] *= inflation;
+      for (std::size_t j = 0; j < size_; ++j) {
+        unit_[j] = 1;
+        const double lost = (1 - 1 / inflation) / prior_variances_[j];
+        take(a, gaussian_step(-mean[j], project(unit_.data(), a), lost));
+        unit_[j] = 0;
+      }
+      covariances_[a].drop_faint_entries();
+      for (std::size_t j = 0; j < size_; ++j) mean[j] = std::fabs(mean[j]) < 1e-20 ? 0 : mean[j];
+      move(a, 0);
+    }
   }
 
   // Each action's variance at z would cost a pass over its covariance, so logits are tempered by
@@ -123,35 +212,14 @@ class Posteriors {
                             &rounded_means_[(action - place) * length_ + place * kPadding]));
   }
 
-  void serialize_covariances(Archive& archive) {
-    Buffer<float> triangles(n_actions_ * (size_ * (size_ - 1) / 2));
-    Buffer<double> diagonals(n_actions_ * size_);
-    const auto copy_all = [&] {
-      const auto copy = [&](auto* held, auto*& saved, std::size_t count) {
-        archive.loading() ? std::copy_n(saved, count, held) : std::copy_n(held, count, saved);
-        saved += count;
-      };
-      float* entry = triangles.data();
-      double* pivot = diagonals.data();
-      for (Covariance& covariance : covariances_) {
-        covariance.for_each_off_diagonal(
-            [&](float* run, std::size_t count) { copy(run, entry, count); });
-        copy(covariance.diagonal(), pivot, size_);
-      }
-    };
-    if (!archive.loading()) copy_all();
-    archive.array("triangles", triangles.data(), triangles.size());
-    archive.array("diagonals", diagonals.data(), diagonals.size());
-    archive.require(*std::min_element(diagonals.begin(), diagonals.end()) > 0, "diagonals",
-                    "is not positive");
-    if (archive.loading()) copy_all();
-  }
-
   Link link_;
-  std::size_t n_actions_;
+  std::size_t capacity_, n_actions_;
   std::size_t size_ = 0, length_ = 0;  // of z, without and with its padding
   Covariance::Work work_;
+  Buffer<float> unit_;
   std::vector<Covariance> covariances_;
+  double inflation_ = 1;  // multiplies them all, so that fading costs nothing
+  std::vector<double> prior_variances_;
   // Late steps are too small for float32 to add up, but it is enough to score with.
   Buffer<double> means_;
   Buffer<float> rounded_means_;
