@@ -14,10 +14,10 @@ template <class V>
 #endif
 }
 
-// levels[actions[i]] for a vector of actions, from a table that fits in a vector of `Entry`s.
+// levels[actions[i]], from a table that fits in a vector of `Entry`s. Higher bits are ignored.
 template <class Entry>
-[[gnu::always_inline]] inline Levels levels_of(Vector<Entry> table, const Action* actions) {
-  const auto index = (Vector<Entry>)load(actions);
+[[gnu::always_inline]] inline Levels levels_of(Vector<Entry> table, Vector<Action> actions) {
+  const auto index = (Vector<Entry>)actions;
   if constexpr (sizeof(Entry) == sizeof(Action)) {
     return (Levels)look_up(table, index);
   } else {
@@ -25,17 +25,21 @@ template <class Entry>
   }
 }
 
-// sums[i] = the total over the rows r of levels[r, columns[r][first + i]], for a block of policies.
+// sums[i] = the total over the rows r of levels[r, the action of policy first + i in r], for a
+// block of policies.
 template <class Entry>
 [[gnu::always_inline]] inline void sum_levels(const std::int16_t* levels, int n_actions,
-                                              const Action* const* columns, std::size_t rows,
-                                              std::size_t first, std::int16_t* sums) {
+                                              const PackedActions& packed, std::size_t first,
+                                              std::int16_t* sums) {
   constexpr std::size_t lanes = kWidth<Levels>, vectors = kPolicyBlock / lanes;
   Levels running[vectors] = {};
-  for (std::size_t r = 0; r < rows; ++r, levels += n_actions) {
-    const auto table = load_as<Vector<Entry>>(reinterpret_cast<const std::uint16_t*>(levels));
-    for (std::size_t v = 0; v < vectors; ++v) {
-      running[v] += levels_of<Entry>(table, columns[r] + first + v * lanes);
+  const Action* words = packed.words + first;
+  for (std::size_t r = 0; r < packed.rows; r += kRowsPerWord, words += packed.stride) {
+    for (int field = 0; field < kRowsPerWord; ++field, levels += n_actions) {
+      const auto table = load_as<Vector<Entry>>(reinterpret_cast<const std::uint16_t*>(levels));
+      for (std::size_t v = 0; v < vectors; ++v) {
+        running[v] += levels_of<Entry>(table, load(words + v * lanes) >> field * kFieldBits);
+      }
     }
   }
   for (std::size_t v = 0; v < vectors; ++v) store(sums + v * lanes, running[v]);
@@ -44,30 +48,30 @@ template <class Entry>
 // The same for `count` policies, by the quickest means for this width and number of actions: the
 // widest vectors look up 16 bits in one instruction, the middle ones 32, and the narrowest none.
 [[gnu::always_inline]] inline void sum_block(const std::int16_t* levels, int n_actions,
-                                             const Action* const* columns, std::size_t rows,
-                                             std::size_t first, std::size_t count,
-                                             std::int16_t* sums) {
+                                             const PackedActions& packed, std::size_t first,
+                                             std::size_t count, std::int16_t* sums) {
   constexpr int lanes = kWidth<Levels>;
   if (lanes == 16 && n_actions <= lanes / 2) {
-    sum_levels<std::uint32_t>(levels, n_actions, columns, rows, first, sums);
+    sum_levels<std::uint32_t>(levels, n_actions, packed, first, sums);
   } else if (lanes >= 16 && n_actions <= lanes) {
-    sum_levels<std::uint16_t>(levels, n_actions, columns, rows, first, sums);
+    sum_levels<std::uint16_t>(levels, n_actions, packed, first, sums);
   } else {
     std::fill_n(sums, kPolicyBlock, 0);
-    for (std::size_t r = 0; r < rows; ++r, levels += n_actions) {
-      for (std::size_t i = 0; i < count; ++i) sums[i] += levels[columns[r][first + i]];
+    for (std::size_t r = 0; r < packed.rows; ++r, levels += n_actions) {
+      const PackedActions::Column column = packed[r];
+      for (std::size_t i = 0; i < count; ++i) sums[i] += levels[column[first + i]];
     }
   }
 }
 
-// after[i] = before[i] + the total over the rows r of rewards[r, columns[r][i]], to within the
-// error returned. Rewards are rounded to 16 bits, the width of an action, so that one instruction
-// looks up a whole vector of policies. `rewards` is padded with zeros, and `levels` is scratch,
-// with room for a vector more.
+// after[i] = before[i] + the total over the rows r of rewards[r, policy i's action in r], to within
+// the error returned. Rewards are rounded to 16 bits, so that one instruction looks up a whole
+// vector of policies. `rewards` has `cells` values, and is zero from the last row to the end of its
+// word. `levels` is scratch, with room for a vector more.
 inline double credit_roughly(const double* before, double* after, std::size_t size,
-                             const Action* const* columns, std::size_t rows, const double* rewards,
+                             const PackedActions& packed, const double* rewards, std::size_t cells,
                              int n_actions, std::int16_t* levels) {
-  const std::size_t cells = padded(rows * n_actions);
+  const std::size_t rows = packed.rows;
   Doubles reach = splat<Doubles>(1e-300);
   for (std::size_t i = 0; i < cells; i += kLanes<double>) {
     reach = max(reach, max(load(rewards + i), -load(rewards + i)));
@@ -79,7 +83,7 @@ inline double credit_roughly(const double* before, double* after, std::size_t si
   }
   for (std::size_t first = 0; first < size; first += kPolicyBlock) {
     std::int16_t sums[kPolicyBlock];
-    sum_block(levels, n_actions, columns, rows, first, std::min(kPolicyBlock, size - first), sums);
+    sum_block(levels, n_actions, packed, first, std::min(kPolicyBlock, size - first), sums);
     for (std::size_t i = 0; i < kPolicyBlock; i += kLanes<double>) {
       const auto widened = load_as<Vector<std::int64_t>>(sums + i);
       store(after + first + i,

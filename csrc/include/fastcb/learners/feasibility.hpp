@@ -1,8 +1,8 @@
 // ILTCB's feasibility problem (OP), solved by coordinate descent through the oracle alone: find
 // weights Q >= 0 on policies such that
 //
-//   sum_pi Q(pi) (2K + b(pi)) <= 2K                             low regret, and a total of at most
-//   1 mean_x 1 / Qmu(pi(x) | x) <= 2K + b(pi)   for every pi      low variance
+//   low regret, and a total of at most 1:  sum_pi Q(pi) (2K + b(pi)) <= 2K
+//   low variance, for every pi:            mean_x 1 / Qmu(pi(x) | x) <= 2K + b(pi)
 //
 // where b(pi) is pi's estimated regret over psi mu, and Qmu = (1 - K mu) Q + mu.
 // Agarwal, Hsu, Kale, Langford, Li and Schapire (2014), Algorithm 2.
@@ -53,15 +53,10 @@ class Feasibility {
     rescale();
     const Policy policy = oracle_.best(variance_bonus());
     const double total = examine(policy);
-    double variance = 0, second_moment = 0;  // the paper's V and S
-    for (std::size_t i = 0; i < rows_; ++i) {
-      const double inverse = 1 / (mu_ + free_ * scale_ * mass_[i * n_actions_ + actions_[i]]);
-      const double weighted = counts_ ? counts_[i] * inverse : inverse;
-      variance += weighted;
-      second_moment += weighted * inverse;
-    }
-    variance /= rounds_;
-    second_moment /= rounds_;
+    const auto sums = FASTCB_KERNEL(inverse_moments(mass_.data(), n_actions_, actions_.data(),
+                                                    counts_, rows_, mu_, free_ * scale_));
+    const double variance = sums.first / rounds_;        // the paper's V
+    const double second_moment = sums.second / rounds_;  // and S
     const double violation = variance - budget(total);
     // With mu = 1 / 2K and Q = 0 the violation is 0 but for rounding.
     if (!(violation > 1e-9 * n_actions_)) return false;
@@ -97,8 +92,8 @@ class Feasibility {
     return {rows_, [this](std::size_t first, std::size_t count, double* out) {
               FASTCB_KERNEL(reciprocals(&mass_[first * n_actions_], count * n_actions_, psi_ * mu_,
                                         mu_, free_ * scale_, out));
-              for (std::size_t i = 0; counts_ && i < count * n_actions_; ++i) {
-                out[i] *= counts_[first + i / n_actions_];
+              for (std::size_t i = 0; counts_ && i < count; ++i) {
+                for (int a = 0; a < n_actions_; ++a) out[i * n_actions_ + a] *= counts_[first + i];
               }
             }};
   }
@@ -137,7 +132,7 @@ class Feasibility {
   double free_;  // the probability that the floors leave
 
   // Q's weight on action a in row i is scale_ * mass_[i * K + a], so rescaling is one product.
-  std::vector<double> mass_;
+  Buffer<double> mass_;
   double scale_ = 1;
   Buffer<Action> actions_;
   std::vector<Member> support_;

@@ -152,6 +152,7 @@ class ILTCB final : public OracleLearner {
   void refresh_leader() {
     std::vector<Policy> policies = oracle_->deployed();
     policies[0] = oracle_->best();
+    oracle_->release_working_memory();
     oracle_->deploy(std::move(policies));
     led_at_ = rounds_;
     schedule();

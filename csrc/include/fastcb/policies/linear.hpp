@@ -12,6 +12,9 @@
 #include "fastcb/policies/normal_equations.hpp"
 #include "fastcb/policies/policy_class.hpp"
 
+#define FASTCB_KERNEL_FILE "fastcb/kernels/thin_products.inl"
+#include "fastcb/kernels/each_isa.inl"
+
 namespace fastcb::policies {
 
 // A policy is K rows of d weights and an intercept. The normal equations are kept up to date, so
@@ -30,7 +33,7 @@ class RidgeOracle final : public Oracle {
 
   void add(const Row& x, const double* rewards) override {
     const std::size_t row = rows();
-    features_.reserve(row + 1);
+    features_.reserve(row + 1 + kSpareRows);
     rewards_.append(rewards);
     features_.resize(row + 1);
     std::copy_n(standardizer_.transform(x), shape_.n_features, features_[row]);
@@ -59,14 +62,19 @@ class RidgeOracle final : public Oracle {
 
   double replay(const Policy& policy, Action* actions) override {
     const int n_actions = shape_.n_actions;
-    const std::vector<float> weights(policy.begin(), policy.end());
-    Buffer<float> scores(block_rows() * n_actions);
+    const std::size_t stride = block_rows() + kPadding;  // not a power of two, for the cache's sake
+    Buffer<float> weights(policy.size()), columns(padded(width_) * stride);
+    Buffer<float> scores(n_actions * stride);
+    for (int a = 0; a < n_actions; ++a) {
+      for (int j = 0; j < width_; ++j) weights[j * n_actions + a] = policy[a * width_ + j];
+    }
     double total = 0;
     for_each_block(0, rows(), [&](std::size_t first, int count) {
-      gemm('T', 'N', count, n_actions, width_, features_[first], width_, weights.data(), width_,
-           0.0f, scores.data(), block_rows());
-      FASTCB_KERNEL(best_actions(scores.data(), block_rows(), n_actions, count, actions + first));
-      for (std::size_t i = first; i < first + count; ++i) total += rewards_[i][actions[i]];
+      FASTCB_KERNEL(transpose(features_[first], count, width_, columns.data(), stride));
+      FASTCB_KERNEL(combine_rows(columns.data(), stride, width_, count, weights.data(), n_actions,
+                                 scores.data(), stride));
+      FASTCB_KERNEL(best_actions(scores.data(), stride, n_actions, count, actions + first));
+      total += FASTCB_KERNEL(total_along(rewards_[first], n_actions, actions + first, count));
     });
     return total;
   }
@@ -84,8 +92,11 @@ class RidgeOracle final : public Oracle {
   }
 
  private:
+  // The kernels read whole vectors of rows and of features, and ignore what lies past the last.
+  static constexpr std::size_t kSpareRows = 2 * kPadding;
+
   // Padded, and small enough for a block to stay in cache.
-  std::size_t block_rows() const { return shape_.n_actions > 1024 ? 32 : 256; }
+  std::size_t block_rows() const { return shape_.n_actions > 1024 ? 48 : 192; }
 
   template <class Visit>
   void for_each_block(std::size_t first, std::size_t end, Visit visit) const {
@@ -106,21 +117,22 @@ class RidgeOracle final : public Oracle {
 
   void add_bonus_moments(const Bonus& bonus, NormalEquations::Matrix& moments) const {
     const int n_actions = shape_.n_actions;
-    std::vector<double> extra(block_rows() * n_actions);
-    std::vector<float> weighted(extra.size()), product(moments.size());
+    const std::size_t stride = padded(width_);
+    Buffer<double> extra(block_rows() * n_actions);
+    Buffer<float> weighted(extra.size()), product(n_actions * stride);
     for_each_block(0, bonus.rows, [&](std::size_t first, int count) {
       bonus.fill(first, count, extra.data());
       // Relative to the block's heaviest row, to stay within float32.
-      const double heaviest = weight(first + count - 1), unit = 1 / heaviest;
-      for (int i = 0; i < count; ++i) {
-        const double share = weight(first + i) * unit;
-        for (int a = 0; a < n_actions; ++a) {
-          weighted[i * n_actions + a] = share * extra[i * n_actions + a];
+      const double top = root_weight(first + count - 1), root = root_weight(first) / top;
+      const double slope = root_weight(first + 1) / top - root;
+      FASTCB_KERNEL(weigh_rows(extra.data(), count, n_actions, root, slope, weighted.data()));
+      FASTCB_KERNEL(combine_rows(features_[first], width_, count, width_, weighted.data(),
+                                 n_actions, product.data(), stride));
+      for (int a = 0; a < n_actions; ++a) {
+        for (int j = 0; j < width_; ++j) {
+          moments[a * width_ + j] += top * top * product[a * stride + j];
         }
       }
-      gemm('N', 'T', width_, n_actions, count, features_[first], width_, weighted.data(), n_actions,
-           0.0f, product.data(), width_);
-      for (std::size_t i = 0; i < moments.size(); ++i) moments[i] += heaviest * product[i];
     });
   }
 
@@ -152,6 +164,7 @@ class RidgeOracle final : public Oracle {
     corrections_.serialize(archive, equations_.moments().size());
     archive.require(rewards_.rows() == rows() && equations_.rows() <= rows(), "features",
                     "has the wrong size");
+    features_.reserve(rows() + kSpareRows);
   }
 
   Shape shape_;

@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "fastcb/policies/finite_class.hpp"
+#include "fastcb/policies/action_cache.hpp"
 #include "fastcb/policies/merged_history.hpp"
 
 #define FASTCB_KERNEL_FILE "fastcb/kernels/screening.inl"
@@ -22,10 +22,11 @@ class ListingOracle final : public MergingOracle {
         size_(policies_->size()),
         totals_(size_ + kPolicyBlock, -HUGE_VAL),
         owed_(n_actions_),
+        cache_(size_, n_actions_),
         rough_(totals_.size()),
         finalists_(size_),
         scratch_(totals_.size()),
-        extra_(padded(kGroup * n_actions_)),
+        extra_(cells(ActionCache::kGroup)),
         levels_(extra_.size() + kPolicyBlock) {
     std::fill_n(totals_.begin(), size_, 0.0);
   }
@@ -59,21 +60,15 @@ class ListingOracle final : public MergingOracle {
   double replay(const Policy& policy, Action* actions) override {
     const std::size_t i = index(policy);
     for (std::size_t row = 0; row < rows(); ++row) {
-      actions[row] =
-          row < columns_.size() ? columns_[row][i] : policies_->action(i, contexts_[row]);
+      actions[row] = row < cache_.rows() ? cache_[row][i] : policies_->action(i, contexts_[row]);
     }
     settle();
     return totals_[i];
   }
 
-  void release_working_memory() override {
-    columns_.clear();
-    remembered_.clear();
-  }
+  void release_working_memory() override { cache_.clear(); }
 
  private:
-  static constexpr std::size_t kGroup = 64;  // rows screened in one pass over the policies
-  static constexpr std::size_t kRememberedBytes = 256 << 20;
   static constexpr std::int32_t kNoDebt = -1;
 
   static std::size_t index(const Policy& policy) { return static_cast<std::size_t>(policy[0]); }
@@ -97,12 +92,12 @@ class ListingOracle final : public MergingOracle {
   // Rounded totals rule out nearly every policy, and exact ones decide among the rest.
   std::size_t argmax(const Bonus& bonus) {
     settle();
-    remember_columns(bonus.rows);
+    while (cache_.rows() < bonus.rows && cache_.has_room()) cache_.append(column(cache_.rows()));
     const double* totals = totals_.data();
     double error = 0;
-    for_each_group(bonus, [&](const Action* const* columns, std::size_t count) {
-      error += FASTCB_KERNEL(credit_roughly(totals, rough_.data(), size_, columns, count,
-                                            extra_.data(), n_actions_, levels_.data()));
+    for_each_group(bonus, [&](const PackedActions& group) {
+      error += FASTCB_KERNEL(credit_roughly(totals, rough_.data(), size_, group, extra_.data(),
+                                            cells(group.rows), n_actions_, levels_.data()));
       totals = rough_.data();
     });
     const std::size_t left =
@@ -111,49 +106,36 @@ class ListingOracle final : public MergingOracle {
 
     double* exact = rough_.data();
     for (std::size_t i = 0; i < left; ++i) exact[i] = totals_[finalists_[i]];
-    for_each_group(bonus, [&](const Action* const* columns, std::size_t count) {
-      for (std::size_t r = 0; r < count; ++r) {
+    for_each_group(bonus, [&](const PackedActions& group) {
+      for (std::size_t r = 0; r < group.rows; ++r) {
+        const PackedActions::Column actions = group[r];
         const double* extra = &extra_[r * n_actions_];
-        for (std::size_t i = 0; i < left; ++i) exact[i] += extra[columns[r][finalists_[i]]];
+        for (std::size_t i = 0; i < left; ++i) exact[i] += extra[actions[finalists_[i]]];
       }
     });
     return finalists_[std::max_element(exact, exact + left) - exact];
   }
 
-  // Calls `visit(columns, count)` with those rows' bonus in `extra_`.
+  // The room for the rewards of so many rows, up to the end of the last one's word.
+  std::size_t cells(std::size_t rows) const {
+    return padded((rows + kRowsPerWord - 1) / kRowsPerWord * kRowsPerWord * n_actions_);
+  }
+
+  // Calls `visit` with the actions in some rows, and their bonus in `extra_`.
   template <class Visit>
   void for_each_group(const Bonus& bonus, Visit visit) {
-    const std::size_t listed = std::min(bonus.rows, columns_.size());
+    const std::size_t cached = std::min(bonus.rows, cache_.rows());
     for (std::size_t first = 0, count; first < bonus.rows; first += count) {
-      count = first < listed ? std::min(kGroup, listed - first) : 1;
+      count = first < cached ? std::min(ActionCache::kGroup, cached - first) : 1;
       bonus.fill(first, count, extra_.data());
-      std::fill(extra_.data() + count * n_actions_, extra_.data() + padded(count * n_actions_), 0);
-      const Action* alone = column(first);
-      visit(first < listed ? &columns_[first] : &alone, count);
+      std::fill(extra_.data() + count * n_actions_, extra_.data() + cells(count), 0);
+      visit(first < cached ? cache_.group(first, count) : PackedActions{column(first)});
     }
   }
 
   // Every policy's action in a row. Valid until the next call.
   const Action* column(std::size_t row) {
-    if (row < columns_.size()) return columns_[row];
     return policies_->actions(contexts_[row], scratch_.data());
-  }
-
-  void remember_columns(std::size_t rows) {
-    const std::size_t stride = column_stride(size_), block = kGroup * stride + kPolicyBlock;
-    for (std::size_t row = columns_.size(); row < rows; ++row) {
-      const Action* actions = column(row);
-      if (actions == scratch_.data()) {
-        if (row / kGroup == remembered_.size()) {
-          if ((remembered_.size() + 1) * block * sizeof(Action) > kRememberedBytes) return;
-          remembered_.emplace_back(block);
-        }
-        Action* kept = &remembered_.back()[row % kGroup * stride];
-        std::copy_n(actions, stride, kept);
-        actions = kept;
-      }
-      columns_.push_back(actions);
-    }
   }
 
   void evaluate(const Row& x, Action* actions) override {
@@ -193,8 +175,7 @@ class ListingOracle final : public MergingOracle {
   History<std::int32_t> owed_rows_{1};
   std::vector<std::int32_t> debt_of_row_;
 
-  std::vector<const Action*> columns_;  // of the first rows, in the class or in `remembered_`
-  std::vector<Buffer<Action>> remembered_;
+  ActionCache cache_;  // of the first rows
   Buffer<double> rough_;
   std::vector<std::uint32_t> finalists_;
   Buffer<Action> scratch_;
