@@ -17,6 +17,7 @@ import fastcb
 FULL, KERNEL = fastcb.models.Logistic(covariance="full"), fastcb.models.Kernel()
 LEARNERS = {
     "FastCB": fastcb.FastCB,
+    "FastCB(reward)": partial(fastcb.FastCB, form="reward"),
     "FastCB(Linear)": partial(fastcb.FastCB, model=fastcb.models.Linear()),
     "FastCB(full)": partial(fastcb.FastCB, model=FULL),
     "FastCB(Ridge)": partial(fastcb.FastCB, model=fastcb.models.Ridge()),

@@ -4,6 +4,7 @@ import functools
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import vowpalwabbit
 from numpy.typing import NDArray
 
@@ -35,6 +36,20 @@ class DataFile:
         loss = workspace.get_sum_loss() / workspace.get_weighted_examples()
         workspace.finish()
         return loss
+
+
+def play_rewards(X: NDArray, rewards: NDArray, flags: str) -> NDArray:
+    """Play any rewards in [0, 1], as `fastcb.simulate` does, and return the actions."""
+    with tempfile.TemporaryDirectory() as folder:
+        with open(f"{folder}/rounds.vw", "w") as file:
+            for x, row in zip(X.tolist(), rewards.tolist(), strict=True):
+                costs = " ".join(f"{a + 1}:{1 - reward:.7g}" for a, reward in enumerate(row))
+                file.write(f"{costs} | {features_text(x)}\n")
+        vowpalwabbit.Workspace(
+            f"-d {folder}/rounds.vw -p {folder}/actions --cbify {rewards.shape[1]} --cbify_cs "
+            f"--cb_explore_adf --quiet {flags}"
+        ).finish()
+        return np.loadtxt(f"{folder}/actions", dtype=int) - 1
 
 
 @functools.cache

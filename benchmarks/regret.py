@@ -1,0 +1,119 @@
+"""Print the pseudo-regret of learners over a model, where rewards are not one-hot labels."""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+from scipy.special import expit
+
+import fastcb
+from benchmarks.mistakes import LEARNERS
+
+Rounds = tuple[NDArray, NDArray, NDArray]  # contexts, rewards and mean rewards
+VW_FLAGS = {
+    "VW squarecb": "--squarecb",
+    "VW squarecb, costs -1 to 0": "--squarecb --loss0 -1 --loss1 0",
+}
+
+
+def signals(
+    random: np.random.Generator, rounds: int, shape: tuple[int, int]
+) -> tuple[NDArray, NDArray]:
+    """Gaussian contexts, and for each action a linear function of them with variance about 1."""
+    X = random.normal(size=(rounds, shape[0]))
+    return X, X @ random.normal(size=shape) / np.sqrt(shape[0])
+
+
+def clicks(random: np.random.Generator, X: NDArray, means: NDArray) -> Rounds:
+    return X, (random.random(means.shape) < means) * 1.0, means
+
+
+def one_better_advert(random: np.random.Generator, n_actions: int) -> Rounds:
+    X = random.normal(size=(100_000, 8))
+    means = np.full((len(X), n_actions), 0.03)
+    means[:, random.integers(n_actions)] = 0.04
+    return clicks(random, X, means)
+
+
+def advert_by_context(random: np.random.Generator) -> Rounds:
+    X, signal = signals(random, 100_000, (8, 4))
+    return clicks(random, X, 0.03 + 0.01 * fastcb.problems.from_labels(signal.argmax(axis=1), 4))
+
+
+def varied_clicks(random: np.random.Generator) -> Rounds:
+    X, signal = signals(random, 100_000, (16, 10))
+    return clicks(random, X, expit(0.5 * signal - 3.5))
+
+
+def continuous(
+    random: np.random.Generator, shape: tuple[int, int], spread: float, noise: float
+) -> Rounds:
+    X, signal = signals(random, 20_000, shape)
+    means = 0.5 + spread * signal
+    return X, np.clip(means + noise * random.normal(size=means.shape), 0, 1), means
+
+
+def bad_start(random: np.random.Generator, unlucky_rounds: int) -> Rounds:
+    """The best action pays 0.7 against 0.5, but nothing at first. Regret counts from then on."""
+    X = random.normal(size=(50_000, 4))
+    X, rewards, means = clicks(random, X, np.tile([0.5, 0.7, 0.5], (len(X), 1)))
+    rewards[:unlucky_rounds, 1] = means[:unlucky_rounds] = 0
+    return X, rewards, means
+
+
+def small_loss(random: np.random.Generator) -> Rounds:
+    X, signal = signals(random, 20_000, (4, 8))
+    return clicks(random, X, expit(4 + 5 * signal))
+
+
+PROBLEMS: dict[str, Callable[[np.random.Generator], Rounds]] = {
+    "clicks, 3% or 4%, 2 actions": partial(one_better_advert, n_actions=2),
+    "clicks, 3% or 4%, 10 actions": partial(one_better_advert, n_actions=10),
+    "clicks, 4% by context": advert_by_context,
+    "clicks, 1% to 8% by context": varied_clicks,
+    "continuous, noise 0.1": partial(continuous, shape=(8, 4), spread=0.1, noise=0.1),
+    "continuous, noise 0.2": partial(continuous, shape=(32, 10), spread=0.05, noise=0.2),
+    "continuous, noise 0.02": partial(continuous, shape=(16, 5), spread=0.02, noise=0.02),
+    "bad start of 50 rounds": partial(bad_start, unlucky_rounds=50),
+    "bad start of 1,000 rounds": partial(bad_start, unlucky_rounds=1000),
+    "small loss": small_loss,
+}
+
+
+def regrets(problem: str, seed: int, names: list[str], with_vw: bool) -> dict[str, float]:
+    X, rewards, means = PROBLEMS[problem](np.random.default_rng(seed))
+    learners = {name: LEARNERS[name](rewards.shape[1], X.shape[1], seed=seed) for name in names}
+    played = {name: fastcb.simulate(each, X, rewards).actions for name, each in learners.items()}
+    if with_vw:
+        from benchmarks.peers._vw import play_rewards
+
+        played |= {
+            name: play_rewards(X, rewards, f"{flags} --random_seed {seed}")
+            for name, flags in VW_FLAGS.items()
+        }
+    gaps = means.max(axis=1, keepdims=True) - means
+    return {name: gaps[np.arange(len(X)), actions].sum() for name, actions in played.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.regret", description=__doc__)
+    parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=["FastCB", "SquareCB"])
+    parser.add_argument("--seeds", type=int, default=10, help="runs to average (default 10)")
+    parser.add_argument("--vw", action="store_true", help="play Vowpal Wabbit too")
+    options = parser.parse_args()
+    names = [*options.learners, *(VW_FLAGS if options.vw else [])]
+    print("| problem |", " | ".join(names), "|\n|---|" + "--:|" * len(names))
+    for problem in PROBLEMS:
+        runs = Parallel(n_jobs=-1)(
+            delayed(regrets)(problem, seed, options.learners, options.vw)
+            for seed in range(options.seeds)
+        )
+        cells = [f"{np.mean([run[name] for run in runs]):,.0f}" for name in names]
+        print(f"| {problem} |", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
