@@ -10,6 +10,7 @@ import typing_extensions
 __all__: list[str] = [
     "BISTRO",
     "ILTCB",
+    "MAX_ACTIONS",
     "MYGA",
     "ABTest",
     "Advice",
@@ -55,11 +56,21 @@ __all__: list[str] = [
 ]
 
 class Shape:
+    @typing.overload
     def __init__(
         self,
         n_actions: typing.SupportsInt | typing.SupportsIndex,
         n_features: typing.SupportsInt | typing.SupportsIndex,
     ) -> None: ...
+    @typing.overload
+    def __init__(
+        self,
+        n_actions: typing.SupportsInt | typing.SupportsIndex | None,
+        n_features: typing.SupportsInt | typing.SupportsIndex,
+        n_action_features: typing.SupportsInt | typing.SupportsIndex,
+    ) -> None: ...
+    @property
+    def n_action_features(self) -> int: ...
     @property
     def n_actions(self) -> int: ...
     @property
@@ -87,15 +98,18 @@ class Contexts:
         row_starts: numpy.typing.NDArray[numpy.int64],
         columns: typing.SupportsInt | typing.SupportsIndex,
     ) -> None: ...
-    def with_available(
+    def with_offer(
         self,
-        mask: numpy.typing.NDArray[numpy.bool],
         n_actions: typing.SupportsInt | typing.SupportsIndex,
+        offsets: numpy.typing.NDArray[numpy.int64] | None,
+        mask: numpy.typing.NDArray[numpy.bool] | None,
+        action_features: numpy.ndarray | None,
     ) -> Contexts: ...
     @property
     def rows(self) -> int: ...
 
 class Learner:
+    def add_action(self) -> int: ...
     def capsule(self) -> typing_extensions.CapsuleType: ...
     def choose_batch(
         self, contexts: Contexts
@@ -104,10 +118,20 @@ class Learner:
     def predict(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.int64]: ...
     def probabilities(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.float64]: ...
     def reseed(self, seed: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+    def retire_action(self, action: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+    def retired_actions(self) -> list[int]: ...
     def rounds(self) -> int: ...
     def save_state(self) -> dict: ...
     def simulate(
-        self, contexts: Contexts, table: numpy.ndarray, progress: typing.Any
+        self,
+        contexts: Contexts,
+        table: numpy.ndarray,
+        late: tuple[
+            typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+            typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+        ]
+        | None,
+        progress: typing.Any,
     ) -> tuple[
         numpy.typing.NDArray[numpy.int64],
         numpy.typing.NDArray[numpy.float64],
@@ -439,3 +463,5 @@ def learn_weighted(
     ],
 ) -> list[tuple[float, float]]: ...
 def raise_last_error() -> None: ...
+
+MAX_ACTIONS: int = 65535

@@ -16,6 +16,14 @@ from fastcb import _core, _saving, _state
 from fastcb._arguments import Configured, coerce
 from fastcb._arrays import available_mask, indices, one_per_row
 from fastcb._contexts import ContextLike, Rows, read_rows
+from fastcb._rounds import (
+    ActionFeatures,
+    Rounds,
+    as_stack,
+    read_many,
+    read_round,
+    read_rounds,
+)
 from fastcb._steps import Steps
 
 
@@ -54,7 +62,7 @@ class Learner(Configured, Steps):
         Whether ``available=`` may restrict the actions.
     """
 
-    n_actions: int
+    n_actions: int = dataclasses.field()  # Steps holds it, since any door may add an action
     n_features: int
     _: KW_ONLY
     reward_range: tuple[float, float] = (0.0, 1.0)
@@ -69,10 +77,13 @@ class Learner(Configured, Steps):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        shape = _core.Shape(self.n_actions, self.n_features)
-        native = self._build(_core.Settings(shape, _stream_seed(self.seed), *self.reward_range))
+        settings = _core.Settings(self._shape(), _stream_seed(self.seed), *self.reward_range)
+        native = self._build(settings)
         self._attach(native.capsule())
         self._set("_native", native)
+
+    def _shape(self) -> _core.Shape:
+        return _core.Shape(self.n_actions, self.n_features)
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
         raise TypeError(f"{type(self).__name__} is a base class; build a learner such as ILTCB")
@@ -83,7 +94,11 @@ class Learner(Configured, Steps):
         return int(self._native.rounds())
 
     def choose_batch(
-        self, X: ContextLike, *, available: ArrayLike | None = None
+        self,
+        X: ContextLike,
+        *,
+        available: ArrayLike | None = None,
+        action_features: ActionFeatures = None,
     ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         """Draw an action for each context, exactly as `choose` would in order.
 
@@ -93,14 +108,18 @@ class Learner(Configured, Steps):
             The contexts. A bad row refuses the whole batch.
         available : array_like, optional
             The actions on offer: one mask or list of indices for all rows, or one for each.
+        action_features : array_like of shape (n, n_candidates, n_action_features), optional
+            Each round's candidates. ``[rows]`` gives every round the same ones. Where their
+            number varies, pass a tuple ``(rows, offsets)``: round i has
+            ``rows[offsets[i]:offsets[i + 1]]``.
 
         Returns
         -------
         actions, probs : ndarray of shape (n,)
         """
-        rows = self._read_rows("X", X, many=True)
-        actions, probs = self._native.choose_batch(self._view(rows, available))
-        self._adopt_names(rows.names)
+        rounds = self._read_rounds(self._read_rows("X", X, many=True), available, action_features)
+        actions, probs = self._native.choose_batch(rounds.view())
+        self._adopt_names_of(rounds)
         return actions, probs
 
     def update_batch(
@@ -111,6 +130,7 @@ class Learner(Configured, Steps):
         probs: ArrayLike,
         *,
         available: ArrayLike | None = None,
+        action_features: ActionFeatures = None,
     ) -> None:
         """Learn from many rounds, exactly as `update` would in order.
 
@@ -122,17 +142,20 @@ class Learner(Configured, Steps):
             The actions played, their rewards, and the probabilities with which they were drawn.
         available : array_like, optional
             The actions that were on offer.
+        action_features : array_like, optional
+            The candidates, as for `choose_batch`, or the chosen rows alone, of shape
+            (n, n_action_features).
         """
         rows = self._read_rows("X", X, many=True)
-        view = self._view(rows, available)
-        played = indices("actions", one_per_row("actions", actions, view.rows), self.n_actions)
+        rounds = self._read_rounds(rows, available, action_features, played=True)
+        most = self.n_actions or _core.MAX_ACTIONS
+        played = indices("actions", one_per_row("actions", actions, rounds.n), most)
         self._train(
-            rows,
+            rounds,
             self._native.update_batch,
-            view,
             np.require(played, np.int64, ["C", "A"]),
-            np.require(one_per_row("rewards", rewards, view.rows), np.float64, ["C", "A"]),
-            np.require(one_per_row("probs", probs, view.rows), np.float64, ["C", "A"]),
+            np.require(one_per_row("rewards", rewards, rounds.n), np.float64, ["C", "A"]),
+            np.require(one_per_row("probs", probs, rounds.n), np.float64, ["C", "A"]),
         )
 
     def reseed(self, seed: int | None) -> None:
@@ -181,32 +204,83 @@ class Learner(Configured, Steps):
     def _read_rows(self, name: str, data: ContextLike, *, many: bool = False) -> Rows:
         return read_rows(name, data, self._context_shape, self.feature_names, many=many)
 
-    def _view(self, rows: Rows, available: ArrayLike | None) -> _core.Contexts:
-        view = rows.view()
-        if available is None:
-            return view
-        mask = available_mask(available, self.n_actions, view.rows)
-        return view.with_available(mask, self.n_actions)
+    def _read_rounds(
+        self,
+        rows: Rows,
+        available: ArrayLike | None = None,
+        action_features: ActionFeatures = None,
+        *,
+        played: bool = False,
+    ) -> Rounds:
+        candidates = None
+        if self._expects_candidates(action_features):
+            width, known = self._action_width, self.action_feature_names
+            if rows.single:
+                candidates = read_round(action_features, width, known)
+            else:
+                n = rows.view().rows
+                candidates = read_many(action_features, n, width, known, played=played)
+            if played and available is not None and candidates.values.shape[1:] == (1, width):
+                raise ValueError(
+                    "available was given, but action_features has the chosen row alone; omit it"
+                )
+        return read_rounds(rows, self.n_actions, available, candidates)
 
-    def _train(self, rows: Rows, call: Callable[..., Any], *arguments: Any) -> Any:
+    def _expects_candidates(self, action_features: ActionFeatures) -> bool:
+        if self._action_width and action_features is None:
+            raise ValueError(
+                "action_features is missing, but the learner has n_action_features="
+                f"{self._action_width}; pass a row for each candidate"
+            )
+        if not self._action_width and action_features is not None:
+            raise ValueError(
+                "action_features was given, but this learner takes none; build a learner over a "
+                "model with n_action_features="
+            )
+        return bool(self._action_width)
+
+    def _adopt_names_of(self, rounds: Rounds) -> None:
+        self._adopt_names(rounds.rows.names, rounds.candidates and rounds.candidates.names)
+
+    def _train(self, rounds: Rounds, call: Callable[..., Any], *arguments: Any) -> Any:
         """Make a batch call that learns. The names count once it has, even if Ctrl-C ends it."""
         before = self.rounds
         try:
-            return call(*arguments)
+            return call(rounds.view(), *arguments)
         finally:
-            if rows.names and self.rounds > before:
-                self._adopt_names(rows.names)
+            if self.rounds > before:
+                self._adopt_names_of(rounds)
 
-    def _query(self, call: Callable[..., Any], x: ContextLike, available: ArrayLike | None) -> Any:
+    def _query(
+        self,
+        call: Callable[..., Any],
+        x: ContextLike,
+        available: ArrayLike | None = None,
+        action_features: ActionFeatures = None,
+    ) -> Any:
         """Make a batch call that changes nothing, on one context or many."""
         rows = self._read_rows("x", x)
-        result = call(self._view(rows, available))
+        if self._action_width and not rows.single and rows.view().rows == 1:
+            action_features = as_stack(action_features)
+        result = call(self._read_rounds(rows, available, action_features).view())
         return result[0] if rows.single else result
 
-    def _read_context(self, x: ContextLike, available: ArrayLike | None) -> tuple[Any, ...]:
-        """Read what the per-step methods cannot: return its values, indices, mask and names."""
+    def _read_context(
+        self, x: ContextLike, available: ArrayLike | None, action_features: ActionFeatures
+    ) -> tuple[Any, ...]:
+        """Read what the per-step methods cannot: values, indices, mask, candidates and names."""
         rows = self._read_rows("x", x)
         if not rows.single and (count := rows.view().rows) != 1:
             raise ValueError(f"x holds {count} contexts; pass one, or use the batch methods")
-        mask = None if available is None else available_mask(available, self.n_actions, 1)
-        return rows.values.reshape(-1), rows.indices, mask, rows.names
+        count, features, action_names = self.n_actions, None, None
+        if self._expects_candidates(action_features):
+            stack, action_names, _ = read_round(
+                action_features, self._action_width, self.action_feature_names
+            )
+            count, features = stack.shape[1], stack[0]
+            if count == 1 and available is not None and np.size(available) > 1:
+                raise ValueError(
+                    "available was given, but action_features has one row alone; omit it"
+                )
+        mask = None if available is None else available_mask(available, count, 1)
+        return rows.values.reshape(-1), rows.indices, mask, features, rows.names, action_names

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastcb import _core
 from fastcb._arguments import coerce
-from fastcb._arrays import available_mask, first_where, reward_matrix
-from fastcb._contexts import ContextLike, Rows
+from fastcb._arrays import first_where, numeric, one_per_row
+from fastcb._contexts import ContextLike
 from fastcb._learner import Learner
 from fastcb._progress import progress_bar
+from fastcb._rounds import ActionFeatures, Rounds
 from fastcb.policies import PolicyClass
 
 
@@ -30,9 +31,8 @@ class Run:
     actions: NDArray[np.int64]
     probs: NDArray[np.float64]
     rewards: NDArray[np.float64]
-    _rows: Rows = field(repr=False)
+    _rounds: Rounds = field(repr=False)
     _table: NDArray[Any] = field(repr=False)
-    _mask: NDArray[np.bool_] | None = field(repr=False)
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -58,22 +58,24 @@ class Run:
         -------
         ndarray of shape (T,)
         """
-        table = self._table
+        rounds, table = self._rounds, self._table
         if means is not None:
-            table = reward_matrix("means", means, *table.shape)
+            table = rounds.table("means", means)
             if (faulty := ~np.isfinite(table)).any():
                 raise ValueError(f"{first_where('means', table, faulty)}; pass finite rewards")
         if coerce("policies", policies, PolicyClass | None) is None or policies is None:
-            best = table.max(1, where=True if self._mask is None else self._mask, initial=-np.inf)
-        elif self._mask is None:
-            shape = _core.Shape(table.shape[1], self._rows.columns or self._rows.values.shape[1])
-            best = policies._best_rewards(shape, self._rows, table)
+            best = rounds.best(table)
+        elif rounds.mask is None and rounds.candidates is None:
+            shape = _core.Shape(
+                rounds.n_actions, rounds.rows.columns or rounds.rows.values.shape[1]
+            )
+            best = policies._best_rewards(shape, rounds.rows, table)
         else:
             raise ValueError(
-                "policies was given, but the run had available=, which a policy does not heed; "
-                "call regret() without it"
+                "policies was given, but the run had available=, action_features= or retired "
+                "actions, which a policy does not heed; call regret() without it"
             )
-        return np.cumsum(np.subtract(best, table[np.arange(len(self)), self.actions], dtype=float))
+        return np.cumsum(np.subtract(best, table.take(rounds.cells(self.actions)), dtype=float))
 
 
 def simulate(
@@ -82,6 +84,9 @@ def simulate(
     rewards: ArrayLike,
     *,
     available: ArrayLike | None = None,
+    action_features: ActionFeatures = None,
+    delay: ArrayLike = 0,
+    batch: int = 1,
     progress: bool | None = None,
 ) -> Run:
     """Play and train `learner` on each context in turn, showing it only its own action's reward.
@@ -100,6 +105,15 @@ def simulate(
         The reward of every action in every round, within the learner's ``reward_range``.
     available : array_like, optional
         The actions on offer: one mask or list of indices for all rounds, or one for each.
+    action_features : array_like, optional
+        The candidates, as for `Learner.choose_batch`. With a ragged ``(rows, offsets)``,
+        ``rewards`` and ``available`` are flat, with a value for each row.
+    delay : int or array_like of shape (T,), default 0
+        How many more rounds are played before a reward comes in: the same for all, or one number
+        for each round, so that rewards overtake one another.
+    batch : int, default 1
+        After every `batch` rounds, the learner is taught the rewards that have come in. It is
+        taught the rest when the run ends.
     progress : bool, optional
         Whether a run of over a second shows a bar. By default it does in a terminal or notebook.
 
@@ -117,13 +131,31 @@ def simulate(
     True
     """
     coerce("learner", learner, Learner)
-    rows = learner._read_rows("X", X, many=True)
-    rounds = rows.view().rows
-    mask = None if available is None else available_mask(available, learner.n_actions, rounds)
-    table = reward_matrix("rewards", rewards, rounds, learner.n_actions)
-    with progress_bar(rounds, " rounds", coerce("progress", progress, bool | None)) as report:
-        played = learner._train(
-            rows, learner._native.simulate, learner._view(rows, mask), table, report
+    rounds = learner._read_rounds(learner._read_rows("X", X, many=True), available, action_features)
+    table = rounds.table("rewards", rewards)
+    late = _arrivals(rounds.n, delay, coerce("batch", batch, int))
+    with progress_bar(rounds.n, " rounds", coerce("progress", progress, bool | None)) as report:
+        actions, probs, earned = learner._train(
+            rounds, learner._native.simulate, table, late, report
         )
-    actions, probs, earned = played
-    return Run(actions, probs, earned, rows, table, mask)
+    if retired := learner._native.retired_actions():
+        active = ~np.isin(np.arange(rounds.n_actions), retired)
+        rounds = rounds._replace(mask=active if rounds.mask is None else rounds.mask & active)
+    return Run(actions, probs, earned, rounds, table)
+
+
+def _arrivals(n: int, delay: ArrayLike, batch: int) -> tuple[NDArray[np.int64], ...] | None:
+    """Return the rounds in the order of their updates, and the rounds played before each update."""
+    if batch < 1:
+        raise ValueError(f"batch is {batch}; pass a whole number of rounds, at least 1")
+    delays = numeric("delay", delay)
+    delays = one_per_row("delay", delays, n) if delays.ndim else delays
+    if (faulty := ~((delays >= 0) & (delays == np.floor(delays)))).any():
+        raise ValueError(f"{first_where('delay', delays, faulty)}; pass whole rounds, at least 0")
+    if batch == 1 and not delays.any():
+        return None
+    # Nothing waits longer than the run, and capping it keeps the sums from overflowing.
+    batch = min(batch, n + 1)
+    arrived = np.arange(1, n + 1) + np.minimum(delays, n, dtype=float).astype(np.int64)
+    order = np.argsort(arrived, kind="stable")
+    return order, -(-arrived[order] // batch) * batch

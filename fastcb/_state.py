@@ -44,6 +44,7 @@ def capture(learner: "Learner") -> dict[str, Any]:
         "format": FORMAT_VERSION,
         "learner": _describe(learner),
         "feature_names": learner.feature_names,
+        "action_feature_names": learner.action_feature_names,
         "arrays": learner._native.save_state(),
     }
 
@@ -53,6 +54,6 @@ def restore(state: dict[str, Any]) -> "Learner":
     check_format(state["format"])
     learner = cast("Learner", _rebuild(state["learner"]))
     learner._native.load_state(state["arrays"])
-    if (names := state["feature_names"]) is not None:
-        learner._adopt_names(tuple(map(str, names)))
+    both = state["feature_names"], state["action_feature_names"]
+    learner._adopt_names(*(None if names is None else tuple(map(str, names)) for names in both))
     return learner

@@ -4,18 +4,27 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcb._contexts import ContextLike, Names
+from fastcb._rounds import ActionFeatures
 
 class Steps:
     def _attach(self, capsule: object) -> None: ...
-    def _adopt_names(self, names: Names | None) -> None: ...
+    def _adopt_names(self, names: Names | None, action_names: Names | None = None) -> None: ...
     @property
     def capsule(self) -> object: ...
     @property
     def table_address(self) -> int: ...
     @property
     def feature_names(self) -> Names | None: ...
+    @property
+    def action_feature_names(self) -> Names | None: ...
+    @property
+    def _action_width(self) -> int: ...
     def choose(
-        self, x: ContextLike, *, available: ArrayLike | None = None
+        self,
+        x: ContextLike,
+        *,
+        available: ArrayLike | None = None,
+        action_features: ActionFeatures = None,
     ) -> tuple[int, float]: ...
     def update(
         self,
@@ -25,8 +34,19 @@ class Steps:
         prob: SupportsFloat,
         *,
         available: ArrayLike | None = None,
+        action_features: ActionFeatures = None,
     ) -> None: ...
     def probabilities(
-        self, x: ContextLike, *, available: ArrayLike | None = None
+        self,
+        x: ContextLike,
+        *,
+        available: ArrayLike | None = None,
+        action_features: ActionFeatures = None,
     ) -> NDArray[np.float64]: ...
-    def predict(self, X: ContextLike, *, available: ArrayLike | None = None) -> Any: ...
+    def predict(
+        self,
+        X: ContextLike,
+        *,
+        available: ArrayLike | None = None,
+        action_features: ActionFeatures = None,
+    ) -> Any: ...

@@ -8,7 +8,9 @@ from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.math cimport isfinite
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from fastcb.c_api cimport FCB_CAPSULE_NAME, FCB_FLOAT32, FCB_FLOAT64, fcb_context, fcb_learner
+from fastcb.c_api cimport (
+    FCB_CAPSULE_NAME, FCB_FLOAT32, FCB_FLOAT64, fcb_context, fcb_dense, fcb_learner
+)
 
 import numpy
 
@@ -20,20 +22,41 @@ cnp.import_array()
 cdef object NUMPY_TRUE = numpy.True_, NUMPY_FALSE = numpy.False_
 
 
+cdef inline int float_dtype(object array) noexcept:
+    """The fcb_dtype of a plain array of floats; -1 for anything else."""
+    if not cnp.PyArray_CheckExact(array) or not cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>array):
+        return -1
+    cdef int kind = cnp.PyArray_TYPE(<cnp.ndarray>array)
+    return FCB_FLOAT64 if kind == cnp.NPY_DOUBLE else FCB_FLOAT32 if kind == cnp.NPY_FLOAT else -1
+
+
 cdef inline bint view_floats(object x, fcb_context* view) noexcept:
     """Point the view at a plain row of floats, if that is what x is."""
-    if not cnp.PyArray_CheckExact(x):
+    cdef int dtype = float_dtype(x)
+    if dtype < 0 or cnp.PyArray_NDIM(<cnp.ndarray>x) != 1:
         return False
-    cdef int kind = cnp.PyArray_TYPE(<cnp.ndarray>x)
-    if kind != cnp.NPY_DOUBLE and kind != cnp.NPY_FLOAT:
-        return False
-    if cnp.PyArray_NDIM(<cnp.ndarray>x) != 1 or not cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>x):
-        return False
-    view[0] = fcb_context(
-        cnp.PyArray_DATA(<cnp.ndarray>x), cnp.PyArray_DIM(<cnp.ndarray>x, 0),
-        FCB_FLOAT64 if kind == cnp.NPY_DOUBLE else FCB_FLOAT32, 0, NULL, NULL, NULL,
-    )
+    view[0] = fcb_dense(<double*>cnp.PyArray_DATA(<cnp.ndarray>x), cnp.PyArray_DIM(<cnp.ndarray>x, 0))
+    view.dtype = dtype
     return True
+
+
+cdef inline bint view_candidates(object rows, int width, fcb_context* view) noexcept:
+    """Add a plain matrix or row of floats to the view, if it has the right width."""
+    cdef int dtype = float_dtype(rows)
+    if dtype < 0 or not width or not 1 <= cnp.PyArray_NDIM(<cnp.ndarray>rows) <= 2:
+        return False
+    if cnp.PyArray_DIM(<cnp.ndarray>rows, cnp.PyArray_NDIM(<cnp.ndarray>rows) - 1) != width:
+        return False
+    view.action_features = cnp.PyArray_DATA(<cnp.ndarray>rows)
+    view.action_dtype = dtype
+    view.n_candidates = cnp.PyArray_SIZE(<cnp.ndarray>rows) // width
+    view.n_action_features = width
+    return view.n_candidates > 0
+
+
+cdef inline void view_mask(cnp.ndarray mask, fcb_context* view) noexcept:
+    view.available = <uint8_t*>cnp.PyArray_DATA(mask)
+    view.n_flags = cnp.PyArray_SIZE(mask)
 
 
 cdef object from_numbers(list numbers):
@@ -126,7 +149,7 @@ cdef class Steps:
 
     cdef fcb_learner* table
     cdef object owner
-    cdef object names
+    cdef object names, action_names, given_n_actions
 
     def _attach(self, capsule):
         if self.table != NULL:
@@ -156,46 +179,77 @@ cdef class Steps:
         """The column names of the first dataframe that the learner played or learned from."""
         return self.names
 
-    def _adopt_names(self, names):
+    @property
+    def action_feature_names(self):
+        """The same for the first dataframe of action features."""
+        return self.action_names
+
+    @property
+    def n_actions(self):
+        """The number of actions, retired ones included; None if each round brings its own."""
+        if self.table == NULL:
+            return self.given_n_actions
+        return self.table.n_actions(self.table.self) or None
+
+    @n_actions.setter
+    def n_actions(self, count):
+        self.given_n_actions = count
+
+    @property
+    def _action_width(self):
+        self.require_built()
+        return self.table.n_action_features
+
+    def _adopt_names(self, names, action_names=None):
         if self.names is None:
             self.names = names
+        if self.action_names is None:
+            self.action_names = action_names
 
-    cdef inline object view_plain(self, x, available, fcb_context* view):
+    cdef inline int64_t count_actions(self, fcb_context* view) noexcept:
+        return view.n_candidates or self.table.n_actions(self.table.self)
+
+    cdef inline object view_plain(self, x, available, action_features, fcb_context* view):
         """Fill the view from the usual input. Returns what must stay alive for it, or None."""
         self.require_built()
         if not view_floats(x, view):
             x = as_floats(x, self.names)
             if not view_floats(x, view):
                 return None
+        if action_features is not None:
+            if not view_candidates(action_features, self.table.n_action_features, view):
+                return None
         if available is None:
             return x
-        if (mask := as_mask(available, self.table.n_actions)) is None:
+        if (mask := as_mask(available, self.count_actions(view))) is None:
             return None
-        view.available = <uint8_t*>cnp.PyArray_DATA(mask)
+        view_mask(mask, view)
         return [x, mask]
 
-    cdef inline object view(self, x, available, fcb_context* view):
+    cdef inline object view(self, x, available, action_features, fcb_context* view):
         """Fill the view. Returns what must stay alive for it: a tuple, if it came from Python."""
-        if (held := self.view_plain(x, available, view)) is not None:
+        if (held := self.view_plain(x, available, action_features, view)) is not None:
             return held
-        parts = self._read_context(x, available)
-        values, indices, mask, _ = parts
+        parts = self._read_context(x, available, action_features)
+        values, indices, mask, candidates, _, _ = parts
         if not view_floats(values, view):
             raise TypeError("x could not be read as a row of floats")
         if indices is not None:
             view.indices = <int32_t*>cnp.PyArray_DATA(indices)
         if mask is not None:
-            view.available = <uint8_t*>cnp.PyArray_DATA(mask)
+            view_mask(mask, view)
+        if candidates is not None:
+            view_candidates(candidates, self.table.n_action_features, view)
         return parts
 
     cdef inline int finish(self, int status, held) except -1:
         if status:
             raise_last_error()
         if type(held) is tuple:
-            self._adopt_names(held[3])
+            self._adopt_names(held[4], held[5])
         return 0
 
-    def choose(self, x, *, available=None):
+    def choose(self, x, *, available=None, action_features=None):
         """Draw an action for one context.
 
         Parameters
@@ -204,22 +258,24 @@ cdef class Steps:
             The context: an array, a list, a sparse row, a dict or a dataframe's row.
         available : array_like, optional
             The actions on offer, as a boolean mask or as indices.
+        action_features : array_like of shape (n_candidates, n_action_features), optional
+            For a learner built with ``n_action_features``: a row for each candidate.
 
         Returns
         -------
         action : int
-            From 0 to ``n_actions - 1``.
+            From 0 to ``n_actions - 1``; with action features, the index of a row.
         prob : float
             The probability with which it was drawn. Keep it for `update`.
         """
         cdef fcb_context view
         cdef int64_t action = 0
         cdef double prob = 0
-        held = self.view(x, available, &view)
+        held = self.view(x, available, action_features, &view)
         self.finish(self.table.choose(self.table.self, &view, &action, &prob), held)
         return action, prob
 
-    def update(self, x, action, reward, prob, *, available=None):
+    def update(self, x, action, reward, prob, *, available=None, action_features=None):
         """Learn from one round. It may come late, out of order, from a log, or never.
 
         Each call is one observation, so add up the rewards of one decision first.
@@ -236,14 +292,16 @@ cdef class Steps:
             The probability, in (0, 1], with which the action was drawn.
         available : array_like, optional
             The actions that were on offer.
+        action_features : array_like, optional
+            The candidates that `choose` was given, or the chosen one's row alone.
         """
         cdef fcb_context view
         cdef int64_t played = as_whole("action", action)
         cdef double earned = as_real("reward", reward), chance = as_real("prob", prob)
-        held = self.view(x, available, &view)
+        held = self.view(x, available, action_features, &view)
         self.finish(self.table.update(self.table.self, &view, played, earned, chance), held)
 
-    def probabilities(self, x, *, available=None):
+    def probabilities(self, x, *, available=None, action_features=None):
         """Return the distribution that `choose` would draw from. Changes nothing.
 
         Parameters
@@ -252,21 +310,24 @@ cdef class Steps:
             One context, or many.
         available : array_like, optional
             The actions on offer.
+        action_features : array_like, optional
+            The candidates, as for `choose` or `choose_batch`.
 
         Returns
         -------
         ndarray of shape (n_actions,) or (n, n_actions)
+            For a ragged batch it is flat, with a value for each row of ``action_features``.
         """
         cdef fcb_context view
-        if (held := self.view_plain(x, available, &view)) is None:
-            return self._query(self._native.probabilities, x, available)
-        cdef cnp.npy_intp size = self.table.n_actions
+        if (held := self.view_plain(x, available, action_features, &view)) is None:
+            return self._query(self._native.probabilities, x, available, action_features)
+        cdef cnp.npy_intp size = self.count_actions(&view)
         out = cnp.PyArray_EMPTY(1, &size, cnp.NPY_DOUBLE, 0)
         cdef double* p = <double*>cnp.PyArray_DATA(out)
         self.finish(self.table.probabilities(self.table.self, &view, p, size), held)
         return out
 
-    def predict(self, X, *, available=None):
+    def predict(self, X, *, available=None, action_features=None):
         """Return the best action found so far, with no exploration. Changes nothing.
 
         Parameters
@@ -275,6 +336,8 @@ cdef class Steps:
             One context, or many.
         available : array_like, optional
             The actions on offer.
+        action_features : array_like, optional
+            The candidates, as for `choose` or `choose_batch`.
 
         Returns
         -------
@@ -282,8 +345,8 @@ cdef class Steps:
         """
         cdef fcb_context view
         cdef int64_t action = 0
-        if (held := self.view_plain(X, available, &view)) is None:
-            actions = self._query(self._native.predict, X, available)
+        if (held := self.view_plain(X, available, action_features, &view)) is None:
+            actions = self._query(self._native.predict, X, available, action_features)
             return actions if actions.ndim else int(actions)
         self.finish(self.table.predict(self.table.self, &view, &action), held)
         return action

@@ -16,24 +16,35 @@ cdef extern from "fastcb/c_api.h" nogil:
 
     ctypedef struct fcb_context:
         const void* values
+        const int32_t* indices
         int64_t size
         int32_t dtype
-        int32_t n_candidates
-        const int32_t* indices
+        int32_t action_dtype
         const uint8_t* available
+        int64_t n_flags
         const void* action_features
+        int64_t n_candidates
+        int64_t n_action_features
 
     fcb_context fcb_dense(const double* values, int64_t size)
+    fcb_context fcb_sparse(const double* values, const int32_t* indices, int64_t size)
+    fcb_context fcb_with_available(fcb_context x, const uint8_t* flags, int64_t size)
+    fcb_context fcb_with_action_features(
+        fcb_context x, const double* rows, int64_t n_rows, int64_t n_columns
+    )
 
     ctypedef struct fcb_learner:
         int32_t abi_version
-        int32_t n_actions
+        int32_t n_action_features
         int64_t n_features
         void* self
+        int64_t (*n_actions)(void*) noexcept nogil
         int (*choose)(void*, const fcb_context*, int64_t*, double*) noexcept nogil
         int (*update)(void*, const fcb_context*, int64_t, double, double) noexcept nogil
         int (*probabilities)(void*, const fcb_context*, double*, int64_t) noexcept nogil
         int (*predict)(void*, const fcb_context*, int64_t*) noexcept nogil
+        int (*add_action)(void*, int64_t*) noexcept nogil
+        int (*retire_action)(void*, int64_t) noexcept nogil
         const char* (*last_error)() noexcept nogil
 
 
@@ -78,3 +89,16 @@ cdef inline int64_t predict(const fcb_learner* table, fcb_context x) except -1 n
     if table.predict(table.self, &x, &action):
         raise_last_error()
     return action
+
+
+cdef inline int64_t add_action(const fcb_learner* table) except -1 nogil:
+    cdef int64_t action = 0
+    if table.add_action(table.self, &action):
+        raise_last_error()
+    return action
+
+
+cdef inline int retire_action(const fcb_learner* table, int64_t action) except -1 nogil:
+    if table.retire_action(table.self, action):
+        raise_last_error()
+    return 0

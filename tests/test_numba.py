@@ -51,7 +51,7 @@ def test_any_row_and_offer_give_what_python_gives(x, available):
         (np.zeros(6)[::2], np.array([3]), ValueError, "available names no action"),
         (np.zeros(6)[::2], np.array([-1]), ValueError, "available names no action"),
         (np.zeros(6)[::2], np.array([], int), ValueError, "available offers no action"),
-        (np.zeros(3, np.float32), np.ones(4, bool)[::2], ValueError, "wrong length"),
+        (np.zeros(3, np.float32), np.ones(4, bool)[::2], ValueError, "a mask of 2 actions"),
         (np.zeros((1, 3)), None, TypingError, "pass one context"),
         (np.zeros(3, complex), None, TypingError, "real numbers"),
         (np.zeros(3), np.zeros(3), TypingError, "boolean mask, or indices"),

@@ -84,6 +84,19 @@ inline fcb_dtype float_dtype(const py::array& array) {
   return FCB_FLOAT64;
 }
 
+// A batch would fill in a missing count of actions only after its tables had been sized.
+inline std::int64_t cell_count(const Contexts& contexts) {
+  if (!contexts.cell_starts && !contexts.n_actions) refuse("the contexts lack a count of actions");
+  return contexts.cells();
+}
+
+// A value for each round and action; flat where the rounds are ragged.
+inline Array<double> new_table(const Contexts& contexts) {
+  const std::int64_t cells = cell_count(contexts);
+  if (contexts.cell_starts) return Array<double>(cells);
+  return Array<double>({contexts.rows, contexts.n_actions});
+}
+
 inline RewardMatrix reward_matrix(const py::array& table, std::int64_t rows, int n_actions) {
   require_size("rewards", table, rows * n_actions);
   return {table.data(), float_dtype(table)};

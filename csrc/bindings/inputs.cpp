@@ -24,17 +24,44 @@ Contexts sparse_contexts(const py::array& values, const Array<std::int32_t>& ind
   return {values.data(), float_dtype(values), rows, columns, starts, indices.data()};
 }
 
-Contexts with_available(Contexts contexts, const Array<bool>& mask, int n_actions) {
-  const bool shared = mask.ndim() == 1;
-  require_size("available", mask, shared ? n_actions : contexts.rows * n_actions);
-  contexts.available = reinterpret_cast<const std::uint8_t*>(mask.data());
-  contexts.available_stride = shared ? 0 : n_actions;
+// A flat mask is shared by all the rounds, unless they are ragged; so is a stack of one matrix.
+Contexts with_offer(Contexts contexts, std::int64_t n_actions,
+                    const std::optional<Array<std::int64_t>>& offsets,
+                    const std::optional<Array<bool>>& mask,
+                    const std::optional<py::array>& action_features) {
+  contexts.n_actions = in_range("the number of actions", n_actions, std::int64_t{0}, kMaxActions);
+  if (offsets) {
+    require_size("offsets", *offsets, contexts.rows + 1);
+    const std::int64_t* starts = contexts.cell_starts = offsets->data();
+    if (!action_features || starts[0] != 0 || !std::is_sorted(starts, starts + offsets->size())) {
+      refuse("offsets does not rise from 0 through the rows of action_features");
+    }
+  }
+  if (mask) {
+    contexts.available = reinterpret_cast<const std::uint8_t*>(mask->data());
+    contexts.available_shared = !offsets && mask->ndim() == 1;
+    require_size("available", *mask, contexts.available_shared ? n_actions : contexts.cells());
+  }
+  if (action_features) {
+    const py::array& rows = *action_features;
+    contexts.action_features = rows.data();
+    contexts.action_dtype = float_dtype(rows);
+    contexts.n_action_features = rows.shape(rows.ndim() - 1);
+    contexts.action_features_shared = !offsets && rows.shape(0) == 1;
+    const std::int64_t count = contexts.action_features_shared ? n_actions : contexts.cells();
+    require_size("action_features", rows, count * contexts.n_action_features);
+  }
   return contexts;
 }
 
 const Registration registration(kInputs, [](py::module_& module) {
+  module.attr("MAX_ACTIONS") = kMaxActions;
+
   py::class_<Shape>(module, "Shape")
       .def(py::init<std::int64_t, std::int64_t>(), py::arg("n_actions"), py::arg("n_features"))
+      .def(py::init<std::optional<std::int64_t>, std::int64_t, std::int64_t>(),
+           py::arg("n_actions"), py::arg("n_features"), py::arg("n_action_features"))
+      .def_readonly("n_action_features", &Shape::n_action_features)
       .def_readonly("n_actions", &Shape::n_actions)
       .def_readonly("n_features", &Shape::n_features);
 
@@ -49,8 +76,10 @@ const Registration registration(kInputs, [](py::module_& module) {
       .def(py::init(&sparse_contexts), py::arg("values").noconvert(),
            py::arg("indices").noconvert(), py::arg("row_starts").noconvert(), py::arg("columns"),
            py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>())
-      .def("with_available", with_available, py::arg("mask").noconvert(), py::arg("n_actions"),
-           py::keep_alive<0, 1>(), py::keep_alive<0, 2>())
+      .def("with_offer", with_offer, py::arg("n_actions"), py::arg("offsets").noconvert(),
+           py::arg("mask").noconvert(), py::arg("action_features").noconvert(),
+           py::keep_alive<0, 1>(), py::keep_alive<0, 3>(), py::keep_alive<0, 4>(),
+           py::keep_alive<0, 5>())
       .def_readonly("rows", &Contexts::rows);
 });
 

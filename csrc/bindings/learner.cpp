@@ -39,22 +39,30 @@ void update_batch(Learner& learner, const Contexts& contexts, const Actions& act
   });
 }
 
+// `late` holds the two arrays of Arrivals.
 std::tuple<Actions, Reals, Reals> simulate(Learner& learner, const Contexts& contexts,
-                                           const py::array& table, const py::object& progress) {
-  const RewardMatrix matrix = reward_matrix(table, contexts.rows, learner.n_actions());
+                                           const py::array& table,
+                                           const std::optional<std::pair<Actions, Actions>>& late,
+                                           const py::object& progress) {
+  require_size("rewards", table, cell_count(contexts));
+  const RewardMatrix matrix{table.data(), float_dtype(table)};
+  if (late) require_size("delay", late->first, contexts.rows);
+  if (late) require_size("delay", late->second, contexts.rows);
   Actions actions(contexts.rows);
   Reals probs(contexts.rows), rewards(contexts.rows);
+  const Outcomes out{actions.mutable_data(), probs.mutable_data(), rewards.mutable_data()};
   run_released(
       [&](const Poll& poll) {
-        Batch(learner, contexts, poll)
-            .simulate(matrix, actions.mutable_data(), probs.mutable_data(), rewards.mutable_data());
+        Batch batch(learner, contexts, poll);
+        if (!late) return batch.simulate(matrix, out);
+        batch.simulate(matrix, out, {late->first.data(), late->second.data()});
       },
       progress);
   return {actions, probs, rewards};
 }
 
 Reals probabilities(Learner& learner, const Contexts& contexts) {
-  Reals out({contexts.rows, std::int64_t{learner.n_actions()}});
+  Reals out = new_table(contexts);
   run_released(
       [&](const Poll& poll) { Batch(learner, contexts, poll).probabilities(out.mutable_data()); });
   return out;
@@ -73,10 +81,14 @@ const Registration registration(kLearnerBase, [](py::module_& module) {
       .def("choose_batch", choose_batch, py::arg("contexts"))
       .def("update_batch", update_batch, py::arg("contexts"), py::arg("actions"),
            py::arg("rewards"), py::arg("probs"))
-      .def("simulate", simulate, py::arg("contexts"), py::arg("table"), py::arg("progress"))
+      .def("simulate", simulate, py::arg("contexts"), py::arg("table"), py::arg("late"),
+           py::arg("progress"))
       .def("probabilities", probabilities, py::arg("contexts"))
       .def("predict", predict, py::arg("contexts"))
       .def("rounds", &Learner::rounds)
+      .def("add_action", &Learner::add_action)
+      .def("retire_action", &Learner::retire_action, py::arg("action"))
+      .def("retired_actions", &Learner::retired_actions)
       .def("reseed", &Learner::reseed, py::arg("seed"))
       .def("save_state", save_state<Learner>)
       .def("load_state", load_state<Learner>, py::arg("arrays"));

@@ -11,11 +11,11 @@ namespace fastcb::bindings {
 namespace {
 
 Array<double> scores(ModelLearner& learner, const Contexts& contexts) {
-  Array<double> out({contexts.rows, std::int64_t{learner.n_actions()}});
+  Array<double> out = new_table(contexts);
   double* cells = out.mutable_data();
   run_released([&](const Poll& poll) {
     Batch(learner, contexts, poll).for_each_row([&](std::int64_t i, const Row& x) {
-      learner.write_scores(x, cells + i * learner.n_actions());
+      learner.write_scores(x, cells + contexts.first_cell(i));
     });
   });
   return out;

@@ -32,7 +32,7 @@ std::vector<double> largest_normal_chances(const std::vector<std::pair<double, d
 // weight), and returns its score and variance at that x afterwards.
 std::vector<std::pair<float, float>> learn_weighted(
     Model& model, const std::vector<std::tuple<std::vector<double>, double, double>>& rounds) {
-  Row row(model.shape().n_actions, model.shape().n_features);
+  Row row(model.shape().n_features);
   std::vector<std::pair<float, float>> beliefs;
   for (const auto& [x, reward, weight] : rounds) {
     row.read(dense(x.data(), x.size()));

@@ -9,7 +9,7 @@ static const double needed_db[] = {2, 8, 15, 22};
 /* Sends a frame at each signal strength. Returns the mean bits delivered, or -1 after an error. */
 double transmit(const fcb_learner* learner, const double* true_db, const double* measured_db,
                 int64_t frames) {
-  if (learner->abi_version != FCB_ABI_VERSION || learner->n_actions != 4) {
+  if (learner->abi_version != FCB_ABI_VERSION || learner->n_actions(learner->self) != 4) {
     fputs("pass a learner with 4 actions, from the fastcb that this was built for\n", stderr);
     return -1;
   }

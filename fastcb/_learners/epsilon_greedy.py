@@ -18,6 +18,8 @@ class EpsilonGreedy(ModelLearner):
     ----------
     n_actions, n_features, reward_range, seed
         As for every `Learner`.
+    n_action_features : int, optional
+        The length of a row of ``action_features=``. With it, ``n_actions`` may be None.
     model : Model, default Logistic()
         Predicts the rewards.
     min_prob : float, default 0

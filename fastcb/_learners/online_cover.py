@@ -22,6 +22,8 @@ class OnlineCover(ModelLearner):
     ----------
     n_actions, n_features, reward_range, seed
         As for every `Learner`.
+    n_action_features : int, optional
+        Not supported: the cover's policies have weights for each action.
     model : Model, default Logistic()
         Predicts the rewards. `predict` and `scores` use it alone.
     min_prob : float, default 0

@@ -19,6 +19,8 @@ class LinUCB(ModelLearner):
     ----------
     n_actions, n_features, reward_range, seed
         As for every `Learner`.
+    n_action_features : int, optional
+        The length of a row of ``action_features=``. With it, ``n_actions`` may be None.
     model : Model, default Ridge()
         One that has uncertainty. Over a logistic model, the bound is on the logit.
     min_prob : float, default 0
@@ -62,6 +64,8 @@ class LinTS(ModelLearner):
     ----------
     n_actions, n_features, reward_range, seed
         As for every `Learner`.
+    n_action_features : int, optional
+        The length of a row of ``action_features=``. With it, ``n_actions`` may be None.
     model : Model, default Ridge()
         One that has uncertainty. Over a logistic model, the normal score is the logit.
     min_prob : float, default 0

@@ -7,7 +7,7 @@ int play(const fcb_learner* learner, int rounds, const double* X, const double* 
     const fcb_context x = fcb_dense(X + t * learner->n_features, learner->n_features);
     status = learner->choose(learner->self, &x, &actions[t], &probs[t]);
     if (status) break;
-    const double reward = rewards[t * learner->n_actions + actions[t]];
+    const double reward = rewards[t * learner->n_actions(learner->self) + actions[t]];
     status = learner->update(learner->self, &x, actions[t], reward, probs[t]);
   }
   return status;

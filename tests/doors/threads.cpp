@@ -30,11 +30,11 @@ int main() {
       for (Learner* learner : {static_cast<Learner*>(&shared), static_cast<Learner*>(&own)}) {
         const auto [action, prob] = learner->choose(x);
         learner->update(x, action, 1, prob);
-        learner->probabilities(x, probs);
+        learner->probabilities(x, probs, 3);
         learner->predict(x);
         learner->reseed(lap);
         Batch(*learner, {ones.data(), FCB_FLOAT64, kBatch, 3})
-            .simulate({ones.data()}, actions, probs, rewards);
+            .simulate({ones.data()}, {actions, probs, rewards});
       }
       if (table.update(table.self, &x, 0, 2, 0.5) != FCB_INVALID_ARGUMENT) std::abort();
       if (!*table.last_error()) std::abort();

@@ -32,6 +32,10 @@ int guarded(void* self, Call call) noexcept {
   }
 }
 
+inline std::int64_t n_actions(void* self) noexcept {
+  return static_cast<Learner*>(self)->action_count();
+}
+
 inline int choose(void* self, const Context* x, std::int64_t* action, double* prob) noexcept {
   return guarded(self, [&](Learner& learner) {
     const Choice choice = learner.choose(*x);
@@ -46,16 +50,19 @@ inline int update(void* self, const Context* x, std::int64_t action, double rewa
 }
 
 inline int probabilities(void* self, const Context* x, double* out, std::int64_t size) noexcept {
-  return guarded(self, [&](Learner& learner) {
-    if (size != learner.n_actions()) {
-      refuse("out has room for ", size, " values; pass one of length ", learner.n_actions());
-    }
-    learner.probabilities(*x, out);
-  });
+  return guarded(self, [&](Learner& learner) { learner.probabilities(*x, out, size); });
 }
 
 inline int predict(void* self, const Context* x, std::int64_t* action) noexcept {
   return guarded(self, [&](Learner& learner) { *action = learner.predict(*x); });
+}
+
+inline int add_action(void* self, std::int64_t* action) noexcept {
+  return guarded(self, [&](Learner& learner) { *action = learner.add_action(); });
+}
+
+inline int retire_action(void* self, std::int64_t action) noexcept {
+  return guarded(self, [&](Learner& learner) { learner.retire_action(action); });
 }
 
 inline const char* last_error() noexcept {
@@ -72,13 +79,16 @@ inline const char* last_error() noexcept {
 // The table is valid for as long as the learner is.
 inline fcb_learner c_table(Learner& learner) {
   return {FCB_ABI_VERSION,
-          learner.n_actions(),
+          learner.settings().shape.n_action_features,
           learner.n_features(),
           &learner,
+          c_table_detail::n_actions,
           c_table_detail::choose,
           c_table_detail::update,
           c_table_detail::probabilities,
           c_table_detail::predict,
+          c_table_detail::add_action,
+          c_table_detail::retire_action,
           c_table_detail::last_error};
 }
 

@@ -18,10 +18,18 @@ namespace fastcb {
 using Context = fcb_context;
 
 template <class T>
-Context dense(const T* values, std::int64_t size, const std::uint8_t* available = nullptr) {
+constexpr fcb_dtype dtype_of() {
   static_assert(std::is_same_v<T, float> || std::is_same_v<T, double>);
-  const fcb_dtype dtype = std::is_same_v<T, float> ? FCB_FLOAT32 : FCB_FLOAT64;
-  return {values, size, dtype, 0, nullptr, available, nullptr};
+  return std::is_same_v<T, float> ? FCB_FLOAT32 : FCB_FLOAT64;
+}
+
+template <class T>
+Context dense(const T* values, std::int64_t size) {
+  Context x{};
+  x.values = values;
+  x.size = size;
+  x.dtype = dtype_of<T>();
+  return x;
 }
 
 // Calls `use` with `values` as a pointer to their real type.
@@ -32,11 +40,27 @@ template <class Use>
   return use(static_cast<const double*>(values));
 }
 
+inline const void* skip(const void* values, int dtype, std::int64_t count) {
+  return static_cast<const char*>(values) + count * (dtype == FCB_FLOAT32 ? 4 : 8);
+}
+
+inline bool all_within(const void* values, int dtype, std::size_t size, double low, double high) {
+  return with_typed(values, dtype, [&](const auto* typed) {
+    return FASTCB_KERNEL(all_within(typed, size, low, high));
+  });
+}
+
+// The checked rows of a round's candidate actions, still in the caller's memory.
+struct Candidates {
+  const void* rows = nullptr;
+  int dtype = FCB_FLOAT64;
+  std::uint64_t stamp = 0;  // never 0 once there are rows, and new with each call
+};
+
 // Every container ends up here as the same float64 values, so no result can depend on it.
 class Row {
  public:
-  Row(int n_actions, int n_features)
-      : n_actions_(n_actions), size_(n_features), values_(padded(n_features)) {}
+  explicit Row(int n_features) : size_(n_features), values_(padded(n_features)) {}
 
   // Finite, and padded with zeros.
   const double* values() const { return values_.data(); }
@@ -45,21 +69,24 @@ class Row {
   // A flag for each action, at least one of them set; null when all are on offer.
   const std::uint8_t* available() const { return available_; }
 
+  // For a learner with action features: a row for each action, but in an update the chosen one.
+  const Candidates& candidates() const { return candidates_; }
+
   // Never 0, and unchanged for as long as the values are. Work kept under a stamp spares `update`
   // from repeating what `choose` did.
   std::uint64_t stamp() const { return stamp_; }
 
   [[gnu::always_inline]] void read(const Context& x) {
-    if (x.action_features) refuse("action_features was given, but this learner takes none");
     if (x.indices) {
       read_sparse(x);
     } else {
       read_dense(x);
     }
-    available_ = x.available ? read_available(x.available) : nullptr;
   }
 
  private:
+  friend class Catalogue;  // which sets what is on offer
+
   [[gnu::always_inline]] void read_dense(const Context& x) {
     if (x.size != size_) {
       refuse("x has ", x.size, " features, but the learner has n_features=", size_,
@@ -90,14 +117,6 @@ class Row {
     });
   }
 
-  [[gnu::noinline]] const std::uint8_t* read_available(const std::uint8_t* flags) {
-    mask_.resize(padded(n_actions_));
-    bool any = false;
-    for (int a = 0; a < n_actions_; ++a) any |= mask_[a] = flags[a] != 0;
-    if (!any) refuse("available offers no action; offer at least one");
-    return mask_.data();
-  }
-
   void check_feature(int column) const {
     if (!(std::fabs(values_[column]) <= kMaxFeatureMagnitude)) {
       refuse("x[", column, "] is ", values_[column], "; features must be finite and within +-",
@@ -105,51 +124,11 @@ class Row {
     }
   }
 
-  int n_actions_;
   int size_;
   Buffer<double> values_;
-  Buffer<std::uint8_t> mask_;
   const std::uint8_t* available_ = nullptr;
+  Candidates candidates_;
   std::uint64_t stamp_ = 1;
 };
-
-// The contexts of many rounds: a dense row-major matrix, or CSR when `row_starts` is set.
-struct Contexts {
-  const void* values = nullptr;
-  fcb_dtype dtype = FCB_FLOAT64;
-  std::int64_t rows = 0;
-  std::int64_t columns = 0;
-  const std::int64_t* row_starts = nullptr;
-  const std::int32_t* indices = nullptr;
-  const std::uint8_t* available = nullptr;
-  std::int64_t available_stride = 0;  // 0 gives every round the same mask
-
-  Context operator[](std::int64_t row) const {
-    const std::int64_t start = row_starts ? row_starts[row] : row * columns;
-    return {static_cast<const char*>(values) + start * (dtype == FCB_FLOAT32 ? 4 : 8),
-            row_starts ? row_starts[row + 1] - start : columns,
-            dtype,
-            0,
-            row_starts ? indices + start : nullptr,
-            available ? available + row * available_stride : nullptr,
-            nullptr};
-  }
-};
-
-// A reward for each round and action, row-major.
-struct RewardMatrix {
-  const void* values = nullptr;
-  fcb_dtype dtype = FCB_FLOAT64;
-
-  double operator[](std::int64_t cell) const {
-    return with_typed(values, dtype, [&](const auto* typed) -> double { return typed[cell]; });
-  }
-};
-
-inline bool all_within(const void* values, int dtype, std::size_t size, double low, double high) {
-  return with_typed(values, dtype, [&](const auto* typed) {
-    return FASTCB_KERNEL(all_within(typed, size, low, high));
-  });
-}
 
 }  // namespace fastcb

@@ -3,27 +3,21 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstdint>
 #include <mutex>
+#include <utility>
+#include <vector>
 
 #include "fastcb/core/archive.hpp"
-#include "fastcb/core/context.hpp"
+#include "fastcb/core/catalogue.hpp"
+#include "fastcb/core/contexts.hpp"
 #include "fastcb/core/pulse.hpp"
 #include "fastcb/core/random.hpp"
 #include "fastcb/core/turn_lock.hpp"
 
 namespace fastcb {
-
-// The sizes of a problem, known to be within the limits.
-struct Shape {
-  Shape(std::int64_t actions, std::int64_t features)
-      : n_actions(in_range("n_actions", actions, std::int64_t{1}, kMaxActions)),
-        n_features(in_range("n_features", features, std::int64_t{1}, kMaxFeatures)) {}
-
-  int n_actions;
-  int n_features;
-};
 
 // What every learner is built from.
 struct Settings {
@@ -39,7 +33,7 @@ struct Choice {
 };
 
 struct Feedback {
-  int action;
+  int action;     // 0 with action features, as the row then holds the chosen candidate alone
   double reward;  // in [0, 1]
   double prob;    // in [kMinProbability, 1]
 };
@@ -49,8 +43,10 @@ class Learner {
   virtual ~Learner() = default;
 
   const Settings& settings() const { return settings_; }
-  int n_actions() const { return settings_.shape.n_actions; }
   int n_features() const { return settings_.shape.n_features; }
+
+  // The number of actions, or 0 where each round brings its own. Any thread may ask.
+  int action_count() const { return action_count_.load(std::memory_order_relaxed); }
 
   Choice choose(const Context& x) {
     const auto turn = take_turn();
@@ -59,18 +55,41 @@ class Learner {
 
   void update(const Context& x, std::int64_t action, double reward, double prob) {
     const auto turn = take_turn();
-    const Row& row = read(x);
-    teach(row, checked_feedback(row.available(), action, reward, prob));
+    const Row& row = read_played(x, action);
+    teach(row, checked_feedback(action, reward, prob));
   }
 
-  void probabilities(const Context& x, double* out) {
+  // `out` has room for `size` values, which must be the number of actions.
+  void probabilities(const Context& x, double* out, std::int64_t size) {
     const auto turn = take_turn();
-    write_probabilities(read(x), out);
+    const Row& row = read(x);
+    check_room(size);
+    write_probabilities(row, out);
   }
 
   int predict(const Context& x) {
     const auto turn = take_turn();
     return best_action(read(x));
+  }
+
+  // Returns the new action's index.
+  int add_action() {
+    const auto turn = take_turn();
+    require_changing_catalogue("add_action");
+    grow_to(n_actions() + 1);
+    return n_actions() - 1;
+  }
+
+  void retire_action(std::int64_t action) {
+    const auto turn = take_turn();
+    require_changing_catalogue("retire_action");
+    catalogue_.retire(in_range("action", action, 0, n_actions() - 1), n_actions());
+    plain_ = false;
+  }
+
+  std::vector<int> retired_actions() {
+    const auto turn = take_turn();
+    return catalogue_.retired();
   }
 
   // The number of updates so far.
@@ -89,6 +108,7 @@ class Learner {
     const auto turn = take_turn();
     archive.count("rounds", rounds_);
     archive.part("random", random_);
+    if (changes_catalogue() && !settings_.shape.n_action_features) serialize_catalogue(archive);
     serialize_rule(archive);
   }
 
@@ -97,13 +117,19 @@ class Learner {
       : random_(settings.seed),
         settings_(settings),
         reward_width_(settings.reward_high - settings.reward_low),
-        row_(n_actions(), n_features()),
+        action_count_(settings.shape.varying ? 0 : n_actions()),
+        plain_(!settings.shape.n_action_features),
+        catalogue_(settings.shape),
+        row_(n_features()),
         p_(padded(n_actions())) {
     if (!(reward_width_ > 0 && std::isfinite(reward_width_))) {
       refuse("reward_range is (", settings.reward_low, ", ", settings.reward_high,
              "); pass finite bounds (low, high) with low < high");
     }
   }
+
+  // In this round, for a learner whose rounds bring their own candidates.
+  int n_actions() const { return settings_.shape.n_actions; }
 
   // Fills `p`, which is padded, and changes nothing that a later call could notice.
   virtual void distribution(const Row& x, double* p) = 0;
@@ -133,6 +159,12 @@ class Learner {
 
   virtual bool accepts_available() const { return false; }
 
+  // For a rule whose actions may be added, retired or brought by each round. `n_actions()` has
+  // changed when `on_resize` is called. If that throws, the rule must still work at the old count.
+  virtual bool changes_catalogue() const { return false; }
+  virtual void check_action_count(std::int64_t) const {}
+  virtual void on_resize() {}
+
   // For a rule that takes only some finite contexts: answer true, and refuse the others.
   virtual bool restricts_contexts() const { return false; }
   virtual void check_context(const Row&) const {}
@@ -152,14 +184,20 @@ class Learner {
   [[nodiscard]] std::lock_guard<TurnLock> take_turn() { return std::lock_guard<TurnLock>(lock_); }
 
   [[gnu::always_inline]] const Row& read(const Context& x) {
-    if (x.available && !accepts_available()) {
-      refuse(
-          "available was given, but this learner cannot restrict its actions: a policy names "
-          "one action, on offer or not; use a learner over a model");
-    }
     row_.read(x);
+    if (is_plain(x)) {
+      Catalogue::offer_all(row_);
+    } else {
+      read_offer(x);
+    }
     check_context(row_);
     return row_;
+  }
+
+  void check_room(std::int64_t size) const {
+    if (size != n_actions()) {
+      refuse("out has room for ", size, " values; pass one of length ", n_actions());
+    }
   }
 
   Random random_;
@@ -167,6 +205,77 @@ class Learner {
 
  private:
   friend class Batch;
+
+  bool is_plain(const Context& x) const { return plain_ && !x.available && !x.action_features; }
+
+  [[gnu::noinline]] void read_offer(const Context& x) {
+    check_available(x);
+    catalogue_.offer(x, n_actions(), row_);
+    if (x.action_features && x.n_candidates != n_actions()) resize(x.n_candidates);
+  }
+
+  // As `read`, for an update.
+  [[gnu::always_inline]] const Row& read_played(const Context& x, std::int64_t action) {
+    row_.read(x);
+    if (is_plain(x)) {
+      in_range("action", action, 0, n_actions() - 1);
+      Catalogue::offer_all(row_);
+    } else {
+      check_available(x);
+      catalogue_.offer_played(x, action, n_actions(), row_);
+    }
+    check_context(row_);
+    return row_;
+  }
+
+  void check_available(const Context& x) const {
+    if (x.available && !accepts_available()) {
+      refuse(
+          "available was given, but this learner cannot restrict its actions: its policies ",
+          "each name one action, on offer or not; use a learner whose accepts_available is true");
+    }
+  }
+
+  void require_changing_catalogue(const char* call) const {
+    if (!changes_catalogue()) {
+      refuse(call, " needs a learner over a model, such as FastCB; this one's actions are fixed");
+    }
+    if (settings_.shape.n_action_features) {
+      refuse(call, " was called on a learner with action features; add or drop rows of ",
+             "action_features instead");
+    }
+  }
+
+  void resize(std::int64_t count) {
+    check_action_count(count);
+    p_.resize(std::max(p_.size(), padded(count)));
+    const int before = std::exchange(settings_.shape.n_actions, count);
+    try {
+      on_resize();
+    } catch (...) {
+      settings_.shape.n_actions = before;
+      throw;
+    }
+  }
+
+  void grow_to(std::int64_t count) {
+    if (count > kMaxActions) {
+      refuse("the learner has ", kMaxActions, " actions, the limit; describe a catalogue this ",
+             "large by action_features");
+    }
+    resize(count);
+    action_count_.store(count, std::memory_order_relaxed);
+  }
+
+  // The count is saved too, since another thread may add an action once the host has noted it.
+  void serialize_catalogue(Archive& archive) {
+    std::int64_t count = n_actions();
+    archive.count("n_actions", count);
+    archive.require(count >= n_actions(), "n_actions", "is out of range");
+    if (count > n_actions()) grow_to(count);
+    catalogue_.serialize(archive, n_actions());
+    plain_ = catalogue_.retired().empty();
+  }
 
   void check_reward(double reward) const {
     if (!(reward >= settings_.reward_low && reward <= settings_.reward_high)) {
@@ -176,20 +285,14 @@ class Learner {
     }
   }
 
-  [[gnu::always_inline]] Feedback checked_feedback(const std::uint8_t* available,
-                                                   std::int64_t action, double reward,
+  [[gnu::always_inline]] Feedback checked_feedback(std::int64_t action, double reward,
                                                    double prob) const {
-    in_range("action", action, 0, n_actions() - 1);
-    if (available && !available[action]) {
-      refuse("action is ", action, ", which available does not offer; pass the same available ",
-             "as when the action was chosen");
-    }
     check_reward(reward);
     if (!(prob > 0 && prob <= 1)) {
       refuse("prob is ", prob, "; pass the probability in (0, 1] that choose returned");
     }
-    return {static_cast<int>(action), (reward - settings_.reward_low) / reward_width_,
-            std::max(prob, kMinProbability)};
+    return {settings_.shape.n_action_features ? 0 : static_cast<int>(action),
+            (reward - settings_.reward_low) / reward_width_, std::max(prob, kMinProbability)};
   }
 
   void teach(const Row& x, const Feedback& feedback) {
@@ -204,6 +307,9 @@ class Learner {
 
   Settings settings_;
   double reward_width_;
+  std::atomic<int> action_count_;
+  bool plain_;  // whether there are neither action features nor retired actions
+  Catalogue catalogue_;
   Row row_;
   Buffer<double> p_;
   TurnLock lock_;

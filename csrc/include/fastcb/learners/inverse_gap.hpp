@@ -77,6 +77,11 @@ class InverseGapWeighting final : public ModelLearner {
     return draw_favorite_first(x, {weights.leaders.first, weights.leader_share});
   }
 
+  void on_resize() override {
+    rivals_.resize(std::max(rivals_.size(), padded(n_actions())));
+    ModelLearner::on_resize();
+  }
+
   float gamma_, exponent_;
   GapRule rule_{};
   Buffer<float> rivals_;

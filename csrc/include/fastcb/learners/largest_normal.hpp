@@ -40,7 +40,10 @@ namespace fastcb {
 
 class LargestNormal {
  public:
-  explicit LargestNormal(std::size_t capacity) : hazards_(capacity * kNodes) {
+  explicit LargestNormal(std::size_t capacity) { reserve(capacity); }
+
+  void reserve(std::size_t capacity) {
+    hazards_.resize(std::max(hazards_.size(), capacity * kNodes));
     contenders_.reserve(capacity);
   }
 

@@ -26,9 +26,11 @@ namespace fastcb {
 class ModelLearner : public Learner {
  public:
   // Each action's predicted reward, in the caller's units.
-  void scores(const Context& x, double* out) {
+  void scores(const Context& x, double* out, std::int64_t size) {
     const auto turn = take_turn();
-    write_scores(read(x), out);
+    const Row& row = read(x);
+    check_room(size);
+    write_scores(row, out);
   }
 
   // The same, within a turn that a Batch holds.
@@ -43,14 +45,13 @@ class ModelLearner : public Learner {
   ModelLearner(const Settings& settings, std::shared_ptr<Model> model, double min_prob)
       : Learner(settings),
         model_(std::move(model)),
-        min_prob_(in_range("min_prob", min_prob, 0.0, 1.0 / n_actions())),
-        all_on_offer_(padded(n_actions()), -HUGE_VALF),
-        some_on_offer_(padded(n_actions())) {
-    std::fill_n(all_on_offer_.begin(), n_actions(), HUGE_VALF);
+        min_prob_(in_range("min_prob", min_prob, 0.0, 1.0 / n_actions())) {
     if (!model_ || model_->shape().n_actions != n_actions() ||
-        model_->shape().n_features != n_features()) {
+        model_->shape().n_features != n_features() ||
+        model_->shape().n_action_features != settings.shape.n_action_features) {
       refuse("model does not fit the learner; build both with the same shape");
     }
+    ModelLearner::on_resize();
   }
 
   // The rule's own distribution, before the floor: 0 for an action that is not on offer.
@@ -114,6 +115,25 @@ class ModelLearner : public Learner {
   int best_action(const Row& x) override { return first_best(x, model_->scores(x)); }
   void serialize_rule(Archive& archive) override { archive.part("model", *model_); }
   bool accepts_available() const final { return true; }
+  bool changes_catalogue() const final { return true; }
+
+  void check_action_count(std::int64_t count) const final {
+    if (min_prob_ > 1.0 / count) {
+      refuse("min_prob is ", min_prob_, ", more than each of ", count, " actions can have; ",
+             "build the learner with a smaller one");
+    }
+  }
+
+  // A rule grows its own buffers, and then calls this.
+  void on_resize() override {
+    const std::size_t size = padded(n_actions());
+    all_on_offer_.reserve(size);
+    some_on_offer_.reserve(size);
+    model_->resize(n_actions());
+    some_on_offer_.resize(size);
+    all_on_offer_.assign(size, -HUGE_VALF);
+    std::fill_n(all_on_offer_.begin(), n_actions(), HUGE_VALF);
+  }
 
   std::shared_ptr<Model> model_;
 

@@ -52,6 +52,10 @@ class OnlineCover final : public ModelLearner {
         size_(padded(voters_ * width_)),
         features_((n_features() + 3) / 4 * 4),
         standardizer_(n_features()) {
+    if (settings.shape.n_action_features) {
+      refuse("n_action_features was given, but OnlineCover's policies have weights for each ",
+             "action; use FastCB");
+    }
     check_state_size("the cover", 4.0 * (features_ + 4) * size_);
     weights_.resize((features_ + 1) * size_);
     for (auto* each_voter : {&corrections_, &votes_, &steps_}) each_voter->resize(size_);
@@ -113,6 +117,8 @@ class OnlineCover final : public ModelLearner {
     ModelLearner::learn(x, feedback);
     stamp_ = 0;
   }
+
+  void on_resize() override { refuse("OnlineCover cannot add an action yet"); }
 
   void serialize_rule(Archive& archive) override {
     ModelLearner::serialize_rule(archive);

@@ -78,7 +78,7 @@ class PerturbedLeader : public OracleLearner {
                   const Contexts& contexts)
       : OracleLearner(settings, std::move(policies)), estimate_(n_actions()) {
     in_range("the number of contexts", contexts.rows, 1, INT32_MAX);
-    Row x(n_actions(), n_features());
+    Row x(n_features());
     DistinctContexts distinct(n_features());
     for (std::int64_t i = 0; i < contexts.rows; ++i) {
       try {

@@ -44,6 +44,11 @@ class LinUCB final : public UncertaintyLearner {
     favor_best(x, bounds_.data(), 0, p);
   }
 
+  void on_resize() override {
+    bounds_.resize(std::max(bounds_.size(), padded(n_actions())));
+    ModelLearner::on_resize();
+  }
+
   Buffer<float> bounds_;
 };
 
@@ -62,6 +67,11 @@ class LinTS final : public UncertaintyLearner {
       if (on_offer(x, a)) largest_.add(a, scores[a], alpha_ * std::sqrt(variances[a]));
     }
     largest_.write_chances(p);
+  }
+
+  void on_resize() override {
+    largest_.reserve(n_actions());
+    ModelLearner::on_resize();
   }
 
   LargestNormal largest_;

@@ -28,7 +28,7 @@ class KernelModel final : public SecondOrderModel {
                              in_range("n_landmarks", n_landmarks, std::int64_t{1}, kMaxLandmarks)),
         n_features_(shape.n_features),
         landmarks_(n_features_, n_landmarks),
-        row_(shape.n_actions, n_features_),
+        row_(n_features_),
         coreset_(n_features_, sample_size(half_life), half_life),
         prior_(prior_without_landmarks()) {
     posteriors_.restart(prior_);

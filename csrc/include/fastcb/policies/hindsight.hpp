@@ -11,9 +11,9 @@ namespace fastcb {
 // Writes that policy's action in each round.
 inline void best_in_hindsight(const PolicyClass& policies, const Contexts& contexts,
                               const RewardMatrix& table, std::int64_t* actions, Poll poll = {}) {
-  const auto [n_actions, n_features] = policies.shape();
+  const int n_actions = policies.shape().n_actions, n_features = policies.shape().n_features;
   const std::unique_ptr<Oracle> oracle = policies.make_oracle();
-  Row x(n_actions, n_features);
+  Row x(n_features);
   std::vector<double> rewards(n_actions);
   Pulse adding(poll), acting(poll);
   for (std::int64_t i = 0; i < contexts.rows; ++i) {

@@ -161,7 +161,7 @@ class ListingOracle final : public MergingOracle {
       debt_of_row_[*owed_rows_[i]] = i;
     }
     if (!policies_->restricts_contexts()) return;
-    Row x(n_actions_, contexts_.width());
+    Row x(contexts_.width());
     for (std::size_t i = 0; i < rows(); ++i) {
       x.read(dense(contexts_[i], x.size()));
       policies_->check_context(x);
