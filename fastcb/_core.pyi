@@ -43,6 +43,8 @@ __all__: list[str] = [
     "Ridge",
     "Settings",
     "Shape",
+    "SharedDiagonal",
+    "SharedSecondOrder",
     "Table",
     "Trees",
     "Uniform",
@@ -246,6 +248,18 @@ class KernelModel(Model):
         self,
         shape: Shape,
         n_landmarks: typing.SupportsInt | typing.SupportsIndex,
+        half_life: HalfLife,
+    ) -> None: ...
+
+class SharedDiagonal(Model):
+    def __init__(self, shape: Shape, link: Link, half_life: HalfLife) -> None: ...
+
+class SharedSecondOrder(Model):
+    def __init__(
+        self,
+        shape: Shape,
+        link: Link,
+        penalty: typing.SupportsFloat | typing.SupportsIndex | None,
         half_life: HalfLife,
     ) -> None: ...
 

@@ -43,5 +43,5 @@ class EpsilonGreedy(ModelLearner):
     epsilon: float = 0.05
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
-        model = self.model._build(settings.shape)
+        model = self._build_model(settings.shape)
         return _core.EpsilonGreedy(settings, model, self.epsilon, self.min_prob)

@@ -107,7 +107,7 @@ class FastCB(ModelLearner):
 def _build(
     rule: SquareCB | FastCB, settings: _core.Settings, scale: _core.GapScale
 ) -> _core.Learner:
-    model = rule.model._build(settings.shape)
+    model = rule._build_model(settings.shape)
     return _core.InverseGapWeighting(
         settings, model, scale, rule.gamma, rule.gamma_exponent, rule.min_prob
     )

@@ -60,6 +60,6 @@ class OnlineCover(ModelLearner):
     uniform: bool = False
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
-        model = self.model._build(settings.shape)
+        model = self._build_model(settings.shape)
         options = self.cover_size, self.psi, self.mu_scale, self.uniform, self.min_prob
         return _core.OnlineCover(settings, model, *options)

@@ -42,6 +42,9 @@ class ModelLearner(Learner):
             raise ValueError("n_actions is None; pass a number, or n_action_features= as well")
         return super()._shape()
 
+    def _build_model(self, shape: _core.Shape) -> _core.Model:
+        return (self.model._build_shared if shape.n_action_features else self.model._build)(shape)
+
     def scores(
         self, x: ContextLike, *, action_features: ActionFeatures = None
     ) -> NDArray[np.float64]:

@@ -48,7 +48,7 @@ class LinUCB(ModelLearner):
     needs = "uncertainty"  # type: ignore[assignment]
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
-        return _core.LinUCB(settings, self.model._build(settings.shape), self.alpha, self.min_prob)
+        return _core.LinUCB(settings, self._build_model(settings.shape), self.alpha, self.min_prob)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -93,4 +93,4 @@ class LinTS(ModelLearner):
     needs = "uncertainty"  # type: ignore[assignment]
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
-        return _core.LinTS(settings, self.model._build(settings.shape), self.alpha, self.min_prob)
+        return _core.LinTS(settings, self._build_model(settings.shape), self.alpha, self.min_prob)

@@ -34,4 +34,4 @@ class Greedy(ModelLearner):
     """
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
-        return _core.EpsilonGreedy(settings, self.model._build(settings.shape), 0.0, self.min_prob)
+        return _core.EpsilonGreedy(settings, self._build_model(settings.shape), 0.0, self.min_prob)

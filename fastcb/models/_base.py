@@ -29,3 +29,8 @@ class Model(Configured):
 
     def _build(self, shape: _core.Shape) -> _core.Model:
         raise TypeError(f"model is {self}, a base class; pass {self._description}")
+
+    def _build_shared(self, shape: _core.Shape) -> _core.Model:
+        raise ValueError(
+            f"model is {self}, which takes no action features; pass Logistic(), Linear() or Ridge()"
+        )

@@ -31,3 +31,6 @@ class Linear(Model):
 
     def _build(self, shape: _core.Shape) -> _core.Model:
         return _core.DiagonalModel(shape, _core.Link.identity, _core.HalfLife(self.half_life))
+
+    def _build_shared(self, shape: _core.Shape) -> _core.Model:
+        return _core.SharedDiagonal(shape, _core.Link.identity, _core.HalfLife(self.half_life))

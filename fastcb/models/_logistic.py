@@ -43,3 +43,9 @@ class Logistic(Model):
         if self.covariance == "full":
             return _core.FullLogistic(shape, _core.HalfLife(self.half_life))
         return _core.DiagonalModel(shape, _core.Link.logistic, _core.HalfLife(self.half_life))
+
+    def _build_shared(self, shape: _core.Shape) -> _core.Model:
+        link, half_life = _core.Link.logistic, _core.HalfLife(self.half_life)
+        if self.covariance == "full":
+            return _core.SharedSecondOrder(shape, link, None, half_life)
+        return _core.SharedDiagonal(shape, link, half_life)

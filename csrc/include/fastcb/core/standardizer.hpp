@@ -55,6 +55,7 @@ class Standardizer {
     if (rows_ > refreshed_at_ + refreshed_at_ / 16) refresh();
   }
 
+  double clip() const { return clip_; }
   double mean(int column) const { return blocks_[column / kPadding].mean[column % kPadding]; }
   double scale(int column) const { return blocks_[column / kPadding].scale[column % kPadding]; }
 

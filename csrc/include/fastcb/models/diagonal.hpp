@@ -78,6 +78,14 @@ class DiagonalRegressors {
                                 scores, rewards));
   }
 
+  // Fills `weights`, which is padded, and returns the intercept.
+  float write_weights(std::size_t index, float* weights) {
+    for (std::size_t j = 0; j < width_; j += kPadding) {
+      std::memcpy(weights + j, weights_of(index) + interleaved(j), kPadding * sizeof(float));
+    }
+    return intercepts_[index];
+  }
+
   float variance(std::size_t index, const float* z) {
     return FASTCB_KERNEL(score_variance(state_of(index), width_, z));
   }

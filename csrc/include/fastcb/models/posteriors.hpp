@@ -85,6 +85,23 @@ class Posteriors {
     if (inflation_ >= 2) restore_prior();
   }
 
+  // Fills `weights`, so that a score is their product with z plus what this returns.
+  float write_weights(int action, float* weights) const {
+    const float temper = tempers_[action];
+    for (std::size_t j = 0; j < size_; ++j) weights[j] = temper * mean(action)[j];
+    return link_ == Link::kIdentity ? kMiddle : 0;
+  }
+
+  // A linear map of z, under which inner products are the covariances of scores.
+  void whiten(const float* z, int action, float* out) {
+    project(z, action);
+    const float temper = tempers_[action];
+    const double* diagonal = covariances_[action].diagonal();
+    for (std::size_t j = 0; j < size_; ++j) {
+      out[j] = temper * work_.f[j] * std::sqrt(static_cast<float>(inflation_ * diagonal[j]));
+    }
+  }
+
   const double* mean(int action) const { return &means_[action * length_]; }
 
   // To load, first restart with a prior of the saved size.

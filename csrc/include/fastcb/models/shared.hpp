@@ -1,0 +1,158 @@
+// Models for actions that come as rows of features: one regression, on every product of the
+// context (z, 1) with the action (u, 1), both standardised.
+//
+// Its score is bilinear, so the context is folded into the weights once a round. A candidate then
+// costs its own m features, not the d m products.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "fastcb/core/standardizer.hpp"
+#include "fastcb/models/model.hpp"
+
+namespace fastcb {
+
+// A candidate's score is `offset` plus its standardised features times `slopes`. Arrays are padded.
+struct CandidateScorer {
+  std::size_t width;
+  const double *means, *scales, *slopes;
+  double clip, offset;
+};
+
+}  // namespace fastcb
+
+#define FASTCB_KERNEL_FILE "fastcb/kernels/shared.inl"
+#include "fastcb/kernels/each_isa.inl"
+
+namespace fastcb {
+
+class SharedModel : public Model {
+ public:
+  const float* scores(const Row& x) final {
+    const Candidates& candidates = x.candidates();
+    if (scored_ == candidates.stamp) return scores_.data();
+    FASTCB_KERNEL(fold_context(context(x), height_, weights_.data(), width_, slopes_.data()));
+    const std::size_t m = width_ - 1;
+    const CandidateScorer scorer{m,
+                                 means_.data(),
+                                 scales_.data(),
+                                 slopes_.data(),
+                                 actions_.clip(),
+                                 slopes_[m] * action_constant_ + base_score_};
+    with_typed(candidates.rows, candidates.dtype, [&](const auto* rows) {
+      FASTCB_KERNEL(score_candidates(rows, shape().n_actions, scorer, scores_.data()));
+    });
+    scored_ = candidates.stamp;
+    return scores_.data();
+  }
+
+  // The features' scales come from the chosen rows alone, since a late update may have no others.
+  void learn(const Row& x, int, double reward, double weight = 1) final {
+    learn_products(products(x, action(x, 0)), reward, weight);
+    contexts_.learn(x);
+    actions_.learn(candidate_);
+    refresh();
+  }
+
+  void serialize(Archive& archive) final {
+    archive.part("contexts", contexts_);
+    archive.part("actions", actions_);
+    serialize_regression(archive);
+    refresh();
+  }
+
+ protected:
+  SharedModel(Shape shape, Link link, HalfLife half_life, std::int64_t most_weights,
+              const char* cure)
+      : Model(within(shape, most_weights, cure), link, half_life),
+        height_(shape.n_features + 1),
+        width_(shape.n_action_features + 1),
+        size_(height_ * width_),
+        context_constant_(std::sqrt(kMainEffects * shape.n_features)),
+        action_constant_(std::sqrt(kMainEffects * shape.n_action_features)),
+        weights_(padded(size_) + kPadding),
+        contexts_(shape.n_features, half_life),
+        actions_(shape.n_action_features, half_life),
+        candidate_(shape.n_action_features),
+        z_(padded(height_)),
+        u_(padded(width_)),
+        products_(weights_.size()),
+        scores_(padded(shape.n_actions)),
+        means_(padded(width_)),
+        scales_(padded(width_)),
+        slopes_(padded(width_)) {}
+
+  virtual void learn_products(float* products, double reward, double weight) = 0;
+  virtual void serialize_regression(Archive& archive) = 0;
+
+  // Fills `weights`, so that a score is their product with the products plus what this returns.
+  virtual float write_weights(float* weights) = 0;
+
+  // A subclass calls it once it is built.
+  void refresh() {
+    base_score_ = write_weights(weights_.data());
+    for (std::size_t j = 0; j + 1 < width_; ++j) {
+      means_[j] = actions_.mean(j);
+      scales_[j] = actions_.scale(j);
+    }
+    scored_ = 0;
+  }
+
+  // A candidate's standardised features and constant, padded with zeros.
+  const float* action(const Row& x, std::int64_t index) {
+    const Candidates& candidates = x.candidates();
+    Context row{};
+    row.size = width_ - 1;
+    row.dtype = candidates.dtype;
+    row.values = skip(candidates.rows, row.dtype, index * row.size);
+    candidate_.read(row);
+    std::copy_n(actions_.transform(candidate_), padded(row.size), u_.data());
+    u_[row.size] = action_constant_;
+    return u_.data();
+  }
+
+  // Padded with zeros. The last one is the constant.
+  float* products(const Row& x, const float* action) {
+    FASTCB_KERNEL(outer_product(context(x), height_, action, width_, products_.data()));
+    return products_.data();
+  }
+
+  void on_resize(int n_actions) override {
+    scores_.resize(std::max(scores_.size(), padded(n_actions)));
+  }
+
+  std::size_t height_, width_, size_;  // of the table of products
+
+ private:
+  // Each constant has this share of the squared length of the features beside it. With a plain 1,
+  // the d m products would swamp the features' own effects, which mostly matter more.
+  static constexpr double kMainEffects = 1;
+
+  static Shape within(Shape shape, std::int64_t most_weights, const char* cure) {
+    const std::int64_t count = (shape.n_features + 1LL) * (shape.n_action_features + 1);
+    if (!shape.n_action_features) refuse("a shared model needs a shape with action features");
+    if (count > most_weights) {
+      refuse("n_features=", shape.n_features, " and n_action_features=", shape.n_action_features,
+             " make ", count, " weights, over this model's limit of ", most_weights, "; ", cure);
+    }
+    return shape;
+  }
+
+  const float* context(const Row& x) {
+    std::copy_n(contexts_.transform(x), padded(x.size()), z_.data());
+    z_[x.size()] = context_constant_;
+    return z_.data();
+  }
+
+  float context_constant_, action_constant_;
+  Buffer<float> weights_;
+  float base_score_ = 0;
+  Standardizer contexts_, actions_;
+  Row candidate_;
+  Buffer<float> z_, u_, products_, scores_;
+  Buffer<double> means_, scales_, slopes_;
+  std::uint64_t scored_ = 0;
+};
+
+}  // namespace fastcb
