@@ -1,7 +1,7 @@
 """Action features against Vowpal Wabbit, both with every product of context and action."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from benchmarks.peers._race import Race, fastest
 from benchmarks.peers._vw import features_text
 
 WIDTH = 20  # of a context, and of an action's row
-ROUNDS = {10: 20_000, 100: 5_000, 1000: 2_000}  # for each number of candidates
+ROUNDS = {10: 20_000, 100: 4_000, 1000: 1_000}  # for each number of candidates
 FLAGS = "--cb_explore_adf --squarecb -q UA"
 
 
@@ -42,39 +42,40 @@ def shop(rounds: int, candidates: int, seed: int = 0) -> Shop:
     return Shop(X, items, offered, means, (random.random(means.shape) < means).astype(np.float32))
 
 
-def _write(path: Path, played: Shop, labels: Iterable[list[str]]) -> None:
-    items = [f" |A {features_text(item)}\n" for item in played.items.tolist()]
-    with path.open("w") as file:
-        for x, offered, row in zip(played.X.tolist(), played.offered, labels, strict=False):
-            file.write(f"shared |U {features_text(x)}\n")
-            file.writelines(label + items[i] for label, i in zip(row, offered, strict=True))
-            file.write("\n")
+def vw_play(played: Shop) -> tuple[NDArray, list[str]]:
+    """Let VW play the rounds, and return its actions and its log.
+
+    It is driven from Python, because under its own --cbify_ldf it has twice the regret.
+    """
+    workspace, random = vowpalwabbit.Workspace(f"{FLAGS} --quiet"), np.random.default_rng(0)
+    items = [f" |A {features_text(item)}" for item in played.items.tolist()]
+    actions, log = [], []
+    for x, offered, rewards in zip(played.X.tolist(), played.offered, played.rewards, strict=True):
+        lines = [f"shared |U {features_text(x)}", *(items[i] for i in offered)]
+        p = np.array(workspace.predict(lines))
+        action = random.choice(len(p), p=p / p.sum())
+        lines[action + 1] = f"0:{1 - rewards[action]:g}:{p[action]:.7g}{lines[action + 1]}"
+        workspace.learn(lines)
+        actions.append(action)
+        log.append("\n".join(lines) + "\n\n")
+    workspace.finish()
+    return np.array(actions), log
 
 
-def _run(flags: str) -> None:
-    vowpalwabbit.Workspace(f"{flags} {FLAGS} --quiet").finish()
+def vw_seconds(log: list[str]) -> float:
+    """Seconds per round of VW's own driver, reading its cache, with start-up subtracted."""
 
+    def seconds(rounds: list[str]) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "log").write_text("".join(rounds))
 
-def vw_actions(played: Shop, folder: Path) -> NDArray:
-    """Let VW play the rounds as a bandit."""
-    costs = ([f"{a}:{1 - r:g}" for a, r in enumerate(row, 1)] for row in played.rewards.tolist())
-    _write(folder / "bandit", played, costs)
-    _run(f"-d {folder}/bandit --cbify_ldf -p {folder}/actions")
-    return np.loadtxt(folder / "actions").reshape(played.rewards.shape).argmax(axis=1)
+            def run() -> None:
+                vowpalwabbit.Workspace(f"-d {folder}/log -c {FLAGS} --quiet").finish()
 
+            run()  # writes the cache
+            return fastest(run, 3)
 
-def vw_seconds(played: Shop, actions: NDArray, folder: Path) -> float:
-    """Seconds per round on a log of those actions, read from the cache, less the start-up."""
-    labels = [[""] * played.rewards.shape[1] for _ in actions]
-    for row, action, rewards in zip(labels, actions, played.rewards, strict=True):
-        row[action] = f"0:{1 - rewards[action]:g}:0.5"
-
-    def seconds(name: str, rows: list[list[str]]) -> float:
-        _write(folder / name, played, rows)
-        _run(f"-d {folder / name} -c")  # writes the cache
-        return fastest(lambda: _run(f"-d {folder / name} -c"), 3)
-
-    return (seconds("log", labels) - seconds("start", labels[:1])) / len(actions)
+    return (seconds(log) - seconds(log[:1])) / len(log)
 
 
 def races() -> Iterator[Race]:
@@ -86,13 +87,11 @@ def races() -> Iterator[Race]:
             learner = fastcb.FastCB(None, WIDTH, n_action_features=WIDTH, seed=0)
             return fastcb.simulate(learner, played.X, played.rewards, action_features=rows)
 
-        with tempfile.TemporaryDirectory() as folder:
-            actions = vw_actions(played, Path(folder))
-            theirs = vw_seconds(played, actions, Path(folder))
+        actions, log = vw_play(played)
         yield Race(
             f"`FastCB`, regret {played.regret(play().actions):.3f}",
             f"{candidates:,} candidates",
             fastest(play) / rounds,
             f"VW `{FLAGS}`, regret {played.regret(actions):.3f}",
-            theirs,
+            vw_seconds(log),
         )

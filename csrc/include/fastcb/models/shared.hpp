@@ -1,5 +1,5 @@
 // Models for actions that come as rows of features: one regression, on every product of the
-// context (z, 1) with the action (u, 1), both standardised.
+// context with the action, each standardised and given a constant.
 //
 // Its score is bilinear, so the context is folded into the weights once a round. A candidate then
 // costs its own m features, not the d m products.
@@ -69,8 +69,8 @@ class SharedModel : public Model {
         height_(shape.n_features + 1),
         width_(shape.n_action_features + 1),
         size_(height_ * width_),
-        context_constant_(std::sqrt(kMainEffects * shape.n_features)),
-        action_constant_(std::sqrt(kMainEffects * shape.n_action_features)),
+        context_constant_(std::sqrt(shape.n_features)),
+        action_constant_(std::sqrt(shape.n_action_features)),
         weights_(padded(size_) + kPadding),
         contexts_(shape.n_features, half_life),
         actions_(shape.n_action_features, half_life),
@@ -125,10 +125,6 @@ class SharedModel : public Model {
   std::size_t height_, width_, size_;  // of the table of products
 
  private:
-  // Each constant has this share of the squared length of the features beside it. With a plain 1,
-  // the d m products would swamp the features' own effects, which mostly matter more.
-  static constexpr double kMainEffects = 1;
-
   static Shape within(Shape shape, std::int64_t most_weights, const char* cure) {
     const std::int64_t count = (shape.n_features + 1LL) * (shape.n_action_features + 1);
     if (!shape.n_action_features) refuse("a shared model needs a shape with action features");
@@ -145,6 +141,8 @@ class SharedModel : public Model {
     return z_.data();
   }
 
+  // Each is as long as the features beside it. With a plain 1, the d m products would swamp the
+  // features' own effects, which mostly matter more.
   float context_constant_, action_constant_;
   Buffer<float> weights_;
   float base_score_ = 0;

@@ -19,9 +19,10 @@ class SharedSecondOrder final : public SharedModel {
         unit_(padded(width_)),
         whitened_(width_ * padded(size_)),
         gram_(width_ * padded(width_)) {
-    // A priori, scores vary about as much as those of the models with weights for each action.
+    // The products' squares add up to about 4 d m, so a priori a logit has a variance of 20, and
+    // a ridge score twice the noise's.
     const double usual =
-        shape.n_features * shape.n_action_features * (link == Link::kLogistic ? 4 / 20.0 : 2);
+        4.0 * shape.n_features * shape.n_action_features / (link == Link::kLogistic ? 20 : 2);
     const double variance = 1 / in_range("penalty", penalty.value_or(usual), 1e-6, 1e12);
     Covariance prior(size_);
     for (std::size_t j = 0; j < size_; ++j) prior.append(variance);
