@@ -20,13 +20,6 @@ class Candidates(NamedTuple):
     names: Names | None = None
     offsets: NDArray[np.int64] | None = None
 
-    def block(self, rounds: slice) -> ActionFeatures:
-        """Return some of the rounds, in the form that a user would pass."""
-        if self.offsets is None:
-            return self.values if len(self.values) == 1 else self.values[rounds]
-        offsets = self.offsets[rounds.start : rounds.stop + 1]
-        return self.values[offsets[0] : offsets[-1]], offsets - offsets[0]
-
 
 class Rounds(NamedTuple):
     """A table with a value for each round and action is (n, n_actions), or flat if ragged."""
@@ -49,7 +42,7 @@ class Rounds(NamedTuple):
         """Read a table of floats."""
         if self.offsets is None:
             return reward_matrix(name, values, self.n, self.n_actions)
-        return _one_per_candidate(name, floats(name, values), self.offsets)
+        return one_per_candidate(name, floats(name, values), self.offsets)
 
     def cells(self, actions: NDArray[np.int64]) -> NDArray[np.int64]:
         """Return where each round's action lies in a flattened table."""
@@ -71,7 +64,7 @@ def read_rounds(
     if candidates is not None and candidates.offsets is not None:
         if available is None:
             return Rounds(rows, n, 0, None, candidates)
-        flags = _one_per_candidate("available", numeric("available", available), candidates.offsets)
+        flags = one_per_candidate("available", numeric("available", available), candidates.offsets)
         if flags.dtype != bool:
             raise ValueError(f"available has dtype {flags.dtype}; pass a ragged batch a bool mask")
         return Rounds(rows, n, 0, np.ascontiguousarray(flags), candidates)
@@ -165,7 +158,7 @@ def _read_ragged(rows: Any, offsets: Any, n: int, width: int, known: Names | Non
     return Candidates(values[0], known, starts)
 
 
-def _one_per_candidate(name: str, values: NDArray[Any], offsets: NDArray[Any]) -> NDArray[Any]:
+def one_per_candidate(name: str, values: NDArray[Any], offsets: NDArray[Any]) -> NDArray[Any]:
     if values.shape != (offsets[-1],):
         raise ValueError(
             f"{name} has shape {values.shape}; pass ({offsets[-1]},), a value for each row of "

@@ -36,7 +36,8 @@ def pairs(run):
 def snapshot(learner):
     """All of a learner's state, its random stream included, in a form that == compares."""
     arrays = learner._native.save_state()
-    return learner.feature_names, {name: array.tobytes() for name, array in arrays.items()}
+    names = learner.feature_names, learner.action_feature_names
+    return names, {name: array.tobytes() for name, array in arrays.items()}
 
 
 def skip_unless_exact(learner):

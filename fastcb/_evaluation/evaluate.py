@@ -15,11 +15,12 @@ from fastcb._evaluation.intervals import (
     LikelihoodInterval,
     SequenceInterval,
 )
-from fastcb._evaluation.log import Log, count_rows, read_log, require_rows
+from fastcb._evaluation.log import Log, count_rows, read_candidates, read_log, require_rows
 from fastcb._evaluation.reward_models import reward_model
 from fastcb._evaluation.scores import direct_scores, robust_scores
 from fastcb._evaluation.targets import Probabilities, probabilities_of, read_policy
 from fastcb._learner import Learner
+from fastcb._rounds import ActionFeatures
 
 Method = Literal["ips", "snips", "dm", "dr"]
 IntervalKind = Literal["betting", "likelihood", "sequence"]
@@ -39,6 +40,7 @@ def evaluate(
     confidence: float = 0.95,
     min_prob: float | None = None,
     available: ArrayLike | None = None,
+    action_features: ActionFeatures = None,
     reward_range: tuple[float, float] | None = None,
 ) -> Estimate:
     """Estimate the mean reward that `target` would have earned on a log, with an interval.
@@ -73,6 +75,10 @@ def evaluate(
         row. It narrows "betting" and "likelihood". A uniform log is recognised without it.
     available : array_like, optional
         The actions that were on offer: one mask or list of indices for all rows, or one for each.
+    action_features : array_like, optional
+        Each row's candidates, as for `Learner.choose_batch`; a fastcb reward model uses them too.
+        If they are ragged, a matrix of probabilities or predictions is flat, and K is the most
+        that a row has.
     reward_range : (float, float), optional
         The least and the greatest possible reward. By default a learner's own, or else (0, 1).
 
@@ -106,9 +112,17 @@ def evaluate(
     if reward_range is None:
         learners = [policy for policy in (target, baseline) if isinstance(policy, Learner)]
         reward_range = learners[0].reward_range if learners else (0.0, 1.0)
-    policy, n_actions = read_policy("target", target)
+    candidates = read_candidates(action_features, actions)
+    policy, n_actions = read_policy("target", target, candidates)
     log = read_log(
-        n_actions, actions, rewards, probs, available, reward_range, needs_probs=method != "dm"
+        n_actions,
+        actions,
+        rewards,
+        probs,
+        available,
+        reward_range,
+        candidates,
+        needs_probs=method != "dm",
     )
     if X is not None:
         require_rows("X", count_rows("X", X), len(log))
@@ -167,7 +181,7 @@ def _other_policy(baseline: Any, X: ContextLike, log: Log) -> list[Probabilities
         return []
     if isinstance(baseline, str):
         raise ValueError(f"baseline is {baseline!r}; pass 'logger', a learner or a matrix")
-    policy, n_actions = read_policy("baseline", baseline)
+    policy, n_actions = read_policy("baseline", baseline, log.candidates)
     if n_actions != log.n_actions:
         raise ValueError(
             f"baseline has {n_actions} actions, but target has {log.n_actions}; pass two policies "

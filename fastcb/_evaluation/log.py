@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from fastcb._arguments import coerce, real
 from fastcb._arrays import available_mask, first_where, indices, numeric, one_per_row
 from fastcb._contexts import ContextLike, Rows, read_rows
+from fastcb._evaluation.candidates import LoggedCandidates
+from fastcb._learner import Learner
+from fastcb._rounds import ActionFeatures
 
 # Probabilities that went through float32, or six decimals of text, are off by less than this.
 ROUNDING = 1e-4
@@ -28,6 +31,7 @@ class Log:
     probs: NDArray[Any] | None
     available: NDArray[np.bool_] | None  # of shape (n, n_actions)
     reward_range: tuple[float, float]
+    candidates: LoggedCandidates | None = None
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -43,6 +47,24 @@ class Log:
 
     def offered(self, rows: Any) -> NDArray[np.bool_] | None:
         return None if self.available is None else self.available[rows]
+
+    def as_read_by(self, learner: Learner) -> "Log":
+        """Return the log with its action features in the order that the learner knows."""
+        if self.candidates is None:
+            return self
+        return replace(self, candidates=self.candidates.in_order_of(learner.action_feature_names))
+
+    def offer(self, rows: slice) -> dict[str, Any]:
+        """Return the keywords that tell a learner what was on offer in a block."""
+        offered = self.offered(rows)
+        if self.candidates is None:
+            return {"available": offered}
+        offered = None if offered is None else self.candidates.unpad(offered, rows)
+        return {"available": offered, "action_features": self.candidates.block(rows)}
+
+    def padded(self, values: NDArray[Any], rows: slice) -> NDArray[Any]:
+        """Return what a learner answered for a block as a matrix."""
+        return values if self.candidates is None else self.candidates.pad(values, rows)
 
     def to_unit(self, rewards: ArrayLike) -> NDArray[np.float64]:
         low, high = self.reward_range
@@ -109,6 +131,17 @@ def _column(name: str, values: Any, rows: int) -> NDArray[Any]:
     return one_per_row(name, values, rows)
 
 
+def read_candidates(action_features: ActionFeatures, actions: ArrayLike) -> LoggedCandidates | None:
+    if action_features is None or not (rows := count_rows("actions", actions)):
+        return None
+    return LoggedCandidates(action_features, rows)
+
+
+def count_actions(learner: Learner, candidates: LoggedCandidates | None) -> int:
+    learner._expects_candidates(candidates)
+    return learner.n_actions if candidates is None else int(candidates.most)
+
+
 def read_log(
     n_actions: int,
     actions: ArrayLike,
@@ -116,6 +149,7 @@ def read_log(
     probs: ArrayLike | None,
     available: ArrayLike | None,
     reward_range: tuple[float, float],
+    candidates: LoggedCandidates | None = None,
     *,
     needs_probs: bool = True,
 ) -> Log:
@@ -142,6 +176,7 @@ def read_log(
         raise ValueError(f"probs is None; {cure} (only evaluate's method='dm' does without)")
 
     mask = None
+    available = available if candidates is None else candidates.read_available(available)
     if available is not None:
         mask = np.broadcast_to(available_mask(available, n_actions, rows), (rows, n_actions))
         if (faulty := ~mask[np.arange(rows), actions.astype(np.intp)]).any():
@@ -149,7 +184,7 @@ def read_log(
                 f"{first_where('actions', actions, faulty)}, which available does not offer in "
                 "that row; pass the actions that were on offer when it was chosen"
             )
-    return Log(n_actions, actions, rewards, probs, mask, (low, high))
+    return Log(n_actions, actions, rewards, probs, mask, (low, high), candidates)
 
 
 def as_matrix(contexts: Rows, rows: int) -> Any:

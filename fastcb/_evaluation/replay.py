@@ -10,9 +10,16 @@ from fastcb._arguments import coerce
 from fastcb._contexts import ContextLike
 from fastcb._evaluation.estimate import Estimate
 from fastcb._evaluation.evaluate import in_reward_units, significance
-from fastcb._evaluation.log import as_matrix, counting_from, read_log
+from fastcb._evaluation.log import (
+    as_matrix,
+    count_actions,
+    counting_from,
+    read_candidates,
+    read_log,
+)
 from fastcb._evaluation.sequence import ConfidenceSequence
 from fastcb._learner import Learner, _stream_seed
+from fastcb._rounds import ActionFeatures
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -43,6 +50,7 @@ def replay(
     *,
     min_prob: float | None = None,
     available: ArrayLike | None = None,
+    action_features: ActionFeatures = None,
     confidence: float = 0.95,
     seed: int | None = 0,
 ) -> Replay:
@@ -56,7 +64,7 @@ def replay(
     ----------
     learner : Learner
         It is left as it is.
-    X, actions, rewards, probs, available, confidence
+    X, actions, rewards, probs, available, action_features, confidence
         As for `evaluate`.
     min_prob : float, optional
         The least probability that the logger gave any action. By default, the least in `probs`.
@@ -86,7 +94,9 @@ def replay(
     """
     coerce("learner", learner, Learner)
     alpha = significance(confidence)
-    log = read_log(learner.n_actions, actions, rewards, probs, available, learner.reward_range)
+    candidates = read_candidates(action_features, actions)
+    columns = actions, rewards, probs, available, learner.reward_range, candidates
+    log = read_log(count_actions(learner, candidates), *columns).as_read_by(learner)
     assert log.probs is not None
     rows = learner._read_rows("X", X, many=True)
     contexts = as_matrix(rows, len(log))
@@ -95,21 +105,24 @@ def replay(
     random = np.random.default_rng([_stream_seed(coerce("seed", seed, int | None)), *b"replay"])
     player = copy.deepcopy(learner)
     player.reseed(int(random.integers(2**63)))
-    player._adopt_names(rows.names)
+    player._adopt_names(rows.names, log.candidates.names if log.candidates else None)
 
     kept = []
     for block in log.blocks():
         with counting_from(block.start):
-            player.predict(contexts[block], available=log.offered(block))  # checks every row
+            player.predict(contexts[block], **log.offer(block))  # checks every row
         # The coin ignores the learner's choice, so it can be tossed first.
         coins = random.random(block.stop - block.start)
         lucky = block.start + np.flatnonzero(coins * log.probs[block] < floor)
-        masks = [None] * len(lucky) if log.available is None else log.available[lucky]
-        columns = (lucky.tolist(), log.actions[lucky].tolist(), log.own_rewards(lucky).tolist())
-        for x, mask, row, logged, reward in zip(contexts[lucky], masks, *columns, strict=True):
-            action, prob = player.choose(x, available=mask)
+        rounds = (lucky.tolist(), log.actions[lucky].tolist(), log.own_rewards(lucky).tolist())
+        for x, row, logged, reward in zip(contexts[lucky], *rounds, strict=True):
+            mask, features = log.offered(row), None
+            if log.candidates is not None:
+                features = log.candidates.of(row)
+                mask = None if mask is None else mask[: len(features)]
+            action, prob = player.choose(x, available=mask, action_features=features)
             if action == logged:
-                player.update(x, action, reward, prob, available=mask)
+                player.update(x, action, reward, prob, available=mask, action_features=features)
                 kept.append(row)
 
     unit = log.unit_rewards(kept)

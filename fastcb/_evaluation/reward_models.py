@@ -45,19 +45,27 @@ class OnlineModel:
     def __init__(self, model: Model, X: ContextLike, log: Log) -> None:
         contexts, width = read_contexts(X)
         self.contexts = as_matrix(contexts, len(log))
-        self.learner = FastCB(log.n_actions, width, model=model, seed=0)
+        if log.candidates is None:
+            self.learner = FastCB(log.n_actions, width, model=model, seed=0)
+        else:
+            shared = log.candidates.width
+            self.learner = FastCB(None, width, n_action_features=shared, model=model, seed=0)
         self.log = log
 
     def predict(self, rows: slice, known: int) -> NDArray[np.float64]:
-        new = slice(self.learner.rounds, known)
+        new, candidates = slice(self.learner.rounds, known), self.log.candidates
         if count := new.stop - new.start:
-            rewards = self.log.unit_rewards(new)
+            actions, rewards = self.log.actions[new], self.log.unit_rewards(new)
+            chosen = candidates and candidates.chosen(new, actions)
             with counting_from(new.start):
                 self.learner.update_batch(
-                    self.contexts[new], self.log.actions[new], rewards, np.ones(count)
+                    self.contexts[new], actions, rewards, np.ones(count), action_features=chosen
                 )
         with counting_from(rows.start):
-            return self.learner.scores(self.contexts[rows])
+            block = candidates and candidates.block(rows)
+            return self.log.padded(
+                self.learner.scores(self.contexts[rows], action_features=block), rows
+            )
 
 
 class Regressors:
@@ -69,6 +77,11 @@ class Regressors:
     def __init__(self, regressor: Any, X: ContextLike, log: Log) -> None:
         from sklearn.utils import indexable
 
+        if log.candidates is not None:
+            raise ValueError(
+                f"model is {regressor!r:.80}, which is fitted for each action, but action_features "
+                "was given; pass a fastcb model, or a prediction for each candidate"
+            )
         require_rows("X", count_rows("X", X), len(log))
         self.regressor, self.log = regressor, log
         # X keeps its container, so that a pipeline can encode text columns.
@@ -110,6 +123,8 @@ class GivenPredictions:
     """The caller's own predictions, made without this log."""
 
     def __init__(self, predictions: Any, log: Log) -> None:
+        if log.candidates is not None:
+            predictions = log.candidates.read_table("model", predictions)
         self.matrix = reward_matrix("model", predictions, len(log), log.n_actions)
         if (faulty := ~np.isfinite(self.matrix)).any():
             raise ValueError(f"{first_where('model', self.matrix, faulty)}; pass finite rewards")

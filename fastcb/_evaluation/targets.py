@@ -8,25 +8,39 @@ from numpy.typing import NDArray
 
 from fastcb._arrays import numeric
 from fastcb._contexts import ContextLike
-from fastcb._evaluation.log import ROUNDING, Log, as_matrix, counting_from, require_rows
+from fastcb._evaluation.candidates import LoggedCandidates
+from fastcb._evaluation.log import (
+    ROUNDING,
+    Log,
+    as_matrix,
+    count_actions,
+    counting_from,
+    require_rows,
+)
 from fastcb._learner import Learner
 
 Policy = Learner | NDArray[Any]
 Probabilities = Callable[[slice], NDArray[np.float64]]
 
 
-def read_policy(name: str, policy: Any) -> tuple[Policy, int]:
+def read_policy(name: str, policy: Any, candidates: LoggedCandidates | None) -> tuple[Policy, int]:
     """Return a learner or a matrix, and its number of actions."""
     if isinstance(policy, Learner):
-        return policy, policy.n_actions
+        return policy, count_actions(policy, candidates)
     cure = "pass a learner, or an (n, n_actions) matrix of probabilities"
     if np.isscalar(policy) or not hasattr(policy, "__getitem__"):
         raise TypeError(f"{name} is {policy!r}; {cure}")
+    policy = policy if candidates is None else candidates.read_table(name, policy)
     matrix = numeric(name, policy.toarray() if hasattr(policy, "toarray") else policy)
     if matrix.ndim != 2 or not matrix.shape[1]:
         raise ValueError(
             f"{name} has shape {matrix.shape}; {cure} (np.eye(n_actions)[chosen] makes one from "
             "a policy's actions)"
+        )
+    if candidates is not None and matrix.shape[1] != candidates.most:
+        raise ValueError(
+            f"{name} has {matrix.shape[1]} columns, but action_features has {candidates.most} "
+            "candidates; pass a probability for each"
         )
     return matrix, matrix.shape[1]
 
@@ -38,10 +52,11 @@ def probabilities_of(name: str, policy: Policy, X: ContextLike, log: Log) -> Pro
     if X is None:
         raise ValueError(f"X is None, but {name} is a learner; pass the log's contexts")
     contexts = as_matrix(policy._read_rows("X", X, many=True), len(log))
+    log = log.as_read_by(policy)
 
     def ask(rows: slice) -> NDArray[np.float64]:
         with counting_from(rows.start):
-            return policy.probabilities(contexts[rows], available=log.offered(rows))
+            return log.padded(policy.probabilities(contexts[rows], **log.offer(rows)), rows)
 
     return ask
 

@@ -26,17 +26,28 @@ inline void fold_context(const float* left, std::size_t height, const float* wei
   }
 }
 
+[[gnu::always_inline]] inline Doubles standardized(Doubles raw, std::size_t column,
+                                                   const CandidateScorer& scorer) {
+  const Doubles clip = splat<Doubles>(scorer.clip);
+  return clamp((raw - load(scorer.means + column)) * load(scorer.scales + column), -clip, clip);
+}
+
+// Both rows are padded.
+inline void standardize_candidate(const double* row, const CandidateScorer& scorer, float* u) {
+  for (std::size_t j = 0; j < scorer.width; j += kLanes<double>) {
+    store(u + j, standardized(load(row + j), j, scorer));
+  }
+}
+
 // Lane by lane, a candidate's standardised features times their slopes. A load may run on into the
 // next row, where the scales are 0, but not past the last.
 template <bool Last, class T>
 [[gnu::always_inline]] inline Doubles candidate_terms(const T* row, const CandidateScorer& scorer) {
-  const Doubles clip = splat<Doubles>(scorer.clip);
   Doubles sum{};
   for (std::size_t j = 0; j < scorer.width; j += kLanes<double>) {
     const Doubles raw =
         Last ? load_first<Doubles>(row + j, scorer.width - j) : load_as<Doubles>(row + j);
-    const Doubles z = clamp((raw - load(scorer.means + j)) * load(scorer.scales + j), -clip, clip);
-    sum += z * load(scorer.slopes + j);
+    sum += standardized(raw, j, scorer) * load(scorer.slopes + j);
   }
   return sum;
 }

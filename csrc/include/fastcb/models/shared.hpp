@@ -33,15 +33,8 @@ class SharedModel : public Model {
     const Candidates& candidates = x.candidates();
     if (scored_ == candidates.stamp) return scores_.data();
     FASTCB_KERNEL(fold_context(context(x), height_, weights_.data(), width_, slopes_.data()));
-    const std::size_t m = width_ - 1;
-    const CandidateScorer scorer{m,
-                                 means_.data(),
-                                 scales_.data(),
-                                 slopes_.data(),
-                                 actions_.clip(),
-                                 slopes_[m] * action_constant_ + base_score_};
     with_typed(candidates.rows, candidates.dtype, [&](const auto* rows) {
-      FASTCB_KERNEL(score_candidates(rows, shape().n_actions, scorer, scores_.data()));
+      FASTCB_KERNEL(score_candidates(rows, shape().n_actions, scorer(), scores_.data()));
     });
     scored_ = candidates.stamp;
     return scores_.data();
@@ -52,12 +45,14 @@ class SharedModel : public Model {
     learn_products(products(x, action(x, 0)), reward, weight);
     contexts_.learn(x);
     actions_.learn(candidate_);
+    follow_scales();
     refresh();
   }
 
   void serialize(Archive& archive) final {
     archive.part("contexts", contexts_);
     archive.part("actions", actions_);
+    archive.array("scales", scales_.data(), width_ - 1);
     serialize_regression(archive);
     refresh();
   }
@@ -92,10 +87,7 @@ class SharedModel : public Model {
   // A subclass calls it once it is built.
   void refresh() {
     base_score_ = write_weights(weights_.data());
-    for (std::size_t j = 0; j + 1 < width_; ++j) {
-      means_[j] = actions_.mean(j);
-      scales_[j] = actions_.scale(j);
-    }
+    for (std::size_t j = 0; j + 1 < width_; ++j) means_[j] = actions_.mean(j);
     scored_ = 0;
   }
 
@@ -107,7 +99,7 @@ class SharedModel : public Model {
     row.dtype = candidates.dtype;
     row.values = skip(candidates.rows, row.dtype, index * row.size);
     candidate_.read(row);
-    std::copy_n(actions_.transform(candidate_), padded(row.size), u_.data());
+    FASTCB_KERNEL(standardize_candidate(candidate_.values(), scorer(), u_.data()));
     u_[row.size] = action_constant_;
     return u_.data();
   }
@@ -133,6 +125,23 @@ class SharedModel : public Model {
              " make ", count, " weights, over this model's limit of ", most_weights, "; ", cure);
     }
     return shape;
+  }
+
+  CandidateScorer scorer() const {
+    const std::size_t m = width_ - 1;
+    const double offset = slopes_[m] * action_constant_ + base_score_;
+    return {m, means_.data(), scales_.data(), slopes_.data(), actions_.clip(), offset};
+  }
+
+  // Choosing narrows the spread of the chosen rows. Were a scale to follow, it would magnify what
+  // is held against a neglected action, and bury it. So a scale keeps the least value that it has
+  // had, within a factor that lets it recover from outliers.
+  void follow_scales() {
+    constexpr double kLeastShare = 0.25;
+    for (std::size_t j = 0; j + 1 < width_; ++j) {
+      const double scale = actions_.scale(j);
+      scales_[j] = scales_[j] > 0 ? std::clamp(scales_[j], kLeastShare * scale, scale) : scale;
+    }
   }
 
   const float* context(const Row& x) {
