@@ -42,7 +42,7 @@ class Logistic(Model):
     def _build(self, shape: _core.Shape) -> _core.Model:
         if self.covariance == "full":
             return _core.FullLogistic(shape, _core.HalfLife(self.half_life))
-        return _core.DiagonalModel(shape, _core.Link.logistic, _core.HalfLife(self.half_life))
+        return self._build_diagonal(shape, _core.Link.logistic)
 
     def _build_shared(self, shape: _core.Shape) -> _core.Model:
         link, half_life = _core.Link.logistic, _core.HalfLife(self.half_life)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "fastcb/c_api.h"
 #include "fastcb/kernels/isa.hpp"
@@ -57,13 +58,35 @@ struct Candidates {
   std::uint64_t stamp = 0;  // never 0 once there are rows, and new with each call
 };
 
-// Every container ends up here as the same float64 values, so no result can depend on it.
+// A row's values that are not zero, by ascending column.
+struct Nonzeros {
+  std::vector<std::int32_t> columns;
+  std::vector<double> values;
+
+  void resize(std::size_t size) {
+    values.reserve(size);  // so that a lack of memory leaves the two of one length
+    columns.resize(size);
+    values.resize(size);
+  }
+};
+
+// Every container ends up here as the same float64 values, so no result can depend on it. A row is
+// kept in the form in which it came, and the other form is made only for a learner that asks.
 class Row {
  public:
-  explicit Row(int n_features) : size_(n_features), values_(padded(n_features)) {}
+  explicit Row(int n_features) : size_(n_features) {}
 
   // Finite, and padded with zeros.
-  const double* values() const { return values_.data(); }
+  const double* values() const {
+    if (__builtin_expect(!has_values_, 0)) spread();
+    return values_.data();
+  }
+
+  const Nonzeros& nonzeros() const {
+    if (nonzeros_stamp_ != stamp_) gather();
+    return nonzeros_;
+  }
+
   int size() const { return size_; }
 
   // A flag for each action, at least one of them set; null when all are on offer.
@@ -93,6 +116,7 @@ class Row {
              "; pass one value for each feature");
     }
     if (!x.values) refuse("x has no values; point it at ", size_, " features");
+    if (__builtin_expect(!has_values_, 0)) spread();
     const int flags = with_typed(x.values, x.dtype, [&](const auto* values) {
       return FASTCB_KERNEL(read_features(values, size_, values_.data()));
     });
@@ -100,35 +124,88 @@ class Row {
     if (flags == 0) return;
     ++stamp_;
     if (flags & kOutOfRange) {
-      for (int j = 0; j < size_; ++j) check_feature(j);
+      for (int j = 0; j < size_; ++j) check_feature(j, values_[j]);
     }
   }
 
-  // Repeated columns add up, as they do in SciPy.
   [[gnu::noinline]] void read_sparse(const Context& x) {
-    ++stamp_;
-    std::fill(values_.begin(), values_.end(), 0.0);
+    const std::size_t size = in_range("the number of values in x", x.size, 0, INT32_MAX);
+    if (size && !x.values) refuse("x has no values; point it at one for each of its indices");
     with_typed(x.values, x.dtype, [&](const auto* values) {
-      for (std::int64_t i = 0; i < x.size; ++i) {
-        const int column = in_range("a column index of x", x.indices[i], 0, size_ - 1);
-        values_[column] += values[i];
-        check_feature(column);
+      bool changed = nonzeros_stamp_ != stamp_ || size != nonzeros_.columns.size(), tidy = true;
+      nonzeros_.resize(size);
+      std::int32_t last = -1;
+      for (std::size_t i = 0; i < size; ++i) {
+        const std::int32_t column = x.indices[i];
+        const double value = values[i], magnitude = std::fabs(value);
+        changed |= (column != nonzeros_.columns[i]) | (value != nonzeros_.values[i]);
+        tidy &= (column > last) & (magnitude > 0) & (magnitude <= kMaxFeatureMagnitude);
+        nonzeros_.columns[i] = last = column;
+        nonzeros_.values[i] = value;
       }
+      if (changed) {
+        nonzeros_stamp_ = ++stamp_;
+        has_values_ = false;
+      }
+      if (!tidy || last >= size_) read_untidy(x.indices, values, size);
     });
   }
 
-  void check_feature(int column) const {
-    if (!(std::fabs(values_[column]) <= kMaxFeatureMagnitude)) {
-      refuse("x[", column, "] is ", values_[column], "; features must be finite and within +-",
+  // Repeated columns add up in their own type and order, as they do in SciPy's `toarray`.
+  template <class T>
+  [[gnu::noinline]] void read_untidy(const std::int32_t* columns, const T* values,
+                                     std::size_t size) {
+    nonzeros_.resize(0);  // whatever is refused below, those kept so far are valid
+    nonzeros_stamp_ = ++stamp_;
+    has_values_ = false;
+    order_.resize(size);
+    for (std::size_t i = 0; i < size; ++i) {
+      const std::uint64_t column = in_range("a column index of x", columns[i], 0, size_ - 1);
+      order_[i] = column << 32 | i;
+    }
+    std::sort(order_.begin(), order_.end());
+    for (std::size_t i = 0; i < size;) {
+      const std::uint64_t column = order_[i] >> 32;
+      T sum = 0;
+      for (; i < size && order_[i] >> 32 == column; ++i) sum += values[order_[i] & UINT32_MAX];
+      check_feature(column, sum);
+      if (sum == 0) continue;
+      nonzeros_.columns.push_back(column);
+      nonzeros_.values.push_back(sum);
+    }
+  }
+
+  [[gnu::noinline]] void spread() const {
+    values_.assign(padded(size_), 0.0);
+    for (std::size_t i = 0; i < nonzeros_.columns.size(); ++i) {
+      values_[nonzeros_.columns[i]] = nonzeros_.values[i];
+    }
+    has_values_ = true;
+  }
+
+  [[gnu::noinline]] void gather() const {
+    nonzeros_.resize(FASTCB_KERNEL(count_nonzeros(values_.data(), values_.size())));
+    FASTCB_KERNEL(gather_nonzeros(values_.data(), values_.size(), nonzeros_.columns.data(),
+                                  nonzeros_.values.data()));
+    nonzeros_stamp_ = stamp_;
+  }
+
+  static void check_feature(int column, double value) {
+    if (!(std::fabs(value) <= kMaxFeatureMagnitude)) {
+      refuse("x[", column, "] is ", value, "; features must be finite and within +-",
              kMaxFeatureMagnitude, ", so fill in or rescale this one");
     }
   }
 
   int size_;
-  Buffer<double> values_;
+  mutable bool has_values_ = false;
+  mutable Buffer<double> values_;
   const std::uint8_t* available_ = nullptr;
   Candidates candidates_;
   std::uint64_t stamp_ = 1;
+  mutable std::uint64_t nonzeros_stamp_ = 1;
+  mutable Nonzeros nonzeros_;
+  std::vector<std::uint64_t> order_;  // scratch: a column above a position
 };
 
 }  // namespace fastcb

@@ -39,3 +39,24 @@ int read_features(const T* values, std::size_t size, double* row) {
   return static_cast<int>(
       or_lanes(((copy.too_large < 0) & int{kOutOfRange}) | ((copy.changed != 0) & int{kChanged})));
 }
+
+// In these two, `row` and its size are padded.
+inline std::size_t count_nonzeros(const double* row, std::size_t size) {
+  Vector<std::int64_t> count{};
+  for (std::size_t j = 0; j < size; j += kLanes<double>) count -= load(row + j) != 0;
+  return sum_lanes(count);
+}
+
+inline void gather_nonzeros(const double* row, std::size_t size, std::int32_t* columns,
+                            double* values) {
+  for (std::size_t first = 0; first < size; first += kPadding) {
+    Vector<std::int64_t> any{};
+    for (std::size_t j = 0; j < kPadding; j += kLanes<double>) any |= load(row + first + j) != 0;
+    if (!or_lanes(any)) continue;
+    for (std::size_t j = first; j < first + kPadding; ++j) {
+      if (row[j] == 0) continue;
+      *columns++ = j;
+      *values++ = row[j];
+    }
+  }
+}

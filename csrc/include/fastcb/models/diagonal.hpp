@@ -94,7 +94,8 @@ class DiagonalRegressors {
   // identity link, unclipped, and otherwise its reward. No weight moves it past the target.
   void learn(std::size_t index, const float* z, float predicted, float target, float weight = 1) {
     const float residual = weight * (target - predicted);
-    const float curvature = weight * (link_ == Link::kLogistic ? chord(predicted, target) : 1);
+    const float curvature =
+        weight * (link_ == Link::kLogistic ? sigmoid_chord(predicted, target) : 1);
     const Regressor regressor = state_of(index);
     if (half_life_.forgets()) {
       const double kept = half_life_.kept_after(++updates_ - faded_at_[index]);
@@ -133,15 +134,6 @@ class DiagonalRegressors {
   static Prior prior_for(Link link, int n_features) {
     const float root = std::sqrt(n_features);
     return link == Link::kLogistic ? Prior{0.5f * root, 1} : Prior{8 * root, 10};
-  }
-
-  // At least the slope of the sigmoid's chord between two of its values, so that a Newton step
-  // with this curvature stops short of the target, and moves a logit by at most 5. The slope is the
-  // logarithmic mean of `up` and `down`, which such a blend of their other means bounds.
-  static float chord(float predicted, float target) {
-    const float up = target * (1 - predicted), down = predicted * (1 - target);
-    const bool at_an_end = target == 0 || target == 1;
-    return 0.2f * (up + down) + (at_an_end ? 0 : 0.6f * std::sqrt(up * down));
   }
 
   Regressor state_of(std::size_t index) {

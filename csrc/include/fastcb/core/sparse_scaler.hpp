@@ -1,0 +1,265 @@
+// Brings the features of wide rows to one scale, at the cost of their non-zeros.
+//
+// A column is divided by the root mean square of its non-zero values, so a zero stays a zero and
+// an indicator stays 1. A column that is non-zero in most rows is *common*, and is standardised:
+// there are few of those, and an age or a price says little until it is centred.
+//
+// As in the Standardizer, a column's two extremes stay out of its moments, no other value counts
+// as more than kReach deviations, and a common column that runs ahead of its own mean becomes 0.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "fastcb/core/column_slots.hpp"
+#include "fastcb/core/context.hpp"
+#include "fastcb/core/half_life.hpp"
+
+namespace fastcb {
+
+// One scaled feature of a row.
+struct Term {
+  std::int32_t slot;  // ColumnSlots::kUnseen, until the column has been learned from
+  float z;
+  float frequency;  // the share of rows in which the column was not zero
+  float kept;       // set by `learn`: what the half-life has left since the column's last turn
+  std::int32_t column;
+  double value;
+};
+
+class SparseScaler {
+ public:
+  explicit SparseScaler(HalfLife half_life = {}) : half_life_(half_life) {
+    slots_.add(kConstant);
+    statistics_.push_back(Statistics::starting_at(1));
+  }
+
+  std::size_t slots() const { return slots_.size(); }
+
+  // The mean number of terms in a row.
+  double mean_terms() const { return mean_terms_; }
+
+  // A constant 1 in slot 0, the row's non-zeros, and the common columns. Valid until the next call.
+  const std::vector<Term>& transform(const Row& x) {
+    if (stamp_ == x.stamp()) return terms_;
+    const Nonzeros& row = x.nonzeros();
+    // The common columns come first, and are zero unless the row says otherwise.
+    terms_.resize(1 + commons_.size() + row.columns.size());
+    Term* const common = terms_.data() + 1;
+    Term* next = common + commons_.size();
+    for (Term* term = common; term != next; ++term) term->value = 0;
+    terms_[0] = {0, 1, kConstantFrequency, 1, kConstant, 1};
+    const double per_row = 1 / std::max(rows_, 1.0);
+    for (std::size_t i = 0; i < row.columns.size(); ++i) {
+      const std::int32_t column = row.columns[i], slot = slots_.find(column);
+      const double value = row.values[i];
+      if (slot == ColumnSlots::kUnseen) {
+        *next++ = {slot, value > 0 ? 1.0f : -1.0f, 0, 1, column, value};
+      } else if (const Statistics& seen = statistics_[slot]; seen.place == kRare) {
+        const float z = clipped(value * seen.scale, kRareClip);
+        *next++ = {slot, z, static_cast<float>(seen.count * per_row), 1, column, value};
+      } else {
+        common[seen.place].value = value;
+      }
+    }
+    for (std::size_t place = 0; place < commons_.size(); ++place) {
+      const Statistics& seen = statistics_[commons_[place]];
+      const double value = common[place].value;
+      const float z = std::fabs(seen.lead) > kTrendingLead ? 0 : seen.standardized(value);
+      common[place] = {commons_[place], z, static_cast<float>(kCommonShare), 1, 0, value};
+    }
+    terms_.resize(next - terms_.data());
+    stamp_ = x.stamp();
+    return terms_;
+  }
+
+  // Returns the terms that `transform` gave before this call, each of which now has a slot.
+  const std::vector<Term>& learn(const Row& x) {
+    transform(x);
+    reserve(terms_.size());
+    stamp_ = 0;
+    ++clock_;
+    rows_ = rows_ * kept_per_row_ + 1;
+    mean_terms_ += (terms_.size() - mean_terms_) / rows_;
+    const std::size_t common_terms = commons_.size();
+    terms_[0].kept = kept_per_row_;
+    for (std::size_t i = 1; i <= common_terms; ++i) learn_common(terms_[i]);
+    for (std::size_t i = common_terms + 1; i < terms_.size(); ++i) learn_rare(terms_[i]);
+    return terms_;
+  }
+
+  void serialize(Archive& archive) {
+    archive.part("slots", slots_);
+    archive.require(slots_.find(kConstant) == 0, "slots.columns", "lacks the constant");
+    archive.count("clock", clock_);
+    archive.value("rows", rows_);
+    archive.value("mean_terms", mean_terms_);
+    archive.require(rows_ >= 0 && mean_terms_ >= 1, "rows", "is out of range");
+    statistics_.resize(slots());
+    const std::pair<const char*, double Statistics::*> fields[] = {
+        {"count", &Statistics::count}, {"mean", &Statistics::mean},
+        {"low", &Statistics::low},     {"variance", &Statistics::variance},
+        {"high", &Statistics::high},   {"scale", &Statistics::scale},
+        {"lead", &Statistics::lead},   {"seen_at", &Statistics::seen_at}};
+    std::vector<double> values(slots());
+    for (const auto& [name, field] : fields) {
+      for (std::size_t j = 0; j < slots() && !archive.loading(); ++j) {
+        values[j] = statistics_[j].*field;
+      }
+      archive.array(name, values.data(), slots());
+      for (std::size_t j = 0; j < slots() && archive.loading(); ++j) {
+        statistics_[j].*field = values[j];
+      }
+    }
+    archive.vector("commons", commons_);
+    stamp_ = 0;
+    if (!archive.loading()) return;
+    for (const Statistics& seen : statistics_) {
+      archive.require(seen.count >= 0 && seen.count <= 2 * rows_, "count", "is out of range");
+      archive.require(seen.seen_at <= clock_, "seen_at", "is out of range");
+    }
+    for (std::size_t place = 0; place < commons_.size(); ++place) {
+      const std::size_t slot = commons_[place];
+      const bool valid = slot > 0 && slot < slots() && statistics_[slot].place == kRare;
+      archive.require(valid, "commons", "is out of range");
+      statistics_[slot].place = place;
+    }
+  }
+
+ private:
+  static constexpr std::int32_t kConstant = -1;
+  static constexpr float kConstantFrequency = 0.25f;  // so that its prior is not too firm
+  static constexpr std::int32_t kRare = -1;
+  static constexpr double kRareClip = 3, kCommonClip = 5;
+  static constexpr double kReach = 10;
+  static constexpr double kTrendingLead = 1.1;
+  static constexpr double kLeastVariance = 1e-200;
+  // The gap between these shares keeps a column from changing sides again and again.
+  static constexpr double kCommonShare = 0.5, kRareShare = 0.35;
+  static constexpr double kFewestCommon = 8;
+
+  static float clipped(double z, double bound) { return std::min(std::max(z, -bound), bound); }
+
+  // The moments of a rare column leave out its zeros.
+  struct Statistics {
+    double scale = 0;
+    double count = 0;            // of non-zeros, as of `seen_at`
+    std::int32_t place = kRare;  // in `commons_`
+    double low = 0, high = 0;
+    double mean = 0, variance = 0;
+    double seen_at = 0;  // kept only in order to forget
+    double lead = 0;     // the mean of the standardised values, as they came
+
+    static Statistics starting_at(double value) {
+      Statistics first{0, 0, kRare, value, value, value};
+      first.rescale();
+      return first;
+    }
+
+    float standardized(double value) const { return clipped((value - mean) * scale, kCommonClip); }
+
+    void rescale() {
+      scale = 1 / std::sqrt(variance + (place == kRare ? mean * mean : 0) + kLeastVariance);
+    }
+
+    // `values` counts this one, and the two that are held back as extremes.
+    void add(double value, double values) {
+      const double admitted = std::min(std::max(value, low), high);
+      low = std::min(low, value);
+      high = std::max(high, value);
+      if (values <= 3) {
+        mean = admitted;
+        variance = 0;
+      } else {
+        const double reach = kReach * kReach * (variance > 0 ? variance : mean * mean);
+        double deviation = admitted - mean;
+        if (deviation * deviation > reach) deviation = std::copysign(std::sqrt(reach), deviation);
+        const double rate = 1 / (values - 2);
+        mean += rate * deviation;
+        variance = (1 - rate) * (variance + rate * deviation * deviation);
+        if (variance < kLeastVariance) variance = 0;
+      }
+      rescale();
+    }
+  };
+
+  // So that running out of memory changes nothing.
+  void reserve(std::size_t more) {
+    const auto grow = [&](auto& list) {
+      if (list.size() + more > list.capacity()) list.reserve(2 * list.size() + more);
+    };
+    slots_.reserve(slots() + more);
+    grow(statistics_);
+    grow(commons_);
+  }
+
+  void learn_rare(Term& term) {
+    if (term.slot == ColumnSlots::kUnseen) {
+      term.slot = slots_.add(term.column);
+      statistics_.push_back(Statistics::starting_at(term.value));
+    }
+    Statistics& seen = statistics_[term.slot];
+    if (half_life_.forgets()) {
+      const double kept = half_life_.kept_after(clock_ - seen.seen_at);
+      term.kept = kept;
+      seen.count *= kept;
+      seen.seen_at = clock_;
+    }
+    seen.count += 1;
+    // An indicator's moments never change.
+    if (term.value != seen.low || term.value != seen.high) seen.add(term.value, seen.count);
+    if (seen.count > kCommonShare * rows_ && seen.count >= kFewestCommon) make_common(term.slot);
+  }
+
+  void learn_common(Term& term) {
+    Statistics& seen = statistics_[term.slot];
+    term.kept = kept_per_row_;
+    seen.count = seen.count * kept_per_row_ + (term.value != 0);
+    seen.seen_at = clock_;
+    seen.lead += (seen.standardized(term.value) - seen.lead) / rows_;
+    seen.add(term.value, rows_);
+    if (seen.count < kRareShare * rows_) make_rare(term.slot);
+  }
+
+  [[gnu::noinline]] void make_common(std::int32_t slot) {
+    Statistics& seen = statistics_[slot];
+    if (const double share = seen.count / rows_; share < 1) {
+      seen.variance = share * (seen.variance + (1 - share) * seen.mean * seen.mean);
+      seen.mean *= share;
+      seen.low = std::min(seen.low, 0.0);
+      seen.high = std::max(seen.high, 0.0);
+    }
+    seen.place = commons_.size();
+    seen.lead = 0;
+    seen.rescale();
+    commons_.push_back(slot);
+  }
+
+  [[gnu::noinline]] void make_rare(std::int32_t slot) {
+    Statistics& seen = statistics_[slot];
+    commons_[seen.place] = commons_.back();
+    statistics_[commons_.back()].place = seen.place;
+    commons_.pop_back();
+    const double squares = (seen.variance + seen.mean * seen.mean) / kRareShare;
+    seen.mean /= kRareShare;
+    seen.variance = std::max(squares - seen.mean * seen.mean, 0.0);
+    seen.place = kRare;
+    seen.rescale();
+  }
+
+  HalfLife half_life_;
+  double kept_per_row_ = half_life_.kept_after(1);
+  std::int64_t clock_ = 0;
+  double rows_ = 0;  // those that the half-life has left
+  double mean_terms_ = 1;
+  ColumnSlots slots_;
+  Buffer<Statistics> statistics_;
+  std::vector<std::int32_t> commons_;
+  std::vector<Term> terms_;
+  std::uint64_t stamp_ = 0;
+};
+
+}  // namespace fastcb
