@@ -49,9 +49,11 @@ __all__: list[str] = [
     "Trees",
     "Uniform",
     "UserClass",
+    "WideModel",
     "active_isa",
     "fill_blas",
     "force_isa",
+    "is_wide",
     "largest_normal_chances",
     "learn_weighted",
     "raise_last_error",
@@ -263,6 +265,9 @@ class SharedSecondOrder(Model):
         half_life: HalfLife,
     ) -> None: ...
 
+class WideModel(Model):
+    def __init__(self, shape: Shape, link: Link, half_life: HalfLife) -> None: ...
+
 class Exp4(Learner):
     def __init__(
         self,
@@ -459,6 +464,7 @@ class LinTS(ModelLearner):
 def active_isa() -> str: ...
 def fill_blas(capsules: dict) -> None: ...
 def force_isa(name: str) -> None: ...
+def is_wide(shape: Shape) -> bool: ...
 def largest_normal_chances(
     normals: collections.abc.Sequence[
         tuple[
