@@ -49,7 +49,8 @@ class Run:
         Parameters
         ----------
         policies : PolicyClass, optional
-            Measure against the policy that the class's oracle finds best over the whole run.
+            Measure against the policy that the class's oracle finds best over the whole run;
+            `PolicyClass` says how it plays when some actions are not on offer.
             By default, measure against each round's best action on offer.
         means : array_like of shape (T, n_actions), optional
             The expected rewards. Both sides then use them, which gives the pseudo-regret.
@@ -65,15 +66,15 @@ class Run:
                 raise ValueError(f"{first_where('means', table, faulty)}; pass finite rewards")
         if coerce("policies", policies, PolicyClass | None) is None or policies is None:
             best = rounds.best(table)
-        elif rounds.mask is None and rounds.candidates is None:
+        elif rounds.candidates is None:
             shape = _core.Shape(
                 rounds.n_actions, rounds.rows.columns or rounds.rows.values.shape[1]
             )
-            best = policies._best_rewards(shape, rounds.rows, table)
+            best = policies._best_rewards(shape, rounds, table)
         else:
             raise ValueError(
-                "policies was given, but the run had available=, action_features= or retired "
-                "actions, which a policy does not heed; call regret() without it"
+                "policies was given, but the run had action_features=, which a policy does not "
+                "heed; call regret() without it"
             )
         return np.cumsum(np.subtract(best, table.take(rounds.cells(self.actions)), dtype=float))
 

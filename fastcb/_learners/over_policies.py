@@ -12,6 +12,8 @@ class PolicyLearner(Learner):
 
     policies: PolicyClass
 
+    accepts_available = True
+
     @property
     def _context_shape(self) -> tuple[int, ...]:
         return self.policies._context_shape(self.n_actions, self.n_features)
@@ -19,11 +21,19 @@ class PolicyLearner(Learner):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OracleLearner(PolicyLearner):
-    """A learner that reaches its class through the oracle alone."""
+    """A learner that reaches its class through the oracle alone.
+
+    It accepts ``available=`` only over a class that ranks the actions.
+    """
 
     policies: PolicyClass = field(default_factory=Linear)
 
     needs = "oracle"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.policies.ranks_actions:
+            self._set("accepts_available", False)
 
     @property
     def oracle_calls(self) -> int:

@@ -16,6 +16,8 @@ class PerturbedLeader(OracleLearner):
 
     contexts: Any = field(repr=False)
 
+    accepts_available = False
+
     def clone(self, *, seed: int | EllipsisType | None = ...) -> Self:
         """Return an untrained learner with the same arguments, or with another ``seed``."""
         twin = super().clone(seed=seed)

@@ -1,19 +1,35 @@
 """The bases of the policy classes."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastcb import _core
 from fastcb._arguments import Configured
-from fastcb._contexts import Rows
+from fastcb._rounds import Rounds
+
+
+def earned_by_advice(table: NDArray[Any], mask: NDArray[np.bool_] | None) -> NDArray[Any]:
+    """Return the rewards, with the mean of those on offer in place of each of the others."""
+    if mask is None:
+        return table
+    return np.where(mask, table, table.mean(1, float, keepdims=True, where=mask))
 
 
 @dataclass(frozen=True, eq=False)
 class PolicyClass(Configured):
-    """A set of policies with an oracle. It holds no training, so learners can share one."""
+    """A set of policies with an oracle. It holds no training, so learners can share one.
+
+    Attributes
+    ----------
+    ranks_actions : bool
+        Whether a policy scores every action, and so plays its best on offer under ``available=``.
+        Any other plays uniformly among those on offer whenever its own action is not.
+    """
+
+    ranks_actions: ClassVar[bool] = False
 
     _family = "policies"
     _description = "a class from fastcb.policies, such as Linear()"
@@ -28,9 +44,13 @@ class PolicyClass(Configured):
         """Return what users see of a policy that native code describes by `numbers`."""
         return numbers
 
-    def _best_rewards(self, shape: _core.Shape, rows: Rows, table: NDArray[Any]) -> NDArray[Any]:
+    def _best_rewards(
+        self, shape: _core.Shape, rounds: Rounds, table: NDArray[Any]
+    ) -> NDArray[Any]:
         """Return what the best policy in hindsight earns in each round."""
-        actions = self._build(shape).best_in_hindsight(rows.view(), table)
+        if not self.ranks_actions:
+            table = earned_by_advice(table, rounds.mask)
+        actions = self._build(shape).best_in_hindsight(rounds.view(), table)
         return table[np.arange(len(table)), actions]
 
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from fastcb import _core
 from fastcb._arrays import indices, numeric
-from fastcb._contexts import Rows
-from fastcb.policies._base import FiniteClass
+from fastcb._rounds import Rounds
+from fastcb.policies._base import FiniteClass, earned_by_advice
 
 
 def _frozen_copy(name: str, array: NDArray[Any], dtype: type, *axes: str) -> NDArray[Any]:
@@ -76,6 +76,8 @@ class LinearSet(FiniteClass):
 
     weights: Any
 
+    ranks_actions = True
+
     def __post_init__(self) -> None:
         weights = numeric("weights", self.weights)
         axes = ("policies", "actions", "features")
@@ -119,10 +121,14 @@ class Advice(FiniteClass):
     def _context_shape(self, n_actions: int, n_features: int) -> tuple[int, ...]:
         return (self.n,) if n_features == self.n else (self.n, n_actions)
 
-    def _best_rewards(self, shape: _core.Shape, rows: Rows, table: NDArray[Any]) -> NDArray[Any]:
+    def _best_rewards(
+        self, shape: _core.Shape, rounds: Rounds, table: NDArray[Any]
+    ) -> NDArray[Any]:
         if shape.n_features == self.n:
-            return super()._best_rewards(shape, rows, table)
+            return super()._best_rewards(shape, rounds, table)
         self._build(shape)  # refuses a run whose contexts are not this advice
-        advice = rows.dense().reshape(len(table), self.n, shape.n_actions)
-        earned: NDArray[Any] = np.einsum("tnk,tk->nt", advice, table, dtype=float)
+        advice = rounds.rows.dense().reshape(len(table), self.n, shape.n_actions)
+        earned: NDArray[Any] = np.einsum(
+            "tnk,tk->nt", advice, earned_by_advice(table, rounds.mask), dtype=float
+        )
         return np.asarray(earned[earned.sum(axis=1).argmax()])

@@ -25,7 +25,9 @@ class Linear(PolicyClass):
     Features are standardised online and clipped at 5 deviations. The oracle regresses each
     action's rewards on them and plays the largest prediction. That is an approximate argmax, so
     the guarantees that assume an exact oracle do not cover it. Evaluating a policy costs K d; an
-    oracle call costs d^2 for each new row, d^3 / 3, and K d for each row that has a bonus.
+    oracle call costs d^2 for each new row, d^3 / 3, and K d for each row that has a bonus. With
+    ``available=``, each action is regressed on the rounds that offered it, which multiplies the
+    first two costs by up to K.
 
     Parameters
     ----------
@@ -45,6 +47,8 @@ class Linear(PolicyClass):
 
     ridge: float = 0.5
     denoise: bool = True
+
+    ranks_actions = True
 
     def _build(self, shape: _core.Shape) -> _core.PolicyClass:
         load_blas()

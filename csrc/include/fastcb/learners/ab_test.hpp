@@ -50,7 +50,7 @@ class ABTest final : public PolicyLearner<FiniteClass> {
   }
 
   void distribution(const Row& x, double* p) override {
-    if (testing() || policies_->randomized()) return lottery_.distribution(x, p);
+    if (testing() || policies_->randomized() || x.available()) return lottery_.distribution(x, p);
     std::fill_n(p, n_actions(), 0.0);
     p[best_action(x)] = 1;
   }
@@ -79,7 +79,7 @@ class ABTest final : public PolicyLearner<FiniteClass> {
     start_pass();
   }
 
-  int best_action(const Row& x) override { return lottery_.likeliest_action(leader_, x); }
+  int best_action(const Row& x) override { return policies_->likeliest_action(leader_, x); }
 
   void serialize_rule(Archive& archive) override {
     archive.count("horizon", horizon_);

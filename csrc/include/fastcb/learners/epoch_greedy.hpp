@@ -30,12 +30,13 @@ class EpochGreedy final : public OracleLearner {
   bool exploring() const { return rounds_ >= scheduled_ || oracle_->deployed().empty(); }
 
   void distribution(const Row& x, double* p) override {
-    std::fill_n(p, n_actions(), exploring() ? 1.0 / n_actions() : 0.0);
-    if (!exploring()) p[best_action(x)] = 1;
+    if (exploring()) return fill_uniform(x.available(), n_actions(), p);
+    std::fill_n(p, n_actions(), 0.0);
+    p[best_action(x)] = 1;
   }
 
   Choice draw(const Row& x) override {
-    if (exploring()) return {random_.below(n_actions()), 1.0 / n_actions()};
+    if (exploring()) return draw_uniform(x.available(), n_actions(), random_);
     return {oracle_->act(x)[0], 1.0};
   }
 

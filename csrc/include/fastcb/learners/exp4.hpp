@@ -45,7 +45,10 @@ class Exp4 final : public PolicyLearner<FiniteClass> {
   void distribution(const Row& x, double* p) override {
     weights_.mean_advice(x, eta_, p);
     if (gamma_ == 0) return;
-    for (int a = 0; a < n_actions(); ++a) p[a] = (1 - gamma_) * p[a] + gamma_ / n_actions();
+    const double floor = gamma_ / count_offered(x.available(), n_actions());
+    for (int a = 0; a < n_actions(); ++a) {
+      p[a] = is_offered(x.available(), a) ? (1 - gamma_) * p[a] + floor : 0;
+    }
   }
 
   void learn(const Row& x, const Feedback& feedback) override {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <numeric>
+#include <vector>
 
 #include "fastcb/policies/finite_class.hpp"
 
@@ -18,7 +19,8 @@ class ExpertWeights {
         totals_(padded(experts.size())),
         gaps_(totals_.size()),
         weights_(std::min(kBlock, totals_.size())),
-        scratch_(totals_.size()) {
+        gains_(n_actions_),
+        actions_(experts) {
     // Padding must never lead.
     std::fill(totals_.begin() + experts.size(), totals_.end(), -HUGE_VAL);
   }
@@ -32,9 +34,11 @@ class ExpertWeights {
       FASTCB_KERNEL(measure_gaps(totals_.data(), totals_.size(), top_, gaps_.data()));
     gaps_known_ = true;
     std::fill_n(q, n_actions_, 0.0);
+    const Action* actions = experts_.randomized() ? nullptr : actions_(x);
     for (std::size_t first = 0; first < experts_.size(); first += kBlock) {
-      add_advice(x, rate, first, std::min(kBlock, experts_.size() - first), q);
+      add_advice(x, actions, rate, first, std::min(kBlock, experts_.size() - first), q);
     }
+    move_mass_to_offer(x.available(), n_actions_, q);
     const double sum = std::accumulate(q, q + n_actions_, 0.0);
     for (int a = 0; a < n_actions_; ++a) q[a] /= sum;
     return sum;
@@ -43,6 +47,11 @@ class ExpertWeights {
   // Each expert gains in proportion to its advice for one action.
   void credit(const Row& x, int action, double gain) {
     if (gain == 0) return;
+    if (x.available()) {
+      std::fill(gains_.begin(), gains_.end(), 0.0);
+      gains_[action] = gain;
+      return credit(x, gains_.data());
+    }
     if (experts_.randomized()) {
       for (std::size_t i = 0; i < experts_.size(); ++i) {
         totals_[i] += gain * x.values()[i * n_actions_ + action];
@@ -50,30 +59,36 @@ class ExpertWeights {
       return find_top();
     }
     totals_changed(
-        FASTCB_KERNEL(credit_followers(totals_.data(), actions(x), totals_.size(), action, gain)));
+        FASTCB_KERNEL(credit_followers(totals_.data(), actions_(x), totals_.size(), action, gain)));
   }
 
-  // The same, with a gain for every action.
-  void credit(const Row& x, const double* gains) {
+  // The same, with a gain for every action on offer. It overwrites the others.
+  void credit(const Row& x, double* gains) {
+    if (x.available()) average_unoffered(x.available(), gains);
     if (experts_.randomized()) {
       const double* advice = x.values();
       for (std::size_t i = 0; i < experts_.size(); ++i, advice += n_actions_) {
         totals_[i] += std::inner_product(advice, advice + n_actions_, gains, 0.0);
       }
     } else {
-      FASTCB_KERNEL(credit_all(totals_.data(), actions(x), experts_.size(), gains));
+      FASTCB_KERNEL(credit_all(totals_.data(), actions_(x), experts_.size(), gains));
     }
     find_top();
   }
 
-  // The likeliest action of the expert with the largest total.
+  // The likeliest action of the expert with the largest total, among those who advise one on offer.
   int leader_action(const Row& x) {
     if (leader_ == kStale) {
       leader_ = std::find(totals_.begin(), totals_.end(), top_) - totals_.begin();
     }
-    if (!experts_.randomized()) return experts_.action(leader_, x.values());
-    const double* advice = x.values() + leader_ * n_actions_;
-    return std::max_element(advice, advice + n_actions_) - advice;
+    std::size_t best = leader_;
+    if (const Offer offered = x.available(); offered && !experts_.randomized()) {
+      const Action* advice = actions_(x);
+      for (std::size_t i = 0; i < experts_.size(); ++i) {
+        if (offered[advice[i]] && (!offered[advice[best]] || totals_[i] > totals_[best])) best = i;
+      }
+    }
+    return experts_.likeliest_action(best, x);
   }
 
   void reset() {
@@ -91,13 +106,16 @@ class ExpertWeights {
   // Short enough for accurate float32 sums, and for the first cache.
   static constexpr std::size_t kBlock = 2048;
 
-  const Action* actions(const Row& x) {
-    if (stamp_ != x.stamp()) actions_ = experts_.actions(x.values(), scratch_.data());
-    stamp_ = x.stamp();
-    return actions_;
+  // Advice that is not on offer counts as uniform play.
+  void average_unoffered(Offer offered, double* gains) const {
+    double mean = 0;
+    for (int a = 0; a < n_actions_; ++a) mean += offered[a] ? gains[a] : 0;
+    mean /= count_offered(offered, n_actions_);
+    for (int a = 0; a < n_actions_; ++a) gains[a] = offered[a] ? gains[a] : mean;
   }
 
-  void add_advice(const Row& x, double rate, std::size_t first, std::size_t count, double* q) {
+  void add_advice(const Row& x, const Action* actions, double rate, std::size_t first,
+                  std::size_t count, double* q) {
     float* weights = weights_.data();
     FASTCB_KERNEL(exponential_weights(&gaps_[first], count, rate, weights));
     if (experts_.randomized()) {
@@ -107,7 +125,7 @@ class ExpertWeights {
       }
     } else {
       std::fill(weights + count, weights + padded(count), 0.0f);
-      FASTCB_KERNEL(weigh_all_actions(weights, actions(x) + first, count, n_actions_, q));
+      FASTCB_KERNEL(weigh_all_actions(weights, actions + first, count, n_actions_, q));
     }
   }
 
@@ -127,9 +145,8 @@ class ExpertWeights {
   Buffer<float> gaps_;
   bool gaps_known_ = false;
   Buffer<float> weights_;
-  Buffer<Action> scratch_;
-  const Action* actions_ = nullptr;
-  std::uint64_t stamp_ = 0;
+  std::vector<double> gains_;
+  LatestActions actions_;
 };
 
 }  // namespace fastcb

@@ -75,11 +75,13 @@ class ILTCB final : public OracleLearner {
  private:
   // The deployed policies are the leader, who takes the mass that Q leaves, and then Q's support.
   void distribution(const Row& x, double* p) override {
-    std::fill_n(p, n_actions(), mu_);
-    if (solved_at_ == 0) return;
+    const Offer offered = x.available();
+    if (solved_at_ == 0) return fill_uniform(offered, n_actions(), p);
+    fill_offered(offered, n_actions(), mu_, p);
     const Action* actions = oracle_->act(x);
     const double free = 1 - n_actions() * mu_;
-    double leaders_share = free;
+    // The floors of actions not on offer go to the leader too, which lowers no one's probability.
+    double leaders_share = 1 - count_offered(offered, n_actions()) * mu_;
     for (std::size_t i = 0; i < weights_.size(); ++i) {
       // Most agree with the leader, and would each wait for the last sum in memory.
       if (actions[i + 1] == actions[0]) continue;

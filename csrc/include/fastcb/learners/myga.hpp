@@ -76,7 +76,7 @@ class MYGA final : public PolicyLearner<FiniteClass> {
   // Finds q, the mixture of all the experts. It is a fixed point, as the auxiliary ones advise on
   // q.
   void solve(const Row& x) {
-    if (solved_stamp_ == x.stamp()) return;
+    if (solved_stamp_ == x.stamp() && !x.available()) return;
     const double real_weight = experts_.mean_advice(x, eta_, z_.data()) * real_scale_;
     std::iota(order_.begin(), order_.end(), 0);
     std::sort(order_.begin(), order_.end(),
@@ -90,7 +90,7 @@ class MYGA final : public PolicyLearner<FiniteClass> {
       majority_mass_ -= q_[order_[i]] = minority_share(real_weight, z_[order_[i]]);
     }
     for (int i = 0; i < majority_; ++i) q_[order_[i]] = z_[order_[i]] / majority_z * majority_mass_;
-    solved_stamp_ = x.stamp();
+    solved_stamp_ = x.available() ? 0 : x.stamp();  // a stamp ignores the offer
   }
 
   // The least q with q = W z / (W + the weight of the thresholds that cut q away).

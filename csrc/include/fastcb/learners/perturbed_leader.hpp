@@ -102,6 +102,8 @@ class PerturbedLeader : public OracleLearner {
     on_reseed();
   }
 
+  bool accepts_available() const final { return false; }
+
   // What the deployed policies are. They are only a cache, which a look may fill.
   enum class Deployed { kNothingUseful, kLeader, kPerturbed };
 

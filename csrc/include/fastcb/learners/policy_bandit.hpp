@@ -58,7 +58,7 @@ class PolicyBandit final : public PolicyLearner<FiniteClass> {
 
   int best_action(const Row& x) override {
     if (!leader_) leader_ = std::find(totals_.begin(), totals_.end(), top_) - totals_.begin();
-    return lottery_.likeliest_action(*leader_, x);
+    return policies_->likeliest_action(*leader_, x);
   }
 
   void serialize_rule(Archive& archive) override {

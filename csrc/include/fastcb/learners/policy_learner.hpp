@@ -31,6 +31,7 @@ class PolicyLearner : public Learner {
     }
   }
 
+  bool accepts_available() const override { return true; }
   bool restricts_contexts() const override { return policies_->restricts_contexts(); }
   void check_context(const Row& x) const override { policies_->check_context(x); }
 
@@ -52,9 +53,11 @@ class OracleLearner : public PolicyLearner<PolicyClass> {
   OracleLearner(const Settings& settings, std::shared_ptr<const PolicyClass> policies)
       : PolicyLearner(settings, std::move(policies)), oracle_(policies_->make_oracle()) {}
 
+  bool accepts_available() const override { return policies_->ranks_actions(); }
+
   // Until a policy is deployed there is no best action; afterwards the first policy names it.
   int best_action(const Row& x) override {
-    return oracle_->deployed().empty() ? 0 : oracle_->act(x)[0];
+    return oracle_->deployed().empty() ? nth_offered(x.available(), 0) : oracle_->act(x)[0];
   }
 
   std::unique_ptr<Oracle> oracle_;

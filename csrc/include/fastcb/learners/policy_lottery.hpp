@@ -21,7 +21,7 @@ class PolicyLottery {
       : policies_(policies),
         n_actions_(policies.shape().n_actions),
         weights_(padded(policies.size())),
-        scratch_(weights_.size()) {}
+        actions_(policies) {}
 
   // One for each policy, then padding that must stay 0.
   float* weights() { return weights_.data(); }
@@ -34,33 +34,41 @@ class PolicyLottery {
         for (int a = 0; a < n_actions_; ++a) p[a] += weights_[i] * x.values()[i * n_actions_ + a];
       }
     } else {
-      FASTCB_KERNEL(weigh_all_actions(weights_.data(), actions(x), weights_.size(), n_actions_, p));
+      FASTCB_KERNEL(
+          weigh_all_actions(weights_.data(), actions_(x), weights_.size(), n_actions_, p));
     }
+    move_mass_to_offer(x.available(), n_actions_, p);
     const double sum = std::accumulate(p, p + n_actions_, 0.0);
     for (int a = 0; a < n_actions_; ++a) p[a] /= sum;
   }
 
   // Nobody wins if no policy of any weight plays the action, as can happen with a late reward.
   std::optional<Winner> redraw(const Row& x, int action, Random& random) {
+    if (x.available()) return redraw_on_offer(x, action, random);
     if (policies_.randomized()) {
       const double* advice = x.values() + action;
       return draw([&](std::size_t i) { return advice[i * n_actions_] * weights_[i]; }, random);
     }
-    const Action* played = actions(x);
+    const Action* played = actions_(x);
     return draw([&](std::size_t i) { return (played[i] == action) * weights_[i]; }, random);
   }
 
-  int likeliest_action(std::size_t policy, const Row& x) const {
-    if (!policies_.randomized()) return policies_.action(policy, x.values());
-    const double* advice = x.values() + policy * n_actions_;
-    return std::max_element(advice, advice + n_actions_) - advice;
-  }
-
  private:
-  const Action* actions(const Row& x) {
-    if (stamp_ != x.stamp()) actions_ = policies_.actions(x.values(), scratch_.data());
-    stamp_ = x.stamp();
-    return actions_;
+  std::optional<Winner> redraw_on_offer(const Row& x, int action, Random& random) {
+    const Offer offered = x.available();
+    const double stray = 1.0 / count_offered(offered, n_actions_);
+    // The chance that advice for `advised` leads to the action.
+    const auto chance = [&](int advised) { return offered[advised] ? advised == action : stray; };
+    if (!policies_.randomized()) {
+      const Action* advised = actions_(x);
+      return draw([&](std::size_t i) { return chance(advised[i]) * weights_[i]; }, random);
+    }
+    const auto weight = [&](std::size_t i) {
+      double sum = 0;
+      for (int a = 0; a < n_actions_; ++a) sum += chance(a) * x.values()[i * n_actions_ + a];
+      return sum * weights_[i];
+    };
+    return draw(weight, random);
   }
 
   // Sums by lane vectorise. A lane is drawn first, and then a policy within it.
@@ -88,9 +96,7 @@ class PolicyLottery {
   const FiniteClass& policies_;
   int n_actions_;
   Buffer<float> weights_;
-  Buffer<Action> scratch_;
-  const Action* actions_ = nullptr;
-  std::uint64_t stamp_ = 0;
+  LatestActions actions_;
 };
 
 }  // namespace fastcb

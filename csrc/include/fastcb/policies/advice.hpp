@@ -22,11 +22,11 @@ class Advice final : public FiniteClass {
 
   bool randomized() const override { return randomized_; }
 
-  const Action* actions(const double* x, Action* scratch) const override {
+  const Action* actions(const double* x, Offer, Action* scratch) const override {
     std::copy_n(x, size(), scratch);
     return scratch;
   }
-  Action action(std::size_t expert, const double* x) const override { return x[expert]; }
+  Action action(std::size_t expert, const double* x, Offer) const override { return x[expert]; }
 
   bool restricts_contexts() const override { return true; }
   void check_context(const Row& x) const override {

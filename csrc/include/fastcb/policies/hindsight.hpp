@@ -8,26 +8,30 @@
 
 namespace fastcb {
 
-// Writes that policy's action in each round.
+// Writes that policy's action in each round. Only a class that ranks actions heeds the offers.
 inline void best_in_hindsight(const PolicyClass& policies, const Contexts& contexts,
                               const RewardMatrix& table, std::int64_t* actions, Poll poll = {}) {
   const int n_actions = policies.shape().n_actions, n_features = policies.shape().n_features;
   const std::unique_ptr<Oracle> oracle = policies.make_oracle();
   Row x(n_features);
+  Catalogue catalogue(policies.shape());
+  const auto read = [&](std::int64_t i) {
+    x.read(contexts[i]);
+    catalogue.offer(contexts[i], n_actions, x);
+    policies.check_context(x);
+  };
   std::vector<double> rewards(n_actions);
   Pulse adding(poll), acting(poll);
   for (std::int64_t i = 0; i < contexts.rows; ++i) {
     adding.before_row(i);
-    x.read(contexts[i]);
-    policies.check_context(x);
+    read(i);
     for (int a = 0; a < n_actions; ++a) rewards[a] = table[i * n_actions + a];
     oracle->add(x, rewards.data());
   }
   oracle->deploy({oracle->best()});
   for (std::int64_t i = 0; i < contexts.rows; ++i) {
     acting.before_row(i);
-    x.read(contexts[i]);
-    policies.check_context(x);
+    read(i);
     actions[i] = oracle->act(x)[0];
   }
 }

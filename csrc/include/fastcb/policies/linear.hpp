@@ -1,5 +1,6 @@
 // All linear policies. The oracle is approximate: it regresses each action's rewards on the
-// standardised features, by ridge, and plays the largest prediction.
+// standardised features, by ridge, over the rounds that offered it, and plays the largest
+// prediction.
 #pragma once
 
 #include <algorithm>
@@ -28,13 +29,17 @@ class RidgeOracle final : public Oracle {
         standardizer_(shape.n_features),
         features_(width_),
         rewards_(shape.n_actions),
+        offers_(shape.n_actions),
         equations_(width_, shape.n_actions, ridge * shape.n_features),
         bank_(shape, 0) {}
 
   void add(const Row& x, const double* rewards) override {
     const std::size_t row = rows();
     features_.reserve(row + 1 + kSpareRows);
+    offers_.reserve(row, x.available());
     rewards_.append(rewards);
+    offers_.append(row, x.available());
+    set_unoffered(row, 1, rewards_[row], 0, 1, 0);
     features_.resize(row + 1);
     std::copy_n(standardizer_.transform(x), shape_.n_features, features_[row]);
     features_[row][shape_.n_features] = 1;
@@ -55,7 +60,7 @@ class RidgeOracle final : public Oracle {
 
   void settle() override {
     for_each_block(equations_.rows(), rows(), [&](std::size_t first, int count) {
-      equations_.add(features_[first], rewards_[first], count,
+      equations_.add(features_[first], rewards_[first], offers_, count,
                      [&](std::size_t row) { return root_weight(row); });
     });
   }
@@ -73,6 +78,7 @@ class RidgeOracle final : public Oracle {
       FASTCB_KERNEL(transpose(features_[first], count, width_, columns.data(), stride));
       FASTCB_KERNEL(combine_rows(columns.data(), stride, width_, count, weights.data(), n_actions,
                                  scores.data(), stride));
+      set_unoffered(first, count, scores.data(), 1, stride, -HUGE_VALF);
       FASTCB_KERNEL(best_actions(scores.data(), stride, n_actions, count, actions + first));
       total += FASTCB_KERNEL(total_along(rewards_[first], n_actions, actions + first, count));
     });
@@ -103,6 +109,18 @@ class RidgeOracle final : public Oracle {
     for (; first < end; first += block_rows()) visit(first, std::min(block_rows(), end - first));
   }
 
+  // `cells` has one for each action in each of `count` rows, so far apart.
+  void set_unoffered(std::size_t first, std::size_t count, float* cells, std::size_t row_step,
+                     std::size_t action_step, float value) const {
+    for (std::size_t i = 0; i < count && !offers_.empty(); ++i) {
+      const Offer offered = offers_[first + i];
+      for (int a = 0; offered && a < shape_.n_actions; ++a) {
+        float& cell = cells[i * row_step + a * action_step];
+        cell = offered[a] ? cell : value;
+      }
+    }
+  }
+
   // Rows that hold a model's predictions improve as it learns, so later ones weigh more.
   double root_weight(std::size_t row) const { return corrections_.empty() ? 1.0 : row + 1.0; }
   double weight(std::size_t row) const { return root_weight(row) * root_weight(row); }
@@ -126,6 +144,7 @@ class RidgeOracle final : public Oracle {
       const double top = root_weight(first + count - 1), root = root_weight(first) / top;
       const double slope = root_weight(first + 1) / top - root;
       FASTCB_KERNEL(weigh_rows(extra.data(), count, n_actions, root, slope, weighted.data()));
+      set_unoffered(first, count, weighted.data(), n_actions, 1, 0);
       FASTCB_KERNEL(combine_rows(features_[first], width_, count, width_, weighted.data(),
                                  n_actions, product.data(), stride));
       for (int a = 0; a < n_actions; ++a) {
@@ -149,7 +168,7 @@ class RidgeOracle final : public Oracle {
   }
 
   void evaluate(const Row& x, Action* actions) override {
-    bank_.act(standardizer_.transform(x), scores_.data(), actions);
+    bank_.act(standardizer_.transform(x), x.available(), scores_.data(), actions);
   }
 
   bool contains(const Policy& policy) const override {
@@ -160,6 +179,7 @@ class RidgeOracle final : public Oracle {
     archive.part("standardizer", standardizer_);
     archive.history("features", features_);
     archive.history("rewards", rewards_);
+    offers_.serialize(archive, rows());
     archive.part("equations", equations_);
     corrections_.serialize(archive, equations_.moments().size());
     archive.require(rewards_.rows() == rows() && equations_.rows() <= rows(), "features",
@@ -172,7 +192,8 @@ class RidgeOracle final : public Oracle {
   bool denoise_;
   Standardizer standardizer_;
   History<float> features_;  // as standardised on arrival, then a 1
-  History<float> rewards_;
+  History<float> rewards_;   // 0 for an action that was not on offer
+  OfferHistory offers_;
   NormalEquations equations_;  // of the rows up to the latest call
   CorrectionFilter corrections_;
   LinearBank<float> bank_;
@@ -196,6 +217,15 @@ class Linear final : public PolicyClass {
 
   // The theory's stand-in, the number of weights, has learners explore for most of any usual run.
   double log_size() const override { return std::sqrt(shape().n_features + 1.0); }
+
+  bool ranks_actions() const override { return true; }
+
+  void check_context(const Row& x) const override {
+    if (!x.available()) return;
+    const double width = shape().n_features + 1;
+    check_state_size("with available, a regression for each action",
+                     16 * width * width * shape().n_actions);
+  }
 
   std::unique_ptr<Oracle> make_oracle() const override {
     return std::make_unique<RidgeOracle>(shape(), ridge_, denoise_);

@@ -1,7 +1,7 @@
 // Linear policies laid out so that one pass over a context evaluates them all.
 #pragma once
 
-#include "fastcb/core/learner.hpp"
+#include "fastcb/policies/offers.hpp"
 
 #define FASTCB_KERNEL_FILE "fastcb/kernels/linear_policies.inl"
 #include "fastcb/kernels/each_isa.inl"
@@ -26,9 +26,9 @@ class LinearBank {
   std::size_t scratch_size() const { return columns_ + kPadding; }
 
   // Writes whole vectors to `actions`. Ties go to the lowest action.
-  void act(const T* x, T* scratch, Action* actions) const {
+  void act(const T* x, Offer offered, T* scratch, Action* actions) const {
     FASTCB_KERNEL(linear_actions(weights_.data(), x, shape_.n_features, shape_.n_actions, count_,
-                                 scratch, actions));
+                                 offered, scratch, actions));
   }
 
  private:

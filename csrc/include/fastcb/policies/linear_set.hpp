@@ -31,18 +31,21 @@ class LinearSet final : public FiniteClass {
     }
   }
 
-  const Action* actions(const double* x, Action* scratch) const override {
+  bool ranks_actions() const override { return true; }
+
+  const Action* actions(const double* x, Offer offered, Action* scratch) const override {
     double* scores = score_scratch();
-    for (std::size_t g = 0; g < groups_.size(); ++g)
-      groups_[g].act(x, scores, scratch + g * kGroup);
+    for (std::size_t g = 0; g < groups_.size(); ++g) {
+      groups_[g].act(x, offered, scores, scratch + g * kGroup);
+    }
     std::fill(scratch + size(), scratch + padded(size()), 0);
     return scratch;
   }
 
   // Through its whole group, so that a near tie rounds as it does in `actions`.
-  Action action(std::size_t policy, const double* x) const override {
+  Action action(std::size_t policy, const double* x, Offer offered) const override {
     Action group[kPadding];
-    groups_[policy / kGroup].act(x, score_scratch(), group);
+    groups_[policy / kGroup].act(x, offered, score_scratch(), group);
     return group[policy % kGroup];
   }
 

@@ -60,7 +60,8 @@ class ListingOracle final : public MergingOracle {
   double replay(const Policy& policy, Action* actions) override {
     const std::size_t i = index(policy);
     for (std::size_t row = 0; row < rows(); ++row) {
-      actions[row] = row < cache_.rows() ? cache_[row][i] : policies_->action(i, contexts_[row]);
+      actions[row] =
+          row < cache_.rows() ? cache_[row][i] : policies_->action(i, contexts_[row], offers_[row]);
     }
     settle();
     return totals_[i];
@@ -135,12 +136,12 @@ class ListingOracle final : public MergingOracle {
 
   // Every policy's action in a row. Valid until the next call.
   const Action* column(std::size_t row) {
-    return policies_->actions(contexts_[row], scratch_.data());
+    return policies_->actions(contexts_[row], offers_[row], scratch_.data());
   }
 
   void evaluate(const Row& x, Action* actions) override {
     for (const Policy& policy : deployed()) {
-      *actions++ = policies_->action(index(policy), x.values());
+      *actions++ = policies_->action(index(policy), x.values(), x.available());
     }
   }
 

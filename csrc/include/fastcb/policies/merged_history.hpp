@@ -31,6 +31,12 @@ class DistinctContexts {
     return slot;
   }
 
+  // Gives a known context another number, which `insert` never returns.
+  std::size_t repeat(const double* x) {
+    contexts_.append(x);
+    return size() - 1;
+  }
+
   void serialize(Archive& archive) {
     archive.history("values", contexts_);
     if (archive.loading()) rehash();
@@ -58,7 +64,7 @@ class DistinctContexts {
     std::size_t slots = slots_.size();
     while (slots <= 2 * size()) slots *= 2;
     slots_ = std::vector<std::uint32_t>(slots, kEmpty);
-    for (std::size_t i = 0; i < size(); ++i) slot_of(contexts_[i]) = i;
+    for (std::size_t i = size(); i-- > 0;) slot_of(contexts_[i]) = i;
   }
 
   History<double> contexts_;
@@ -71,20 +77,29 @@ class MergingOracle : public Oracle {
   const double* multiplicities() const final { return counts_[0]; }
 
  protected:
-  explicit MergingOracle(Shape shape) : n_actions_(shape.n_actions), contexts_(shape.n_features) {}
+  explicit MergingOracle(Shape shape)
+      : n_actions_(shape.n_actions), contexts_(shape.n_features), offers_(shape.n_actions) {}
 
   // Counts a round, and returns its row.
   std::size_t merge(const Row& x) {
     counts_.reserve(rows() + 1);
-    const std::size_t row = contexts_.insert(x.values());
-    const double none = 0;
-    if (row == counts_.rows()) counts_.append(&none);
+    offers_.reserve(rows(), x.available());
+    std::size_t row = contexts_.insert(x.values());
+    if (row < counts_.rows() && !offers_.matches(row, x.available())) {
+      row = contexts_.repeat(x.values());
+    }
+    if (row == counts_.rows()) {
+      const double none = 0;
+      counts_.append(&none);
+      offers_.append(row, x.available());
+    }
     *counts_[row] += 1;
     return row;
   }
 
   void serialize_history(Archive& archive) override {
     archive.part("contexts", contexts_);
+    offers_.serialize(archive, rows());
     archive.history("counts", counts_);
     archive.require(counts_.rows() == rows(), "counts", "has the wrong size");
     archive.require(std::all_of(counts_[0], counts_[rows()], [](double n) { return n >= 1; }),
@@ -93,6 +108,7 @@ class MergingOracle : public Oracle {
 
   int n_actions_;
   DistinctContexts contexts_;
+  OfferHistory offers_;
   History<double> counts_{1};
 };
 

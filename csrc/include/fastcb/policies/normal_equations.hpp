@@ -1,8 +1,10 @@
 // Weighted ridge regression of K targets on shared features, of which the last is the intercept.
+// A row may leave some targets out. From then on, each target needs equations of its own.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <stdexcept>
 #include <utility>
@@ -10,6 +12,7 @@
 
 #include "fastcb/core/archive.hpp"
 #include "fastcb/core/blas.hpp"
+#include "fastcb/policies/offers.hpp"
 
 namespace fastcb {
 
@@ -29,63 +32,100 @@ class NormalEquations {
   std::size_t rows() const { return rows_; }
   const Matrix& moments() const { return moments_; }
 
-  // Adds `count` rows. Row i of all that were ever added weighs root_weight(i) squared.
+  // Adds `count` rows. Row i of all that were ever added weighs root_weight(i) squared, and has the
+  // targets in offers[i]; the others must be 0.
   template <class RootWeight>
-  void add(const float* features, const float* targets, int count, RootWeight root_weight) {
+  void add(const float* features, const float* targets, const OfferHistory& offers, int count,
+           RootWeight root_weight) {
     std::vector<double> x(features, features + std::size_t{1} * count * width_);
     std::vector<double> y(targets, targets + std::size_t{1} * count * n_targets_);
+    std::vector<double> picked(offers.empty() ? 0 : x.size());
+    if (!offers.empty()) own_grams_.resize(n_targets_ * gram_.size());
     for (std::size_t i = 0; i < static_cast<std::size_t>(count); ++i) {
       const double root = root_weight(rows_ + i);
+      weight_ += root * root;
       if (root == 1) continue;
       for (int j = 0; j < width_; ++j) x[i * width_ + j] *= root;
       for (int a = 0; a < n_targets_; ++a) y[i * n_targets_ + a] *= root;
     }
-    add_outer_products(x.data(), count, width_, gram_.data());
+    const auto add_rows_if = [&](double* gram, auto wanted) {
+      double* end = picked.data();
+      for (std::size_t i = 0; i < static_cast<std::size_t>(count); ++i) {
+        if (wanted(offers[rows_ + i])) end = std::copy_n(&x[i * width_], width_, end);
+      }
+      add_outer_products(picked.data(), (end - picked.data()) / width_, width_, gram);
+    };
+    if (offers.empty()) {
+      add_outer_products(x.data(), count, width_, gram_.data());
+    } else {
+      add_rows_if(gram_.data(), [](Offer offered) { return !offered; });
+      for (int a = 0; a < n_targets_; ++a) {
+        add_rows_if(&own_grams_[a * gram_.size()], [a](Offer some) { return some && some[a]; });
+      }
+    }
     gemm('N', 'T', width_, n_targets_, count, x.data(), width_, y.data(), n_targets_, 1.0,
          moments_.data(), width_);
     rows_ += count;
-    factor_.clear();
+    factors_.clear();
   }
 
   Matrix solve(Matrix moments) {
-    if (factor_.empty()) factorize();
-    cholesky_solve(factor_.data(), width_, moments.data(), n_targets_);
+    if (factors_.empty()) factorize();
+    const std::size_t count = factors_.size() / gram_.size();
+    for (std::size_t i = 0; i < count; ++i) {
+      cholesky_solve(&factors_[i * gram_.size()], width_, &moments[i * width_], n_targets_ / count);
+    }
     return moments;
   }
 
   void serialize(Archive& archive) {
     archive.count("rows", rows_);
+    archive.value("weight", weight_);
     archive.array("gram", gram_.data(), gram_.size());
+    archive.vector("own_grams", own_grams_);
     archive.array("moments", moments_.data(), moments_.size());
+    archive.require(own_grams_.empty() || own_grams_.size() == n_targets_ * gram_.size(),
+                    "own_grams", "has the wrong size");
   }
 
  private:
   void factorize() {
-    const double total_weight = std::max(gram_.back(), 1.0);
+    std::vector<double> factors = own_grams_;
+    if (factors.empty()) factors.resize(gram_.size());
+    for (std::size_t first = 0; first < factors.size(); first += gram_.size()) {
+      double* factor = &factors[first];
+      std::transform(gram_.begin(), gram_.end(), factor, factor, std::plus());
+      penalize(factor);
+      if (!cholesky(factor, width_)) {
+        throw std::runtime_error("the linear oracle's equations are singular; raise ridge");
+      }
+    }
+    factors_ = std::move(factors);
+  }
+
+  void penalize(double* gram) const {
+    const double own_weight = std::max(gram[gram_.size() - 1], 1.0);
     // The jitter outweighs the rounding in a long history's collinear columns.
-    const double jitter = 1e-9 * total_weight;
-    const double penalty = penalty_ * total_weight / std::max<std::int64_t>(rows_, 1);
-    std::vector<double> factor = gram_;
+    const double jitter = 1e-9 * own_weight;
+    const double penalty = penalty_ * std::max(weight_, 1.0) / std::max<std::int64_t>(rows_, 1);
     for (int j = 0; j < width_; ++j) {
-      double* column = &factor[std::size_t{1} * j * width_];
+      double* column = gram + std::size_t{1} * j * width_;
       // A trend, such as a timestamp, is always standardised to about the same value. Its mean
       // gives it away, and keeps it from posing as the intercept.
-      const double trend = 0.05 * column[width_ - 1] * column[width_ - 1] / total_weight;
+      const double trend = 0.05 * column[width_ - 1] * column[width_ - 1] / own_weight;
       column[j] += j + 1 < width_ ? penalty + trend + jitter : jitter;
     }
-    if (!cholesky(factor.data(), width_)) {
-      throw std::runtime_error("the linear oracle's equations are singular; raise ridge");
-    }
-    factor_ = std::move(factor);
   }
 
   int width_;
   int n_targets_;
   double penalty_;
   std::int64_t rows_ = 0;
-  std::vector<double> gram_;
+  double weight_ = 0;              // of all the rows
+  std::vector<double> gram_;       // of the rows that have every target
+  std::vector<double> own_grams_;  // for each target, of its other rows; empty if there are none
   Matrix moments_;
-  std::vector<double> factor_;  // empty while out of date
+  std::vector<double> factors_;  // one, or one for each target; empty while out of date
 };
 
 // A doubly robust row is a model's prediction plus a correction that removes its bias, and that is

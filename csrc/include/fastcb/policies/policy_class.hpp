@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "fastcb/core/learner.hpp"
+#include "fastcb/policies/offers.hpp"
 
 namespace fastcb {
 
@@ -138,6 +139,9 @@ class PolicyClass : public std::enable_shared_from_this<PolicyClass> {
   virtual double log_size() const = 0;
 
   virtual std::unique_ptr<Oracle> make_oracle() const = 0;
+
+  // True if a policy has a best action in any offer. Its oracle then heeds `Row::available`.
+  virtual bool ranks_actions() const { return false; }
 
   // As in Learner.
   virtual bool restricts_contexts() const { return false; }
