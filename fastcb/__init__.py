@@ -3,7 +3,7 @@
 from fastcb._native import instruction_set  # first: it explains a missing compiled core
 
 # isort: split
-from fastcb import baselines, models, plot, policies, problems
+from fastcb import active, baselines, models, plot, policies, problems
 from fastcb._compare import compare
 from fastcb._comparison import Comparison
 from fastcb._evaluation.estimate import Estimate
@@ -47,6 +47,7 @@ __all__ = [
     "Replay",
     "Run",
     "SquareCB",
+    "active",
     "baselines",
     "compare",
     "evaluate",

@@ -1,21 +1,17 @@
-"""The base of every learner: construction, batches, seeds and copies."""
+"""The base of every learner: construction and batches."""
 
-import copy
 import dataclasses
-import os
 import sys
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from types import EllipsisType
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastcb import _core, _saving, _state
-from fastcb._arguments import Configured, coerce
+from fastcb import _core
 from fastcb._arrays import available_mask, indices, one_per_row
-from fastcb._contexts import ContextLike, Rows, read_rows
+from fastcb._contexts import ContextLike, Rows
 from fastcb._rounds import (
     ActionFeatures,
     Rounds,
@@ -25,18 +21,11 @@ from fastcb._rounds import (
     read_rounds,
 )
 from fastcb._steps import Steps
-
-
-def _stream_seed(seed: int | None) -> int:
-    if seed is None:
-        return int.from_bytes(os.urandom(8))
-    if seed < 0:
-        raise ValueError(f"seed is {seed}; pass a whole number that is not negative, or None")
-    return seed
+from fastcb._trainable import Trainable, stream_seed
 
 
 @dataclass(frozen=True, eq=False)
-class Learner(Configured, Steps):
+class Learner(Trainable, Steps):
     """Chooses an action for a context, and learns from that action's reward alone.
 
     A learner's arguments are its read-only attributes.
@@ -72,26 +61,16 @@ class Learner(Configured, Steps):
     exact_probabilities: ClassVar[bool] = True
     accepts_available: ClassVar[bool] = False
 
-    _family = "learners"
-    _native: Any = dataclasses.field(init=False, repr=False)
-
     def __post_init__(self) -> None:
         super().__post_init__()
-        settings = _core.Settings(self._shape(), _stream_seed(self.seed), *self.reward_range)
-        native = self._build(settings)
-        self._attach(native.capsule())
-        self._set("_native", native)
+        settings = _core.Settings(self._shape(), stream_seed(self.seed), *self.reward_range)
+        self._own(self._build(settings))
 
     def _shape(self) -> _core.Shape:
         return _core.Shape(self.n_actions, self.n_features)
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
         raise TypeError(f"{type(self).__name__} is a base class; build a learner such as ILTCB")
-
-    @property
-    def rounds(self) -> int:
-        """The number of updates so far."""
-        return int(self._native.rounds())
 
     def choose_batch(
         self,
@@ -158,36 +137,6 @@ class Learner(Configured, Steps):
             np.require(one_per_row("probs", probs, rounds.n), np.float64, ["C", "A"]),
         )
 
-    def reseed(self, seed: int | None) -> None:
-        """Start a new random stream and keep what was learned, as replicas of a checkpoint need."""
-        seed = coerce("seed", seed, int | None)
-        self._native.reseed(_stream_seed(seed))
-        self._set("seed", seed)
-
-    def clone(self, *, seed: int | EllipsisType | None = ...) -> Self:
-        """Return an untrained learner with the same arguments, or with another ``seed``."""
-        return dataclasses.replace(self, seed=self.seed if seed is ... else seed)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the learner to a file, from which `fastcb.load` resumes it.
-
-        It is atomic: after a crash or a full disk, the previous file is still whole.
-
-        Raises
-        ------
-        TypeError
-            If the learner holds a Python object of yours, which only pickle can store.
-        """
-        _saving.save(_state.capture(self), path)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _state.restore, (_state.capture(self),)
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Learner":
-        # The captured arrays are already copies; the arguments may hold users' objects.
-        state = _state.capture(self)
-        return _state.restore({**state, "learner": copy.deepcopy(state["learner"], memo)})
-
     @property
     def _numba_type_(self) -> Any:
         """numba asks this of any object that it meets, so nothing need be registered beforehand."""
@@ -196,13 +145,6 @@ class Learner(Configured, Steps):
         from fastcb._numba import learner_type
 
         return learner_type
-
-    @property
-    def _context_shape(self) -> tuple[int, ...]:
-        return (self.n_features,)
-
-    def _read_rows(self, name: str, data: ContextLike, *, many: bool = False) -> Rows:
-        return read_rows(name, data, self._context_shape, self.feature_names, many=many)
 
     def _read_rounds(
         self,
@@ -239,18 +181,6 @@ class Learner(Configured, Steps):
             )
         return bool(self._action_width)
 
-    def _adopt_names_of(self, rounds: Rounds) -> None:
-        self._adopt_names(rounds.rows.names, rounds.candidates and rounds.candidates.names)
-
-    def _train(self, rounds: Rounds, call: Callable[..., Any], *arguments: Any) -> Any:
-        """Make a batch call that learns. The names count once it has, even if Ctrl-C ends it."""
-        before = self.rounds
-        try:
-            return call(rounds.view(), *arguments)
-        finally:
-            if self.rounds > before:
-                self._adopt_names_of(rounds)
-
     def _query(
         self,
         call: Callable[..., Any],
@@ -269,9 +199,7 @@ class Learner(Configured, Steps):
         self, x: ContextLike, available: ArrayLike | None, action_features: ActionFeatures
     ) -> tuple[Any, ...]:
         """Read what the per-step methods cannot: values, indices, mask, candidates and names."""
-        rows = self._read_rows("x", x)
-        if not rows.single and (count := rows.view().rows) != 1:
-            raise ValueError(f"x holds {count} contexts; pass one, or use the batch methods")
+        rows = self._read_one(x)
         count, features, action_names = self.n_actions, None, None
         if self._expects_candidates(action_features):
             stack, action_names, _ = read_round(

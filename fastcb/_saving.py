@@ -8,15 +8,12 @@ import struct
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastcb import _state
-
-if TYPE_CHECKING:
-    from fastcb._learner import Learner
 
 MAGIC = b"\x89fastcb\n"
 PREAMBLE = struct.Struct("<8sIIQQ")  # magic, format, checksum, sizes of the header and the arrays
@@ -69,8 +66,8 @@ def _write_atomically(path: str | os.PathLike[str], blocks: Iterable[Any]) -> No
         draft.unlink(missing_ok=True)
 
 
-def load(path: str | os.PathLike[str]) -> "Learner":
-    """Return the learner that `Learner.save` wrote. No code from the file is run.
+def load(path: str | os.PathLike[str]) -> Any:
+    """Return the bandit or active learner that ``save`` wrote. No code from the file is run.
 
     Raises
     ------

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, cast
 from fastcb._arguments import Configured
 
 if TYPE_CHECKING:
-    from fastcb._learner import Learner
+    from fastcb._trainable import Trainable
 
 FORMAT_VERSION = 1
 
@@ -38,7 +38,7 @@ def check_format(version: int) -> None:
         raise ValueError(f"the saved learner is damaged: there is no format {version}")
 
 
-def capture(learner: "Learner") -> dict[str, Any]:
+def capture(learner: "Trainable") -> dict[str, Any]:
     """Return all that `restore` needs. Defaults are spelled out, so later ones cannot change it."""
     return {
         "format": FORMAT_VERSION,
@@ -49,10 +49,10 @@ def capture(learner: "Learner") -> dict[str, Any]:
     }
 
 
-def restore(state: dict[str, Any]) -> "Learner":
+def restore(state: dict[str, Any]) -> "Trainable":
     """Build the learner that `capture` saw. Pickles name this function, so it must stay here."""
     check_format(state["format"])
-    learner = cast("Learner", _rebuild(state["learner"]))
+    learner = cast("Trainable", _rebuild(state["learner"]))
     learner._native.load_state(state["arrays"])
     both = state["feature_names"], state["action_feature_names"]
     learner._adopt_names(*(None if names is None else tuple(map(str, names)) for names in both))

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastcb._contexts import ContextLike, Names
 from fastcb._rounds import ActionFeatures
 
-class Steps:
+class Door:
     def _attach(self, capsule: object) -> None: ...
     def _adopt_names(self, names: Names | None, action_names: Names | None = None) -> None: ...
     @property
@@ -19,6 +19,8 @@ class Steps:
     def action_feature_names(self) -> Names | None: ...
     @property
     def _action_width(self) -> int: ...
+
+class Steps(Door):
     def choose(
         self,
         x: ContextLike,
@@ -50,3 +52,8 @@ class Steps:
         available: ArrayLike | None = None,
         action_features: ActionFeatures = None,
     ) -> Any: ...
+
+class Queries(Door):
+    def query(self, x: ContextLike) -> tuple[bool, float]: ...
+    def update(self, x: ContextLike, label: SupportsFloat, prob: SupportsFloat) -> None: ...
+    def predict(self, X: ContextLike) -> Any: ...

@@ -144,8 +144,8 @@ cdef inline int64_t as_whole(str name, object value) except? -1:
     return whole(name, value) if overflow else number
 
 
-cdef class Steps:
-    """Calls a native learner through its C table. Unusual input goes to the subclass to read."""
+cdef class Door:
+    """Holds a native learner by its C table. Unusual input goes to the subclass to read."""
 
     cdef fcb_learner* table
     cdef object owner
@@ -249,6 +249,10 @@ cdef class Steps:
             self._adopt_names(held[4], held[5])
         return 0
 
+
+cdef class Steps(Door):
+    """The per-step methods of a bandit."""
+
     def choose(self, x, *, available=None, action_features=None):
         """Draw an action for one context.
 
@@ -350,3 +354,6 @@ cdef class Steps:
             return actions if actions.ndim else int(actions)
         self.finish(self.table.predict(self.table.self, &view, &action), held)
         return action
+
+
+include "active/_queries.pxi"

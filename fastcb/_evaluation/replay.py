@@ -18,8 +18,9 @@ from fastcb._evaluation.log import (
     read_log,
 )
 from fastcb._evaluation.sequence import ConfidenceSequence
-from fastcb._learner import Learner, _stream_seed
+from fastcb._learner import Learner
 from fastcb._rounds import ActionFeatures
+from fastcb._trainable import stream_seed
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -102,7 +103,7 @@ def replay(
     contexts = as_matrix(rows, len(log))
     floor = log.floor(min_prob) or float(log.probs.min())
     # Draws that repeated the logger's would bias the run, and its seed was likely 0 as well.
-    random = np.random.default_rng([_stream_seed(coerce("seed", seed, int | None)), *b"replay"])
+    random = np.random.default_rng([stream_seed(coerce("seed", seed, int | None)), *b"replay"])
     player = copy.deepcopy(learner)
     player.reseed(int(random.integers(2**63)))
     player._adopt_names(rows.names, log.candidates.names if log.candidates else None)

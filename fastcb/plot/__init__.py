@@ -1,6 +1,7 @@
 """Results drawn on matplotlib axes. These need the extra ``fastcb[plot]``."""
 
 from fastcb.plot._estimates import estimates
+from fastcb.plot._labels import labels
 from fastcb.plot._regret import regret
 
-__all__ = ["estimates", "regret"]
+__all__ = ["estimates", "labels", "regret"]

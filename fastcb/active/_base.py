@@ -1,0 +1,154 @@
+"""The base of the active learners: construction and batches."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastcb import _core
+from fastcb._arrays import first_where, indices, one_per_row
+from fastcb._contexts import ContextLike, Rows
+from fastcb._rounds import Rounds
+from fastcb._steps import Queries
+from fastcb._trainable import Trainable, stream_seed
+from fastcb.models import Logistic, Model
+
+# Up to here a full covariance costs microseconds a query, which is nothing beside a label.
+WIDEST_FULL_COVARIANCE = 512
+
+
+def as_rounds(rows: Rows) -> Rounds:
+    """To native code, the two labels are two actions."""
+    return Rounds(rows, rows.view().rows, 2)
+
+
+def read_labels(name: str, values: ArrayLike, count: int) -> NDArray[np.bool_]:
+    return np.ascontiguousarray(indices(name, one_per_row(name, values, count), 2, "label") == 1)
+
+
+@dataclass(frozen=True, eq=False)
+class ActiveLearner(Trainable, Queries):
+    """A binary classifier that learns from a stream, and chooses which labels to ask for.
+
+    It asks for every label until it has two of each class. Its arguments are its read-only
+    attributes.
+
+    Parameters
+    ----------
+    n_features : int
+        d, the length of an example.
+    model : Model, optional
+        The classifier. By default ``Logistic(covariance="full")`` up to 512 features, and the
+        diagonal ``Logistic()`` beyond. Its ``half_life`` counts labels.
+    seed : int, optional
+        Fixes the queries for the same input, on one version and instruction set.
+    """
+
+    n_features: int
+    _: KW_ONLY
+    model: Model | None = None
+    seed: int | None = None
+
+    _family = "active"
+    _description = "a learner from fastcb.active, such as ActiveCover(n_features)"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        narrow = self.n_features <= WIDEST_FULL_COVARIANCE
+        model = self.model or Logistic(covariance="full" if narrow else "diagonal")
+        self._set("model", model)
+        classifier = model._build(_core.Shape(1, self.n_features))
+        self._own(self._build(classifier, stream_seed(self.seed)))
+
+    def _build(self, classifier: _core.Model, seed: int) -> _core.ActiveLearner:
+        raise TypeError(f"{type(self).__name__} is a base class; build {self._description}")
+
+    @property
+    def queries(self) -> int:
+        """The number of examples that `query` has seen. `rounds` counts the labels learned."""
+        return int(self._native.queries())
+
+    def query_batch(self, X: ContextLike) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+        """Decide about each example, exactly as `query` would in order.
+
+        No label arrives in between, so an untrained learner asks for them all.
+
+        Parameters
+        ----------
+        X : array_like of shape (n, n_features)
+            The examples. A bad row refuses the whole batch.
+
+        Returns
+        -------
+        ask : ndarray of bool, shape (n,)
+        probs : ndarray of shape (n,)
+        """
+        ask, probs = self._train(self._read_many(X), self._native.choose_batch)
+        return ask == 1, probs
+
+    def update_batch(self, X: ContextLike, labels: ArrayLike, probs: ArrayLike) -> None:
+        """Learn many labels, exactly as `update` would in order.
+
+        Parameters
+        ----------
+        X : array_like of shape (n, n_features)
+            The examples. A bad row, here or in the other arguments, refuses the whole batch.
+        labels, probs : array_like of shape (n,)
+            Their labels, 0 or 1, and the probabilities with which they were asked for.
+        """
+        rounds = self._read_many(X)
+        classes = read_labels("labels", labels, rounds.n).astype(np.int64)
+        chances = np.require(one_per_row("probs", probs, rounds.n), np.float64, ["C", "A"])
+        if (faulty := ~((chances > 0) & (chances <= 1))).any():
+            raise ValueError(
+                f"{first_where('probs', chances, faulty)}; pass the probabilities in (0, 1] that "
+                "query returned, for the rows that it asked about"
+            )
+        self._train(rounds, self._native.update_batch, classes, np.zeros(rounds.n), chances)
+
+    def scores(self, x: ContextLike) -> Any:
+        """Return the predicted probability of label 1. Changes nothing.
+
+        Parameters
+        ----------
+        x : array_like of shape (n_features,) or (n, n_features)
+            One example, or many.
+
+        Returns
+        -------
+        float, or ndarray of shape (n,)
+        """
+        return self._inspect(self._native.scores, x)
+
+    def query_probability(self, x: ContextLike) -> Any:
+        """Return the probability with which `query` would now ask. Changes nothing.
+
+        Parameters
+        ----------
+        x : array_like of shape (n_features,) or (n, n_features)
+            One example, or many.
+
+        Returns
+        -------
+        float, or ndarray of shape (n,)
+        """
+        return self._inspect(lambda view: self._native.probabilities(view)[:, 1], x)
+
+    def _progress(self) -> int:
+        return self.queries + self.rounds
+
+    def _read_many(self, X: ContextLike, name: str = "X") -> Rounds:
+        return as_rounds(self._read_rows(name, X, many=True))
+
+    def _inspect(self, call: Callable[[_core.Contexts], Any], x: ContextLike) -> Any:
+        """Make a batch call that changes nothing, on one example or many."""
+        rows = self._read_rows("x", x)
+        result = call(as_rounds(rows).view())
+        return result[0] if rows.single else result
+
+    def _read_context(self, x: ContextLike, *_: None) -> tuple[Any, ...]:
+        """Read what the per-step methods cannot, in the form that `Door` takes."""
+        rows = self._read_one(x)
+        return rows.values.reshape(-1), rows.indices, None, None, rows.names, None

@@ -1,0 +1,67 @@
+cdef class Queries(Door):
+    """The per-step methods of an active learner, whose table's two actions are the labels."""
+
+    def query(self, x):
+        """See one example, and decide whether to ask for its label.
+
+        Call it once for each example of the stream: the learner counts them, and learns from them.
+
+        Parameters
+        ----------
+        x : array_like of shape (n_features,)
+            The example: an array, a list, a sparse row, a dict or a dataframe's row.
+
+        Returns
+        -------
+        ask : bool
+            Whether the label is wanted.
+        prob : float
+            The probability of asking, whichever way the coin fell. Keep it for `update`.
+        """
+        cdef fcb_context view
+        cdef int64_t ask = 0
+        cdef double prob = 0
+        held = self.view(x, None, None, &view)
+        self.finish(self.table.choose(self.table.self, &view, &ask, &prob), held)
+        return ask == 1, prob
+
+    def update(self, x, label, prob):
+        """Learn one label. It may come late, out of order or never.
+
+        Parameters
+        ----------
+        x : array_like of shape (n_features,)
+            The example.
+        label : {0, 1}
+            Its class. False and True count as 0 and 1.
+        prob : float
+            The probability, in (0, 1], that `query` returned; 1 for a label that you had anyway.
+        """
+        cdef fcb_context view
+        cdef double given = as_real("label", label), chance = as_real("prob", prob)
+        if given != 0 and given != 1:
+            raise ValueError(f"label is {label}; pass 0 or 1")
+        if not 0 < chance <= 1:
+            raise ValueError(f"prob is {prob}; pass the probability in (0, 1] that query returned")
+        held = self.view(x, None, None, &view)
+        self.finish(self.table.update(self.table.self, &view, given == 1, 0, chance), held)
+
+    def predict(self, X):
+        """Return the more likely label, 0 or 1. Changes nothing.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_features,) or (n, n_features)
+            One example, or many.
+
+        Returns
+        -------
+        int, or ndarray of shape (n,)
+        """
+        cdef fcb_context view
+        cdef int64_t label = 0
+        if (held := self.view_plain(X, None, None, &view)) is None:
+            labels = self._inspect(self._native.predict, X)
+            return labels if labels.ndim else int(labels)
+        self.finish(self.table.predict(self.table.self, &view, &label), held)
+        return label
