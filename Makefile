@@ -8,13 +8,13 @@ BUILD_INPUTS := pyproject.toml setup.py $(filter csrc/%,$(NATIVE)) $(wildcard fa
 # Tests run a file to a process, with one BLAS thread in each.
 PARALLEL := --quiet --numprocesses auto --maxprocesses 4 --dist loadfile
 PYTEST := env OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(PARALLEL)
-# The rest mostly compile, start processes or count bytes, so they run on the plain build alone.
+# These mostly compile or start processes, so `test` alone runs them.
 RUN_ONCE := cluster doors examples limits numba packaging study
-CORE_TESTS := tests $(RUN_ONCE:%=--ignore=tests/test_%.py) -k "not memory and not leak"
+CORE_TESTS := tests $(RUN_ONCE:%=--ignore=tests/test_%.py)
 FUZZ_RUNS ?= 10000
 
 .PHONY: demo test test-isas test-sanitized fuzz test-wheel test-oldest saved-files
-.PHONY: lint format stubs peers asv
+.PHONY: lint format stubs docs peers asv
 
 demo: .venv/with-demo
 	$(BIN)/python examples/digits.py
@@ -30,9 +30,10 @@ test-isas: .venv/with-test
 		FASTCB_ISA=$$isa $(PYTEST) $(CORE_TESTS) || exit; \
 	done
 
-# This and `fuzz` need Clang. Capturing at the level of Python lets a sanitizer's report through.
+# This and `fuzz` need Clang. Left out are counts of bytes, which a sanitizer upsets, and the long
+# runs that measure regret. Capturing only Python's output lets a sanitizer's report through.
 test-sanitized: .venv/with-test build/sanitized/built
-	.ci/sanitized $(PYTEST) --capture=sys $(CORE_TESTS)
+	.ci/sanitized $(PYTEST) --capture=sys $(CORE_TESTS) -k "not (memory or leak or regret)"
 
 fuzz: .venv/with-test build/sanitized/built
 	.ci/sanitized $(BIN)/python tests/fuzz.py load -seed=1 -runs=$(FUZZ_RUNS)
@@ -68,6 +69,11 @@ stubs: .venv/with-lint
 	$(BIN)/pybind11-stubgen fastcb._core -o .
 	$(MAKE) format
 
+# The API reference, from the docstrings. Open build/api/index.html.
+docs: .venv/with-docs
+	$(BIN)/pdoc fastcb --docformat numpy --no-show-source --template-directory docs/api -o build/api
+	grep -q 'id="FastCB.choose"' build/api/fastcb.html
+
 peers: .venv/with-bench
 	$(BIN)/python -m benchmarks.peers
 
@@ -85,9 +91,9 @@ EXTRA := import sys, tomllib; \
 	extras = tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]; \
 	print(*extras[sys.argv[1]], sep="\n")
 
-.venv/with-%: .venv/built
+.venv/with-%: pyproject.toml | .venv/built
 	$(BIN)/python -c '$(EXTRA)' $* > $@.txt
-	$(BIN)/pip install --quiet --no-compile --requirement $@.txt
+	$(BIN)/pip install --quiet --requirement $@.txt
 	touch $@
 
 # The sanitizers' runtime is the one that atheris ships, which lacks the checks of C++ types.
@@ -95,7 +101,7 @@ SANITIZE := -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=a
 	-fsanitize=address,undefined -fno-sanitize=function,vptr \
 	-fsanitize-coverage=inline-8bit-counters,pc-table
 
-build/sanitized/built: .venv/with-sanitize $(shell find fastcb -name '*.py')
+build/sanitized/built: .venv/with-sanitize $(BUILD_INPUTS) $(shell find fastcb -name '*.py')
 	CC="$(CLANG)" CXX="$(CLANG)++" FASTCB_BUILD_FLAGS="$(SANITIZE)" \
 		$(BIN)/python setup.py --quiet build --build-base $(@D) --build-lib $(@D)/lib
 	touch $@
