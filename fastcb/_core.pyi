@@ -10,9 +10,12 @@ import typing_extensions
 __all__: list[str] = [
     "BISTRO",
     "ILTCB",
+    "IWAL",
     "MAX_ACTIONS",
     "MYGA",
     "ABTest",
+    "ActiveCover",
+    "ActiveLearner",
     "Advice",
     "Averages",
     "Contexts",
@@ -47,6 +50,7 @@ __all__: list[str] = [
     "SharedSecondOrder",
     "Table",
     "Trees",
+    "UncertaintySampling",
     "Uniform",
     "UserClass",
     "WideModel",
@@ -54,6 +58,7 @@ __all__: list[str] = [
     "fill_blas",
     "force_isa",
     "is_wide",
+    "iwal_chance",
     "largest_normal_chances",
     "learn_weighted",
     "raise_last_error",
@@ -268,6 +273,43 @@ class SharedSecondOrder(Model):
 class WideModel(Model):
     def __init__(self, shape: Shape, link: Link, half_life: HalfLife) -> None: ...
 
+class ActiveLearner(Learner):
+    def queries(self) -> int: ...
+    def scores(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.float64]: ...
+    def stream(
+        self,
+        contexts: Contexts,
+        labels: typing.Annotated[numpy.typing.ArrayLike, numpy.bool],
+        progress: typing.Any,
+    ) -> tuple[numpy.typing.NDArray[numpy.bool], numpy.typing.NDArray[numpy.float64]]: ...
+
+class ActiveCover(ActiveLearner):
+    def __init__(
+        self,
+        model: Model,
+        cover: Model,
+        seed: typing.SupportsInt | typing.SupportsIndex,
+        mellowness: typing.SupportsFloat | typing.SupportsIndex,
+        self_label_weight: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+
+class IWAL(ActiveLearner):
+    def __init__(
+        self,
+        model: Model,
+        seed: typing.SupportsInt | typing.SupportsIndex,
+        mellowness: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+    def error_estimate(self) -> float: ...
+
+class UncertaintySampling(ActiveLearner):
+    def __init__(
+        self,
+        model: Model,
+        seed: typing.SupportsInt | typing.SupportsIndex,
+        mellowness: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+
 class Exp4(Learner):
     def __init__(
         self,
@@ -465,6 +507,10 @@ def active_isa() -> str: ...
 def fill_blas(capsules: dict) -> None: ...
 def force_isa(name: str) -> None: ...
 def is_wide(shape: Shape) -> bool: ...
+def iwal_chance(
+    gap: typing.SupportsFloat | typing.SupportsIndex,
+    slack: typing.SupportsFloat | typing.SupportsIndex,
+) -> float: ...
 def largest_normal_chances(
     normals: collections.abc.Sequence[
         tuple[

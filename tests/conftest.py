@@ -7,7 +7,8 @@ from fastcb import _core
 settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=25, suppress_health_check=HealthCheck
 )
-settings.load_profile("quick")
+settings.register_profile("thorough", settings.get_profile("quick"), max_examples=250)
+settings.load_profile("quick")  # pass --hypothesis-profile=thorough for the other
 
 
 @pytest.fixture(params=RECIPES)

@@ -16,8 +16,8 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
-from catalogue import RECIPES
-from tasks import CONTEXTS, matching, snapshot, trained
+from specimens import OPEN, SPECIMENS
+from tasks import snapshot
 
 import fastcb
 from fastcb import _saving, _state
@@ -25,6 +25,7 @@ from fastcb import _saving, _state
 INTEGERS = [0, 1, -1, 2, 3, 4, 16, 255, 65535, 2**31 - 1, -(2**31), 2**32, 2**59, 2**63 - 1]
 REALS = [*INTEGERS, 0.5, -0.5, 1e-300, 1e-38, 1e38, -1e38, 1e308, -1e308, np.nan, np.inf]
 ARGUMENTS = [*REALS[:8], -0.5, 1e-300, 1e308, 2**63, np.nan, None, True, "", [], {}, np.ones(2)]
+SPARSE_READERS = ["FastCB-Logistic", "FastCB-wide", "ILTCB-Linear", "Exp4-LinearSet"]
 
 
 def pick(source, options):
@@ -70,12 +71,13 @@ def spoil_bytes(source, path):
 
 @functools.cache
 def sound_state(name, rounds):
-    return _state.capture(trained(RECIPES[name](), rounds))
+    return _state.capture(SPECIMENS[name].practise(SPECIMENS[name].make(), rounds))
 
 
 def load(source, path):
     """A forged file is refused, or gives a learner that stays within its memory and its actions."""
-    state = copy.deepcopy(sound_state(pick(source, [*RECIPES]), pick(source, [40, 3, 0])))
+    kind, specimen = pick(source, [*SPECIMENS.items()])
+    state = copy.deepcopy(sound_state(kind, pick(source, [40, 3, 0])))
     for _ in range(source.ConsumeIntInRange(1, 3)):
         if source.ConsumeIntInRange(0, 7) == 7:
             spoil_arguments(source, state["learner"])
@@ -85,32 +87,43 @@ def load(source, path):
     _saving.save(state, path)
     if source.ConsumeIntInRange(0, 7) == 7:
         spoil_bytes(source, path)
-    with contextlib.suppress(ValueError):
+    try:
         learner = fastcb.load(path)
-        actions = [*learner.predict(CONTEXTS), *learner.choose_batch(CONTEXTS)[0]]
-        assert set(actions) <= set(range(learner.n_actions)), actions
-        learner.probabilities(CONTEXTS[0])
-        fastcb.simulate(learner, *matching(30))
-        pickle.loads(pickle.dumps(learner))
+    except ValueError:
+        return
+    # Numbers in range can still make no sense together, as with equations that have no solution.
+    with contextlib.suppress(ValueError, RuntimeError):
+        assert set(specimen.best(learner)) <= set(range(getattr(learner, "n_actions", 2) or 3))
+        specimen.probabilities(learner)
+        pickle.loads(pickle.dumps(specimen.practise(learner, 30)))
+
+
+def odd_matrix(source, shape):
+    layout = pick(source, [sp.csr_array, sp.csc_array] if shape[1] < 9 else [sp.csr_array])
+    runs, length = shape if layout is sp.csr_array else shape[::-1]
+    matrix, counts = layout(shape), source.ConsumeIntListInRange(runs, 0, 5)
+    matrix.indptr = np.cumsum([0, *counts], dtype=pick(source, [np.int32, np.int64]))
+    positions = [pick(source, [0, 1 % length, length - 1]) for _ in range(sum(counts))]
+    matrix.indices = np.array(positions, matrix.indptr.dtype)
+    matrix.data = odd_numbers(source, pick(source, ["f8", "f4", "i8", "u1"]), sum(counts))
+    if part := pick(source, [None, None, "indptr", "indices", "data"]):
+        setattr(matrix, part, spoil_array(source, getattr(matrix, part)))
+    return matrix
 
 
 def sparse(source, _):
-    """A matrix with any indices is refused with no trace, or plays as its dense form does."""
-    make, rows = RECIPES[pick(source, [*RECIPES])], source.ConsumeIntInRange(1, 4)
-    lengths = source.ConsumeIntListInRange(rows, 0, 5)
-    matrix = sp.csr_array((rows, 3))
-    matrix.indptr = np.cumsum([0, *lengths], dtype=pick(source, [np.int32, np.int64]))
-    matrix.indices = np.array(source.ConsumeIntListInRange(sum(lengths), 0, 2), matrix.indptr.dtype)
-    matrix.data = odd_numbers(source, pick(source, ["f8", "f4", "i8", "u1"]), sum(lengths))
-    if part := pick(source, [None, None, "indptr", "indices", "data"]):
-        setattr(matrix, part, spoil_array(source, getattr(matrix, part)))
-    learner, twin, rewards = make(), make(), matching(rows)[1]
+    """A matrix with any indices is refused with no trace, or teaches what its dense form does."""
+    specimen, rows = OPEN[pick(source, SPARSE_READERS)], source.ConsumeIntInRange(1, 4)
+    learner, twin = specimen.make(), specimen.make()
+    matrix = odd_matrix(source, (rows, learner.n_features))
+    method = "update" if rows == 1 else "update_batch"
+    feedback = [np.full(rows, value).squeeze() for value in (1, 0.75, 0.5)]
     try:
-        fastcb.simulate(learner, matrix, rewards)
+        getattr(learner, method)(matrix, *feedback)
     except ValueError:
         pass
     else:
-        fastcb.simulate(twin, matrix.toarray(), rewards)
+        getattr(twin, method)(matrix.toarray(), *feedback)
     assert snapshot(learner) == snapshot(twin)
 
 
@@ -119,7 +132,7 @@ def main():
 
     target = {"load": load, "sparse": sparse}[sys.argv.pop(1)]
     os.fsync = lambda _: None  # syncing each input to disk would take most of the time
-    options = ["-max_len=64", "-len_control=0", "-timeout=60", "-verbosity=0"]
+    options = ["-max_len=64", "-len_control=0", "-timeout=60", "-verbosity=0", "-print_funcs=0"]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "learner.fastcb")
         atheris.Setup(

@@ -1,6 +1,4 @@
-"""Saved learners that every later release must open. Run this to write those that are missing:
-
-    python tests/saved_files.py
+"""Saved learners that every later release must open. `make saved-files` writes any that is missing.
 
 Beside each file is a record of what its learner did. Neither is ever rewritten.
 """
@@ -8,9 +6,7 @@ Beside each file is a record of what its learner did. Neither is ever rewritten.
 import json
 from pathlib import Path
 
-import numpy as np
-from catalogue import RECIPES
-from tasks import CONTEXTS, matching
+from specimens import SPECIMENS
 
 import fastcb
 
@@ -19,30 +15,34 @@ FOLDER = Path(__file__).parent / "saved"
 
 def observe(path):
     """What a loaded learner does, apart from whatever hangs on its random draws."""
-    learner = fastcb.load(path)
-    record = {"rounds": learner.rounds, "best": learner.predict(CONTEXTS).tolist()}
-    if learner.exact_probabilities:
-        record["probabilities"] = learner.probabilities(CONTEXTS).round(6).tolist()
-    # A log of every action in every context, after the paying action has moved on by one.
-    contexts, actions = np.divmod(np.arange(1800) % 9, 3)
-    paid = actions == (contexts + 1) % 3
-    learner.update_batch(CONTEXTS[contexts], actions, paid, np.full(len(paid), 1 / 3))
-    record["relearned"] = int((learner.predict(CONTEXTS) == [1, 2, 0]).sum())
+    specimen, learner = SPECIMENS[path.stem], fastcb.load(path)
+    record = {"rounds": learner.rounds, "best": specimen.best(learner)}
+    if getattr(learner, "exact_probabilities", True):
+        record["probabilities"] = specimen.probabilities(learner).round(6).tolist()
+    record["relearned"] = specimen.relearn(learner)
     return record
 
 
+def covered_by(name):
+    """Its learner and its part. A model and a policy class may share a name, but not a keyword."""
+    learner, _, part = name.partition("-")
+    return {learner, (part, "policies" in getattr(SPECIMENS[name].make, "keywords", ()))}
+
+
+def missing(folder):
+    """Each learner and each part needs a file; all their pairings would add nothing."""
+    covered = set().union(*(covered_by(path.stem) for path in folder.glob("*.fastcb")))
+    for name in SPECIMENS:
+        if not covered >= covered_by(name):
+            covered |= covered_by(name)
+            yield name
+
+
 def write_missing(folder):
-    """Covers each learner and each class or model once; all pairings would add nothing."""
     folder.mkdir(exist_ok=True)
-    covered = {word for path in folder.glob("*.fastcb") for word in path.stem.split("-")}
-    for name, make in RECIPES.items():
-        if covered.issuperset(name.split("-")):
-            continue
-        covered.update(name.split("-"))
-        learner, path, (X, rewards) = make(), folder / f"{name}.fastcb", matching(45)
-        # Rewards that differ little leave probabilities that depend on all of the state.
-        fastcb.simulate(learner, X, 0.4 + 0.2 * rewards)
-        learner.save(path)
+    for name in missing(folder):
+        specimen, path = SPECIMENS[name], folder / f"{name}.fastcb"
+        specimen.practise(specimen.make(), 45).save(path)
         path.with_suffix(".json").write_text(json.dumps(observe(path)) + "\n")
 
 

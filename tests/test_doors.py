@@ -69,6 +69,27 @@ def test_cython_looks_as_python_does():
         doors.cython_module().look(learner, CONTEXTS[1], out[:2])
 
 
+def test_cython_takes_sparse_rows_masks_and_action_features():
+    inside, outside = (fastcb.FastCB(None, 3, n_action_features=2, seed=0) for _ in range(2))
+    random, columns = np.random.default_rng(0), np.array([2, 0], np.int32)
+    for count in random.integers(2, 9, size=100):
+        x, items = random.random(3) * [1, 0, 1], random.normal(size=(count, 2))
+        mask = np.arange(count) != 1
+        action, prob = outside.choose(x, available=mask, action_features=items)
+        outside.update(x, action, items[action, 0] > 0, prob, action_features=items)
+        play = doors.cython_module().play_items
+        assert play(inside, x[columns], columns, mask.view(np.uint8), items) == (action, prob)
+    assert snapshot(inside) == snapshot(outside)
+
+
+def test_cython_adds_and_retires_actions():
+    learner = fastcb.FastCB(3, 3)
+    assert doors.cython_module().replace_action(learner, 1) == (3, 4)
+    assert (learner.n_actions, learner.retired_actions) == (4, (1,))
+    with pytest.raises(ValueError, match="action is 9"):
+        doors.cython_module().replace_action(learner, 9)
+
+
 def test_a_call_gets_its_turn_from_a_loop_that_never_pauses():
     learner = fastcb.Exp4(3, 1, policies=fastcb.policies.Table(np.zeros((1_000_000, 1), int)))
     rounds = np.zeros((1500, 1)), np.zeros((1500, 3))

@@ -106,7 +106,7 @@ def test_a_learner_too_large_for_the_memory_at_hand(elsewhere):
         (fastcb.baselines.Uniform, 2, MAX_FEATURES + 1, f"n_features .* to {MAX_FEATURES}"),
         (fastcb.FastCB, MAX_ACTIONS, MAX_FEATURES, "over the limit of 16 GB"),
         (fastcb.OnlineCover, MAX_ACTIONS, MAX_FEATURES, "over the limit of 16 GB"),
-        (fastcb.LinUCB, 2, 100_000, "over the limit of 16 GB"),
+        (fastcb.LinUCB, 2, 100_000, "n_features is 100000"),
         (fastcb.LinTS, 10_000, 2000, "over the limit of 16 GB"),
         (fastcb.ILTCB, MAX_ACTIONS, 16_000, "over the limit of 16 GB"),
         (fastcb.ExploreFirst, 2, 1_000_000, "n_features is 1000000"),

@@ -4,8 +4,9 @@ import json
 
 import numpy as np
 import pytest
-from catalogue import LEARNERS
-from saved_files import FOLDER, observe, write_missing
+from catalogue import LEARNERS, exported
+from saved_files import FOLDER, missing, observe, write_missing
+from specimens import ACTIVE_LEARNERS
 
 import fastcb
 
@@ -25,6 +26,10 @@ def test_an_old_file_opens(path, isa):
     check(path)
 
 
+def test_no_learner_or_part_lacks_a_file():
+    assert [*missing(FOLDER)] == [], "run `make saved-files`, and commit tests/saved"
+
+
 @pytest.fixture(scope="module")
 def todays_files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("saved")
@@ -32,7 +37,19 @@ def todays_files(tmp_path_factory):
     return sorted(folder.glob("*.fastcb"))
 
 
+def test_the_files_hold_every_exported_class_that_can_be_saved(todays_files):
+    learners = [fastcb.load(path) for path in todays_files]
+    parts = [getattr(each, name, None) for each in learners for name in ("model", "policies")]
+    expected = {
+        *LEARNERS,
+        *ACTIVE_LEARNERS,
+        *exported(fastcb.models, fastcb.models.Model),
+        *exported(fastcb.policies, fastcb.policies.PolicyClass),
+    }
+    need_pickle = {fastcb.policies.Oracle, fastcb.policies.Sklearn}
+    assert expected - set(map(type, learners + parts)) == need_pickle
+
+
 def test_files_written_today_would_pass(todays_files, isa):
-    assert {type(fastcb.load(path)) for path in todays_files} == set(LEARNERS)
     for path in todays_files:
         check(path)

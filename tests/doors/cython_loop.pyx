@@ -1,6 +1,6 @@
 # cython: language_level=3, boundscheck=False, wraparound=False
 from fastcb cimport c_api as fcb
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 
 def play(learner, const double[:, ::1] X, const double[:, ::1] rewards, int64_t[::1] actions,
@@ -19,3 +19,23 @@ def look(learner, const double[::1] x, double[::1] out):
     cdef const fcb.fcb_learner* table = fcb.table_of(learner)
     fcb.probabilities(table, fcb.fcb_dense(&x[0], len(x)), &out[0], len(out))
     return fcb.predict(table, fcb.fcb_dense(&x[0], len(x)))
+
+
+def play_items(learner, const double[::1] values, const int32_t[::1] columns,
+               const uint8_t[::1] flags, const double[:, ::1] items):
+    """One round, with a sparse context, a mask and action features."""
+    cdef const fcb.fcb_learner* table = fcb.table_of(learner)
+    cdef fcb.fcb_context x = fcb.fcb_sparse(&values[0], &columns[0], len(values))
+    cdef double prob = 0
+    cdef int64_t width = table.n_action_features
+    offer = fcb.fcb_with_action_features(x, &items[0, 0], len(items), width)
+    action = fcb.choose(table, fcb.fcb_with_available(offer, &flags[0], len(flags)), &prob)
+    chosen = fcb.fcb_with_action_features(x, &items[action, 0], 1, width)
+    fcb.update(table, chosen, action, items[action, 0] > 0, prob)
+    return action, prob
+
+
+def replace_action(learner, int64_t old):
+    cdef const fcb.fcb_learner* table = fcb.table_of(learner)
+    fcb.retire_action(table, old)
+    return fcb.add_action(table), table.n_actions(table.self)
