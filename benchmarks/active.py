@@ -1,0 +1,129 @@
+"""Print the active learners' test errors on a folder of data sets, beside passive learning's.
+
+Each NAME.npz holds `X` and `y`. Those with two classes and over 3,000 rows are used: the first three
+quarters are the stream, and the rest the test. Means over sets are geometric, with 0.002 added to
+each error, since some reach zero.
+"""
+
+import argparse
+import itertools
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import ArrayLike, NDArray
+from scipy.stats import gmean
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from fastcb import active, models
+
+LEARNERS = {
+    "ActiveCover": active.ActiveCover,
+    "Uncertainty": active.Uncertainty,
+    "IWAL": active.IWAL,
+    "ActiveCover, diagonal": partial(active.ActiveCover, model=models.Logistic()),
+    "ActiveCover, kernel": partial(active.ActiveCover, model=models.Kernel()),
+    "ActiveCover, self-labelled": partial(active.ActiveCover, self_label_weight=1),
+}
+BUDGETS = (0.02, 0.1, 0.3)
+VW_RULES = ("--active_cover", "--active --simulation")
+VW_SETTINGS = [
+    f"--mellowness {mellowness} -l {rate} --loss_function {loss}"
+    for mellowness, rate, loss in itertools.product(
+        [0.0001, 0.001, 0.01, 0.1, 1, 8], [0.5, 2, 8, 32], ["squared", "logistic"]
+    )
+]
+
+
+class Task(NamedTuple):
+    X: NDArray
+    y: NDArray
+    X_test: NDArray
+    y_test: NDArray
+
+    def error(self, classifier) -> float:
+        return float(np.mean(classifier.predict(self.X_test) != self.y_test))
+
+    def budgets(self) -> list[int]:
+        return [round(share * len(self.y)) for share in BUDGETS]
+
+
+def read_tasks(folder: Path) -> list[Task]:
+    tasks = []
+    for path in sorted(folder.glob("*.npz")):
+        with np.load(path) as data:
+            y = data["y"]
+            if len(y) > 3000 and set(y) == {0, 1}:
+                X, cut = data["X"], len(y) * 3 // 4
+                tasks.append(Task(X[:cut], y[:cut], X[cut:], y[cut:]))
+    return tasks
+
+
+def passive_error(task: Task, count: int, seed: int) -> float:
+    rows = np.random.default_rng(seed).permutation(len(task.y))[:count]
+    classifier = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+    return task.error(classifier.fit(task.X[rows], task.y[rows]))
+
+
+def measure(make: Callable[..., active.ActiveLearner], task: Task, seed: int) -> list[float]:
+    """The share asked for; the error, and passive's with 1 and 2 times the labels; by budget."""
+    learner = make(task.X.shape[1], seed=seed)
+    spent = np.cumsum(active.simulate(learner, task.X, task.y).queried)
+    figures = [spent[-1] / len(spent), task.error(learner)]
+    figures += [passive_error(task, times * spent[-1], seed) for times in (1, 2)]
+    for budget in task.budgets():
+        stopped, end = learner.clone(), np.searchsorted(spent, budget) + 1
+        active.simulate(stopped, task.X[:end], task.y[:end])
+        figures.append(task.error(stopped))
+    return figures
+
+
+def vw_errors(task: Task, rule: str) -> list[list[float]]:
+    from benchmarks.peers._vw_active import errors_at, lines
+
+    stream = lines(task.X, task.y)
+    return [
+        errors_at(f"{rule} {setting}", stream, task.budgets(), task.X_test, task.y_test)
+        for setting in VW_SETTINGS
+    ]
+
+
+def mean_errors(by_set: ArrayLike) -> NDArray:
+    return gmean(np.add(by_set, 0.002))
+
+
+def print_row(*cells: object) -> None:
+    texts = [f"{cell:.4f}" if isinstance(cell, float) else cell for cell in cells]
+    print("|", " | ".join(texts), "|", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.active", description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--seeds", type=int, default=10, help="runs to average (default 10)")
+    parser.add_argument("--vw", action="store_true", help="play Vowpal Wabbit too")
+    options = parser.parse_args()
+    if not (tasks := read_tasks(options.folder)):
+        parser.error(f"{options.folder} holds no .npz file with two classes and over 3,000 rows")
+    parallel, seeds = Parallel(n_jobs=-1), range(options.seeds)
+    budgets = [f"error at {share:.0%}" for share in BUDGETS]
+    print_row("learner", "labels", "most", "error", "passive", "passive, 2x labels", *budgets)
+    print("|---|" + "--:|" * (5 + len(BUDGETS)))
+    for name, make in LEARNERS.items():
+        runs = parallel(delayed(measure)(make, task, seed) for task in tasks for seed in seeds)
+        by_set = np.reshape(runs, (len(tasks), len(seeds), -1)).mean(axis=1)
+        shares = by_set[:, 0]
+        print_row(name, f"{gmean(shares):.1%}", f"{shares.max():.1%}", *mean_errors(by_set[:, 1:]))
+    for rule in VW_RULES if options.vw else ():
+        errors = mean_errors(parallel(delayed(vw_errors)(task, rule) for task in tasks))
+        best = [f"{column.min():.4f} (`{VW_SETTINGS[column.argmin()]}`)" for column in errors.T]
+        print_row(f"VW `{rule}`", *[""] * 5, *best)
+
+
+if __name__ == "__main__":
+    main()
