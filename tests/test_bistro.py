@@ -45,6 +45,26 @@ def test_one_call_gives_what_the_papers_many_calls_give(isa, form):
     assert learner.oracle_calls == 400
 
 
+@pytest.mark.parametrize("n_actions", [2, 8, 9, 16, 17, 32, 33])
+@pytest.mark.parametrize("n_contexts", [1, 67, 200])
+def test_a_finite_oracle_finds_the_leader_under_noise_at_any_size(isa, n_actions, n_contexts):
+    table = np.random.default_rng(0).integers(n_actions, size=(300, n_contexts))
+    contexts = np.arange(n_contexts)
+
+    def brute_force(X, R):
+        best = R[contexts, table].sum(axis=1).argmax()
+        return lambda X: table[best, X[:, 0].astype(int)]
+
+    native, plain = (
+        BISTRO(n_actions, 1, policies=policies, contexts=contexts, horizon=10**6, gamma=0.5)
+        for policies in [Table(table), Oracle(brute_force)]
+    )
+    for seed in range(5):
+        native.reseed(seed), plain.reseed(seed)
+        X = contexts[:20, None]
+        np.testing.assert_array_equal(native.probabilities(X), plain.probabilities(X))
+
+
 def imagined(draws, **arguments):
     """The noise of a first round, in units of 2 L, drawn many times."""
     calls = []

@@ -194,11 +194,15 @@ def test_regret_grows_as_the_square_root():
     assert growth_exponent(ILTCB, lambda rounds: {}) == pytest.approx(0.5, abs=0.1)
 
 
-def test_its_history_is_within_twice_the_float32_rows():
-    problem = fastcb.problems.linear(rounds=20_000, n_actions=4, n_features=8)
-    learner = ILTCB(4, 8, seed=0)
-    fastcb.simulate(learner, problem.X, problem.rewards)
-    assert len(pickle.dumps(learner)) < 2 * 20_000 * (8 + 4) * 4
+@pytest.mark.parametrize("n_actions", [2, 4])
+@pytest.mark.parametrize("kind", ["linear", "table", "linear set", "advice"])
+def test_its_history_is_within_twice_the_float32_rows(kind, n_actions):
+    listed = "linear set" if kind == "linear" else kind
+    policies, X, _, rewards = finite_problem(listed, 0, 20_000, K=n_actions)
+    arguments = {} if kind == "linear" else {"policies": policies}
+    learner = ILTCB(n_actions, X.shape[1], seed=0, **arguments)
+    fastcb.simulate(learner, X, rewards)
+    assert len(pickle.dumps(learner)) < 2 * 4 * (X.size + rewards.size)
 
 
 @pytest.mark.parametrize(

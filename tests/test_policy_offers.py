@@ -162,14 +162,14 @@ def test_a_copy_keeps_the_offers_in_its_history(cls, policies):
     assert found == expected
 
 
-def test_the_rest_refuse():
-    for learner in [
-        fastcb.ILTCB(K, D, policies=Stumps()),
-        fastcb.CtxFTPL(K, D, contexts=np.eye(D)),
-        fastcb.BISTRO(K, D, contexts=np.eye(D)),
+def test_the_rest_refuse_with_their_reason():
+    for learner, reason in [
+        (fastcb.ILTCB(K, D, policies=Stumps()), "each name one action"),
+        (fastcb.CtxFTPL(K, D, contexts=np.eye(D)), "known beforehand"),
+        (fastcb.BISTRO(K, D, contexts=np.eye(D)), "known beforehand"),
     ]:
         assert not learner.accepts_available
-        with pytest.raises(ValueError, match="cannot restrict"):
+        with pytest.raises(ValueError, match=f"cannot restrict.*{reason}"):
             learner.choose(np.zeros(D), available=[1, 2])
 
 

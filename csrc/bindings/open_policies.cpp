@@ -59,7 +59,8 @@ class UserOracle final : public RefittingOracle {
     const Policy policy = link_.with_gil([&](const py::object& link) {
       Array<double> rewards({rows(), static_cast<std::size_t>(n_actions_)});
       write_rewards(bonus, rewards.mutable_data());
-      const Array<double> counts(rows(), multiplicities());
+      Array<double> counts(rows());
+      for (std::size_t i = 0; i < rows(); ++i) counts.mutable_data()[i] = rounds_in(i);
       return Policy{
           link.attr("fit")(copy_of(contexts_[0], rows()), rewards, counts).cast<double>()};
     });

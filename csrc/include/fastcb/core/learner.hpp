@@ -158,6 +158,7 @@ class Learner {
   }
 
   virtual bool accepts_available() const { return false; }
+  virtual const char* reason_against_available() const { return "its rule has no such form"; }
 
   // For a rule whose actions may be added, retired or brought by each round. `n_actions()` has
   // changed when `on_resize` is called. If that throws, the rule must still work at the old count.
@@ -230,9 +231,8 @@ class Learner {
 
   void check_available(const Context& x) const {
     if (x.available && !accepts_available()) {
-      refuse(
-          "available was given, but this learner cannot restrict its actions: its policies ",
-          "each name one action, on offer or not; use a learner whose accepts_available is true");
+      refuse("available was given, but this learner cannot restrict its actions: ",
+             reason_against_available());
     }
   }
 

@@ -25,7 +25,7 @@ void improve_cut(const CutProblem& problem, const std::uint32_t* order, int feat
     }
     double worth;
     if constexpr (BySpread) {
-      rounds_left += problem.counts[order[i]];
+      rounds_left += problem.counts ? problem.counts[order[i]] : 1;
       worth = sum_lanes(left_worth * (1 / rounds_left) +
                         right_worth * (1 / (problem.rounds - rounds_left)));
     } else {

@@ -103,6 +103,10 @@ class PerturbedLeader : public OracleLearner {
   }
 
   bool accepts_available() const final { return false; }
+  const char* reason_against_available() const final {
+    return "its noise lies on contexts known beforehand, and the offers are not; use Exp4, ILTCB "
+           "or a learner over a model";
+  }
 
   // What the deployed policies are. They are only a cache, which a look may fill.
   enum class Deployed { kNothingUseful, kLeader, kPerturbed };

@@ -54,6 +54,10 @@ class OracleLearner : public PolicyLearner<PolicyClass> {
       : PolicyLearner(settings, std::move(policies)), oracle_(policies_->make_oracle()) {}
 
   bool accepts_available() const override { return policies_->ranks_actions(); }
+  const char* reason_against_available() const override {
+    return "its oracle's policies each name one action, on offer or not; pass policies that rank "
+           "the actions (Linear or LinearSet), or use Exp4 or a learner over a model";
+  }
 
   // Until a policy is deployed there is no best action; afterwards the first policy names it.
   int best_action(const Row& x) override {

@@ -74,7 +74,7 @@ class DistinctContexts {
 class MergingOracle : public Oracle {
  public:
   std::size_t rows() const final { return contexts_.size(); }
-  const double* multiplicities() const final { return counts_[0]; }
+  const double* multiplicities() const final { return counts_.rows() ? counts_[0] : nullptr; }
 
  protected:
   explicit MergingOracle(Shape shape)
@@ -82,34 +82,40 @@ class MergingOracle : public Oracle {
 
   // Counts a round, and returns its row.
   std::size_t merge(const Row& x) {
-    counts_.reserve(rows() + 1);
-    offers_.reserve(rows(), x.available());
+    const std::size_t known = rows();
+    if (multiplicities()) counts_.reserve(known + 1);
+    offers_.reserve(known, x.available());
     std::size_t row = contexts_.insert(x.values());
-    if (row < counts_.rows() && !offers_.matches(row, x.available())) {
-      row = contexts_.repeat(x.values());
+    if (row < known && !offers_.matches(row, x.available())) row = contexts_.repeat(x.values());
+    if (row == known) offers_.append(row, x.available());
+    if (row < known || multiplicities()) {
+      const std::size_t counted = counts_.rows();
+      counts_.resize(rows());
+      std::fill(counts_[counted], counts_[rows()], 1.0);
+      *counts_[row] += row < known;
     }
-    if (row == counts_.rows()) {
-      const double none = 0;
-      counts_.append(&none);
-      offers_.append(row, x.available());
-    }
-    *counts_[row] += 1;
     return row;
   }
+
+  double rounds_in(std::size_t row) const { return multiplicities() ? *counts_[row] : 1; }
 
   void serialize_history(Archive& archive) override {
     archive.part("contexts", contexts_);
     offers_.serialize(archive, rows());
     archive.history("counts", counts_);
-    archive.require(counts_.rows() == rows(), "counts", "has the wrong size");
-    archive.require(std::all_of(counts_[0], counts_[rows()], [](double n) { return n >= 1; }),
-                    "counts", "is out of range");
+    archive.require(counts_.rows() == 0 || counts_.rows() == rows(), "counts",
+                    "has the wrong size");
+    archive.require(
+        std::all_of(counts_[0], counts_[counts_.rows()], [](double n) { return n >= 1; }), "counts",
+        "is out of range");
   }
 
   int n_actions_;
   DistinctContexts contexts_;
   OfferHistory offers_;
-  History<double> counts_{1};
+
+ private:
+  History<double> counts_{1};  // empty until a context repeats
 };
 
 // For a class that fits each policy afresh, to every row's summed rewards.

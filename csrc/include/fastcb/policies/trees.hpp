@@ -19,7 +19,8 @@ struct CutProblem {
   std::size_t size;
   double rounds;
   const double* totals;  // of each action's rewards
-  // The rest describes the whole history. Rows of rewards are padded with zeros to `stride`.
+  // The rest describes the whole history. Rows of rewards are padded with zeros to `stride`,
+  // and `counts` is null if each row is one round.
   const double *contexts, *rewards, *counts;
   std::size_t n_features, n_actions, stride;
 };
@@ -171,14 +172,14 @@ class TreeOracle final : public RefittingOracle {
     for (std::size_t i = begin; i < end; ++i) {
       const std::size_t row = work_.orders[0][i];
       for (std::size_t a = 0; a < stride_; ++a) totals[a] += work_.rewards[row * stride_ + a];
-      rounds += *counts_[row];
+      rounds += rounds_in(row);
     }
     return {end - begin,
             rounds,
             totals,
             contexts_[0],
             work_.rewards.data(),
-            counts_[0],
+            multiplicities(),
             contexts_.width(),
             static_cast<std::size_t>(n_actions_),
             stride_};
