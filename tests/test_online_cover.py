@@ -29,26 +29,28 @@ def votes(values, offered):
 )
 def test_follows_the_definition(isa, n_actions, n_features, size, uniform, masked):
     problem = fastcb.problems.linear(rounds=120, n_actions=n_actions, n_features=n_features)
-    options = {"cover_size": size, "psi": 0.4, "mu_scale": 0.5, "uniform": uniform}
+    options = {"cover_size": size, "psi": 0.4, "novelty": 0.2, "mu_scale": 0.5, "uniform": uniform}
     learner = fastcb.OnlineCover(n_actions, n_features, seed=0, **options)
     weights, random = np.zeros((n_features + 1, size, n_actions)), np.random.default_rng(0)
+    plays = np.zeros(n_actions)
     for t, (x, rewards) in enumerate(zip(problem.X, problem.rewards, strict=True), 1):
         offered = (random.permutation(n_actions) > 0) | (not masked or t % 3 == 0)
         available = None if offered.all() else offered
         mu = 0.5 * min(1 / offered.sum(), 1 / np.sqrt(offered.sum() * t))
         z, y = standardized(learner, x), learner.scores(x)
         values = y + np.tensordot(z, weights, 1)
-        v = votes(values, offered)
+        v = votes(values + np.outer(np.arange(size) == size - 1, 0.2 / np.sqrt(1 + plays)), offered)
         p = (1 - offered.sum() * mu) * v.sum(axis=0) + mu * offered if uniform else v.sum(axis=0)
         assert learner.probabilities(x, available=available) == pytest.approx(p, abs=1e-12)
 
         action, prob = learner.choose(x, available=available)
         learner.update(x, action, rewards[action], prob, available=available)
+        plays[action] += 1
         estimate = y + (np.arange(n_actions) == action) * (rewards[action] - y[action]) / prob
         for i in range(size):
             m = np.maximum(mu, v[:i].sum(axis=0))
             bonus = 0.4 * mu * m[offered].sum() / m if i else 0
-            step = np.clip(0.3 / t**0.25 * (estimate + bonus - values[i]), -1, 1) * offered
+            step = np.clip(0.1 / t**0.5 * (estimate + bonus - values[i]), -1, 1) * offered
             weights[:, i] += np.outer(z, step) / (z @ z)
     state = learner._native.save_state()
     for i in range(size):
@@ -69,12 +71,30 @@ def test_one_policy_with_the_floor_is_epsilon_greedy():
 
 def test_without_a_bonus_the_policies_stay_equal_and_with_one_they_part():
     def play(**options):
-        learner = fastcb.OnlineCover(4, 6, seed=0, **options)
+        learner = fastcb.OnlineCover(4, 6, novelty=0, seed=0, **options)
         return fastcb.simulate(learner, PROBLEM.X, PROBLEM.rewards)
 
     assert np.array_equal(play(psi=0).actions, play(cover_size=1).actions)
     split = [np.mean(play(psi=psi).probs[100:] < 1) for psi in [0, 0.1, 0.5]]
     assert 0 == split[0] < split[1] < split[2]
+
+
+@pytest.mark.parametrize("n_actions", [2, 4, 16])
+def test_a_new_action_leaves_the_policies_as_they_were(n_actions):
+    problem = fastcb.problems.linear(rounds=600, n_actions=n_actions + 1, n_features=5)
+    grown, whole = (fastcb.OnlineCover(n_actions + more, 5, psi=0.3, seed=0) for more in (0, 1))
+    log = fastcb.simulate(grown, problem.X[:300], problem.rewards[:300, :-1])
+    whole.update_batch(problem.X[:300], log.actions, log.rewards, log.probs, available=range(n_actions))
+    grown.add_action()
+    np.testing.assert_allclose(grown.probabilities(problem.X), whole.probabilities(problem.X))
+    for learner in (grown, whole):
+        learner.update_batch(problem.X, [n_actions] * 600, problem.rewards[:, -1], [0.5] * 600)
+    np.testing.assert_allclose(grown.probabilities(problem.X), whole.probabilities(problem.X))
+
+
+def test_very_wide_rows_are_refused_with_the_cure():
+    with pytest.raises(ValueError, match=r"at most 65536.*use FastCB"):
+        fastcb.OnlineCover(3, 2**20)
 
 
 def test_one_tiny_logged_probability_does_no_lasting_harm():
@@ -84,7 +104,7 @@ def test_one_tiny_logged_probability_does_no_lasting_harm():
 
 
 @pytest.mark.parametrize(
-    "bad", [{"cover_size": 0}, {"cover_size": 10**9}, {"psi": -1}, {"psi": np.nan}, {"mu_scale": 0}]
+    "bad", [{"cover_size": 0}, {"cover_size": 10**9}, {"psi": -1}, {"psi": np.nan}, {"mu_scale": 0}, {"novelty": -1}]
 )
 def test_bad_options_are_named(bad):
     with pytest.raises(ValueError, match=f"{next(iter(bad))} is"):

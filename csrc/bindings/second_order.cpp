@@ -10,7 +10,7 @@ namespace {
 
 template <class Rule>
 void bind_rule(py::module_& module, const char* name) {
-  const auto make = [](const Settings& settings, std::shared_ptr<Model> model, double alpha,
+  const auto make = [](const Settings& settings, std::shared_ptr<Model> model, std::optional<double> alpha,
                        double min_prob) {
     return std::make_shared<Rule>(settings, model, typename Rule::Options{alpha, min_prob});
   };

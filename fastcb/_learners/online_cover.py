@@ -13,10 +13,11 @@ class OnlineCover(ModelLearner):
     Every policy learns the doubly robust estimate of all K rewards, plus a bonus of
     ``psi * mu * sum(m) / m[b]`` for action b, where m is the earlier policies' share of the vote,
     raised to at least mu. A policy's value for an action is the model's prediction plus a linear
-    correction, which takes normalised gradient steps at the rate ``0.3 / t ** 0.25``.
+    correction, which takes normalised gradient steps at the rate ``0.1 / sqrt(t)``. If the model has
+    a half-life, t counts only the rounds that it remembers.
 
     It keeps no history and has no regret bound. A round costs one of the model's, and
-    ``cover_size * K * d`` more.
+    ``cover_size * K * d`` more, so it takes at most 65,536 features.
 
     Parameters
     ----------
@@ -30,8 +31,11 @@ class OnlineCover(ModelLearner):
         A floor, of at most 1 / n_actions, under the probability of every action on offer.
     cover_size : int, default 4
         The number of policies.
-    psi : float, default 0.1
+    psi : float, default 0.01
         The size of the bonus, as a share of the reward range. Larger explores more.
+    novelty : float, default 1
+        The last policy adds ``novelty / sqrt(1 + n)`` for an action played n times, as far as the
+        model remembers. The papers have no such term, and so may never try a new action.
     mu_scale : float, default 1
         In round t, ``mu = mu_scale * min(1 / K, 1 / sqrt(K t))``.
     uniform : bool, default False
@@ -55,11 +59,12 @@ class OnlineCover(ModelLearner):
     """
 
     cover_size: int = 4
-    psi: float = 0.1
+    psi: float = 0.01
+    novelty: float = 1.0
     mu_scale: float = 1.0
     uniform: bool = False
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
         model = self._build_model(settings.shape)
-        options = self.cover_size, self.psi, self.mu_scale, self.uniform, self.min_prob
+        options = self.cover_size, self.psi, self.novelty, self.mu_scale, self.uniform, self.min_prob
         return _core.OnlineCover(settings, model, *options)

@@ -25,8 +25,9 @@ class LinUCB(ModelLearner):
         One that has uncertainty. Over a logistic model, the bound is on the logit.
     min_prob : float, default 0
         A floor, of at most 1 / n_actions, under the probability of every action on offer.
-    alpha : float, default 0.5
-        Larger explores more, and 0 is greedy. It does not depend on ``reward_range``.
+    alpha : float, optional
+        Larger explores more, and 0 is greedy. The default is 0.5, or 2 over a logistic model,
+        whatever the ``reward_range``.
 
     References
     ----------
@@ -43,7 +44,7 @@ class LinUCB(ModelLearner):
     """
 
     model: Model = field(default_factory=Ridge)
-    alpha: float = 0.5
+    alpha: float | None = None
 
     needs = "uncertainty"  # type: ignore[assignment]
 
@@ -70,9 +71,9 @@ class LinTS(ModelLearner):
         One that has uncertainty. Over a logistic model, the normal score is the logit.
     min_prob : float, default 0
         A floor, of at most 1 / n_actions, under the probability of every action on offer.
-    alpha : float, default 0.25
-        The paper's v. Larger explores more, and 0 is greedy. It does not depend on
-        ``reward_range``.
+    alpha : float, optional
+        The paper's v. Larger explores more, and 0 is greedy. The default is 0.25, or 0.75 over a
+        logistic model, whatever the ``reward_range``.
 
     References
     ----------
@@ -88,7 +89,7 @@ class LinTS(ModelLearner):
     """
 
     model: Model = field(default_factory=Ridge)
-    alpha: float = 0.25
+    alpha: float | None = None
 
     needs = "uncertainty"  # type: ignore[assignment]
 

@@ -2,14 +2,6 @@
 // holds one such stretch for each voter. A handful of actions are padded only to one short vector,
 // of N lanes.
 
-inline void predicted_rewards(const float* scores, bool logistic, std::size_t width, float* out) {
-  const Floats limit = splat<Floats>(100);
-  for (std::size_t a = 0; a < width; a += kLanes<float>) {
-    const Floats score = load(scores + a);
-    store(out + a, logistic ? 1 / (1 + exp2(clamp(score * -1.44269504f, -limit, limit))) : score);
-  }
-}
-
 // `weights` has a row of intercepts, then a row for each feature; `features` is a multiple of 4.
 inline void corrections(const float* weights, std::size_t size, const float* z,
                         std::size_t features, float* out) {
@@ -25,9 +17,10 @@ inline void corrections(const float* weights, std::size_t size, const float* z,
   }
 }
 
-// Each voter spreads a vote of 1 over its best actions on offer; `total` is their sum.
+// Each voter spreads a vote of 1 over its best actions on offer; `total` is their sum. The last
+// voter adds `bonuses` to its values.
 template <std::size_t N = kLanes<float>>
-inline void cast_votes(const float* rewards, const float* corrections, const float* offered,
+inline void cast_votes(const float* rewards, const float* corrections, const float* bonuses, const float* offered,
                        std::size_t width, int voters, float* votes, double* total) {
   using V = Vector<float, N>;
   if (N < kLanes<float>) width = N;
@@ -35,7 +28,8 @@ inline void cast_votes(const float* rewards, const float* corrections, const flo
   for (int voter = 0; voter < voters; ++voter, corrections += width, votes += width) {
     V best = lowest, ties{};
     for (std::size_t a = 0; a < width; a += N) {
-      const V value = max(load_as<V>(rewards + a) + load_as<V>(corrections + a), lowest);
+      const V bonus = voter == voters - 1 ? load_as<V>(bonuses + a) : V{};
+      const V value = max(load_as<V>(rewards + a) + (load_as<V>(corrections + a) + bonus), lowest);
       store(votes + a, value);
       best = max(best, load_as<V>(offered + a) > 0 ? value : lowest);
     }

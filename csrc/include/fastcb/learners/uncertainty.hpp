@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "fastcb/learners/largest_normal.hpp"
@@ -14,14 +15,21 @@ namespace fastcb {
 class UncertaintyLearner : public ModelLearner {
  public:
   struct Options {
-    double alpha;  // multiplies the model's deviations
+    std::optional<double> alpha;  // multiplies the model's deviations
     double min_prob = 0;
   };
 
  protected:
-  UncertaintyLearner(const Settings& settings, std::shared_ptr<Model> model, const Options& options)
+  // Ridge measures deviations in units of the noise, which is at most a half, and the logistic
+  // models in logits. So each link has its own default.
+  struct DefaultAlphas {
+    double identity, logistic;
+  };
+
+  UncertaintyLearner(const Settings& settings, std::shared_ptr<Model> model, const Options& options, DefaultAlphas defaults)
       : ModelLearner(settings, std::move(model), options.min_prob),
-        alpha_(in_range("alpha", options.alpha, 0.0, 1e12)) {
+        alpha_(model_->link() == Link::kLogistic ? defaults.logistic : defaults.identity) {
+    if (options.alpha) alpha_ = in_range("alpha", *options.alpha, 0.0, 1e12);
     if (!model_->has_uncertainty()) {
       refuse("model keeps no covariance, so it lacks the uncertainty that this learner explores ",
              "by; pass Ridge(), Logistic(covariance=\"full\") or Kernel()");
@@ -34,7 +42,7 @@ class UncertaintyLearner : public ModelLearner {
 class LinUCB final : public UncertaintyLearner {
  public:
   LinUCB(const Settings& settings, std::shared_ptr<Model> model, const Options& options)
-      : UncertaintyLearner(settings, std::move(model), options), bounds_(padded(n_actions())) {}
+      : UncertaintyLearner(settings, std::move(model), options, {0.5, 2}), bounds_(padded(n_actions())) {}
 
  private:
   void explore(const Row& x, double* p) override {
@@ -56,7 +64,7 @@ class LinUCB final : public UncertaintyLearner {
 class LinTS final : public UncertaintyLearner {
  public:
   LinTS(const Settings& settings, std::shared_ptr<Model> model, const Options& options)
-      : UncertaintyLearner(settings, std::move(model), options), largest_(n_actions()) {}
+      : UncertaintyLearner(settings, std::move(model), options, {0.25, 0.75}), largest_(n_actions()) {}
 
  private:
   void explore(const Row& x, double* p) override {

@@ -1,0 +1,66 @@
+"""Drift and new actions, for the second-order models and for LinUCB, LinTS and Online Cover."""
+
+import copy
+import dataclasses
+
+import numpy as np
+import pytest
+from tasks import CONTEXTS, matching, trained
+
+import fastcb
+from fastcb.models import Kernel, Logistic, Ridge
+
+MODELS = {"Ridge": Ridge(), "full": Logistic(covariance="full"), "Kernel": Kernel(n_landmarks=8)}
+RULES = [fastcb.SquareCB, fastcb.FastCB, fastcb.LinUCB, fastcb.LinTS]
+PAIRS = {f"{rule.__name__}-{name}": (rule, MODELS[name]) for rule in RULES for name in MODELS}
+PAIRS["OnlineCover"] = fastcb.OnlineCover, Logistic()
+
+
+@pytest.fixture(params=PAIRS)
+def build(request):
+    rule, model = PAIRS[request.param]
+    return lambda half_life=None: rule(3, 3, model=dataclasses.replace(model, half_life=half_life), seed=0)
+
+
+def test_it_follows_a_move_and_outlasts_inputs_that_never_return(build):
+    learner = trained(build(half_life=200), 20_000)
+    X, rewards = matching(3000)
+    assert fastcb.simulate(learner, X, np.roll(rewards, 1, axis=1)).rewards[2000:].mean() > 0.8
+    alone = CONTEXTS[[0] * 100_000]
+    assert fastcb.simulate(learner, alone, np.roll(alone, 1, axis=1)).rewards.mean() > 0.9
+    p = learner.probabilities(CONTEXTS[1])
+    assert p.min() >= 0
+    assert p.sum() == pytest.approx(1)
+    assert fastcb.simulate(learner, X, rewards).rewards[2000:].mean() > 0.8
+
+
+def test_after_a_million_rounds_it_finds_an_action_that_improved_unseen(build):
+    X, best = matching(1_000_000)
+    learner = build(half_life=200)
+    fastcb.simulate(learner, X, 0.1 + 0.5 * best)
+    rewards = 0.1 + 0.5 * best[:5000] + 0.8 * np.roll(best[:5000], 1, axis=1)
+    assert fastcb.simulate(learner, X[:5000], rewards).rewards[4000:].mean() > 0.8
+
+
+def test_a_new_action_is_tried_and_the_old_keep_their_order(build):
+    learner = trained(build())
+    scores = learner.scores(CONTEXTS)
+    assert learner.add_action() == 3
+    np.testing.assert_array_equal(learner.scores(CONTEXTS), np.c_[scores, [0.5] * 3])
+    assert learner.probabilities(CONTEXTS[0])[3] > 0
+    learner.retire_action(1)
+    assert learner.probabilities(CONTEXTS)[:, 1].max() == 0
+
+
+def test_after_a_million_rounds_a_new_action_wins_its_third_of_the_contexts(build):
+    X, best = matching(1_000_000)
+    old = build()
+    fastcb.simulate(old, X, 0.1 + 0.6 * best)
+    X, best = matching(5000, seed=1)
+    for home in range(3):
+        learner = copy.deepcopy(old)
+        learner.add_action()
+        run = fastcb.simulate(learner, X, np.c_[0.1 + 0.6 * best, 0.1 + 0.8 * best[:, home]])
+        at_home, played = X[4000:, home] == 1, run.actions[4000:] == 3
+        assert played[at_home].mean() > 0.8
+        assert played[~at_home].mean() < 0.1
