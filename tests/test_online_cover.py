@@ -84,7 +84,9 @@ def test_a_new_action_leaves_the_policies_as_they_were(n_actions):
     problem = fastcb.problems.linear(rounds=600, n_actions=n_actions + 1, n_features=5)
     grown, whole = (fastcb.OnlineCover(n_actions + more, 5, psi=0.3, seed=0) for more in (0, 1))
     log = fastcb.simulate(grown, problem.X[:300], problem.rewards[:300, :-1])
-    whole.update_batch(problem.X[:300], log.actions, log.rewards, log.probs, available=range(n_actions))
+    whole.update_batch(
+        problem.X[:300], log.actions, log.rewards, log.probs, available=range(n_actions)
+    )
     grown.add_action()
     np.testing.assert_allclose(grown.probabilities(problem.X), whole.probabilities(problem.X))
     for learner in (grown, whole):
@@ -104,7 +106,15 @@ def test_one_tiny_logged_probability_does_no_lasting_harm():
 
 
 @pytest.mark.parametrize(
-    "bad", [{"cover_size": 0}, {"cover_size": 10**9}, {"psi": -1}, {"psi": np.nan}, {"mu_scale": 0}, {"novelty": -1}]
+    "bad",
+    [
+        {"cover_size": 0},
+        {"cover_size": 10**9},
+        {"psi": -1},
+        {"psi": np.nan},
+        {"mu_scale": 0},
+        {"novelty": -1},
+    ],
 )
 def test_bad_options_are_named(bad):
     with pytest.raises(ValueError, match=f"{next(iter(bad))} is"):

@@ -19,7 +19,9 @@ PAIRS["OnlineCover"] = fastcb.OnlineCover, Logistic()
 @pytest.fixture(params=PAIRS)
 def build(request):
     rule, model = PAIRS[request.param]
-    return lambda half_life=None: rule(3, 3, model=dataclasses.replace(model, half_life=half_life), seed=0)
+    return lambda half_life=None: rule(
+        3, 3, model=dataclasses.replace(model, half_life=half_life), seed=0
+    )
 
 
 def test_it_follows_a_move_and_outlasts_inputs_that_never_return(build):

@@ -10,8 +10,8 @@ namespace {
 
 template <class Rule>
 void bind_rule(py::module_& module, const char* name) {
-  const auto make = [](const Settings& settings, std::shared_ptr<Model> model, std::optional<double> alpha,
-                       double min_prob) {
+  const auto make = [](const Settings& settings, std::shared_ptr<Model> model,
+                       std::optional<double> alpha, double min_prob) {
     return std::make_shared<Rule>(settings, model, typename Rule::Options{alpha, min_prob});
   };
   Class<Rule, ModelLearner>(module, name)

@@ -13,8 +13,8 @@ class OnlineCover(ModelLearner):
     Every policy learns the doubly robust estimate of all K rewards, plus a bonus of
     ``psi * mu * sum(m) / m[b]`` for action b, where m is the earlier policies' share of the vote,
     raised to at least mu. A policy's value for an action is the model's prediction plus a linear
-    correction, which takes normalised gradient steps at the rate ``0.1 / sqrt(t)``. If the model has
-    a half-life, t counts only the rounds that it remembers.
+    correction, which takes normalised gradient steps at the rate ``0.1 / sqrt(t)``. If the model
+    has a half-life, t counts only the rounds that it remembers.
 
     It keeps no history and has no regret bound. A round costs one of the model's, and
     ``cover_size * K * d`` more, so it takes at most 65,536 features.
@@ -66,5 +66,12 @@ class OnlineCover(ModelLearner):
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
         model = self._build_model(settings.shape)
-        options = self.cover_size, self.psi, self.novelty, self.mu_scale, self.uniform, self.min_prob
+        options = (
+            self.cover_size,
+            self.psi,
+            self.novelty,
+            self.mu_scale,
+            self.uniform,
+            self.min_prob,
+        )
         return _core.OnlineCover(settings, model, *options)

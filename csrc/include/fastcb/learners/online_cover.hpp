@@ -106,8 +106,8 @@ class OnlineCover final : public ModelLearner {
     FASTCB_KERNEL(corrections(weights_.data(), size_, z, features_, corrections_.data()));
     const auto cast =
         width_ == kFew ? FASTCB_KERNEL(cast_votes<kFew>) : FASTCB_KERNEL(cast_votes<>);
-    cast(model_->predict(x).rewards, corrections_.data(), bonuses_.data(), offered_.data(), width_, voters_, votes_.data(),
-         total_.data());
+    cast(model_->predict(x).rewards, corrections_.data(), bonuses_.data(), offered_.data(), width_,
+         voters_, votes_.data(), total_.data());
     stamp_ = x.stamp();
     masked_ = x.available();
   }
@@ -124,11 +124,10 @@ class OnlineCover final : public ModelLearner {
     vote(x);
     const double floor = mu(count_on_offer(x), rounds_);
     const float predicted = model_->predict(x).rewards[feedback.action];
-    const CoverLesson lesson{
-        feedback.action,
-        static_cast<float>((feedback.reward - predicted) / feedback.prob),
-        static_cast<float>(floor * voters_), static_cast<float>(psi_ * floor),
-        static_cast<float>(kFirstRate / std::sqrt(remembered(rounds_)))};
+    const CoverLesson lesson{feedback.action,
+                             static_cast<float>((feedback.reward - predicted) / feedback.prob),
+                             static_cast<float>(floor * voters_), static_cast<float>(psi_ * floor),
+                             static_cast<float>(kFirstRate / std::sqrt(remembered(rounds_)))};
     const auto find_steps =
         width_ == kFew ? FASTCB_KERNEL(cover_steps<kFew>) : FASTCB_KERNEL(cover_steps<>);
     find_steps(lesson, corrections_.data(), votes_.data(), offered_.data(), width_, voters_,

@@ -26,7 +26,8 @@ class UncertaintyLearner : public ModelLearner {
     double identity, logistic;
   };
 
-  UncertaintyLearner(const Settings& settings, std::shared_ptr<Model> model, const Options& options, DefaultAlphas defaults)
+  UncertaintyLearner(const Settings& settings, std::shared_ptr<Model> model, const Options& options,
+                     DefaultAlphas defaults)
       : ModelLearner(settings, std::move(model), options.min_prob),
         alpha_(model_->link() == Link::kLogistic ? defaults.logistic : defaults.identity) {
     if (options.alpha) alpha_ = in_range("alpha", *options.alpha, 0.0, 1e12);
@@ -42,7 +43,8 @@ class UncertaintyLearner : public ModelLearner {
 class LinUCB final : public UncertaintyLearner {
  public:
   LinUCB(const Settings& settings, std::shared_ptr<Model> model, const Options& options)
-      : UncertaintyLearner(settings, std::move(model), options, {0.5, 2}), bounds_(padded(n_actions())) {}
+      : UncertaintyLearner(settings, std::move(model), options, {0.5, 2}),
+        bounds_(padded(n_actions())) {}
 
  private:
   void explore(const Row& x, double* p) override {
@@ -64,7 +66,8 @@ class LinUCB final : public UncertaintyLearner {
 class LinTS final : public UncertaintyLearner {
  public:
   LinTS(const Settings& settings, std::shared_ptr<Model> model, const Options& options)
-      : UncertaintyLearner(settings, std::move(model), options, {0.25, 0.75}), largest_(n_actions()) {}
+      : UncertaintyLearner(settings, std::move(model), options, {0.25, 0.75}),
+        largest_(n_actions()) {}
 
  private:
   void explore(const Row& x, double* p) override {

@@ -32,14 +32,14 @@ class Posteriors {
     inflation_ = 1;
     std::fill(means_.begin(), means_.end(), 0.0);
     std::fill(rounded_means_.begin(), rounded_means_.end(), 0.0f);
-    for (std::size_t a = 0; a < n_actions_; ++a) set_usual_variance(a, kFirstUsualVariance);
+    for (std::size_t a = 0; a < n_actions_; ++a) set_usual_variance(a, 0);
   }
 
   // Adds actions, up to `n_actions` in all. `prior` is that of the last restart.
   void resize(std::size_t n_actions, const Covariance& prior) {
     make_room(checked(n_actions));
     covariances_.resize(n_actions, prior);
-    while (n_actions_ < n_actions) set_usual_variance(n_actions_++, kFirstUsualVariance);
+    while (n_actions_ < n_actions) set_usual_variance(n_actions_++, 0);
   }
 
   // `z` is padded with zeros.
@@ -70,7 +70,7 @@ class Posteriors {
     take(action, link_ == Link::kIdentity
                      ? gaussian_step(reward - kMiddle - product, variance, weight)
                      : logistic_steps(product, variance, reward, weight));
-    const double usual = usual_variances_[action];
+    const double usual = usual_variances_[action] > 0 ? usual_variances_[action] : kFirstUsualVariance;
     set_usual_variance(action, usual + kUsualVarianceRate * (variance - usual));
     return tempers_[action] * tempers_[action] * variance;
   }
@@ -218,6 +218,7 @@ class Posteriors {
 
   // Each action's variance at z would cost a pass over its covariance, so logits are tempered by
   // the variance that the action met in its recent updates. One bad start then cannot bury it.
+  // Before its first update this is 0, which leaves a new action all of the prior's variance.
   void set_usual_variance(std::size_t action, double variance) {
     usual_variances_[action] = variance;
     tempers_[action] = link_ == Link::kLogistic ? temper(variance) : 1;
