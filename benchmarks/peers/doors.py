@@ -48,7 +48,8 @@ def pickle_races(name: str, learner: fastcb.Learner) -> Iterator[Race]:
 def races() -> Iterator[Race]:
     for shape in SHAPES:
         yield from door_races(shape)
-    yield from pickle_races("`FastCB`", fastcb.FastCB(6250, 2000))
+    yield from pickle_races("`FastCB`", fastcb.FastCB(4170, 2000))
+    yield from pickle_races("`LinUCB`", fastcb.LinUCB(50, 1000))
     with_history = fastcb.ExploreFirst(32, 128, explore_rounds=10**6)
     played = problem((128, 32), 155_000)
     fastcb.simulate(with_history, played.X, played.rewards)

@@ -55,7 +55,7 @@ class Threads:
 class SavedState:
     """A small learner, and one of about 100 MB."""
 
-    params = [10, 6250]
+    params = [10, 4170]
     param_names = ["n_actions"]
 
     def setup(self, n_actions):

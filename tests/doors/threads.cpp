@@ -1,11 +1,14 @@
-// Threads share one learner through every kind of call, while each also runs one of its own on a
-// shared policy class. ThreadSanitizer watches.
+// Threads share one learner through every kind of call, while each also runs its own on
+// shared policy classes. ThreadSanitizer watches.
 #include <fastcb/core/batch.hpp>
 #include <fastcb/core/c_table.hpp>
 #include <fastcb/learners/exp4.hpp>
+#include <fastcb/learners/iltcb.hpp>
 #include <fastcb/learners/inverse_gap.hpp>
 #include <fastcb/models/diagonal.hpp>
 #include <fastcb/policies/advice.hpp>
+#include <fastcb/policies/trees.hpp>
+#include <initializer_list>
 #include <thread>
 #include <vector>
 
@@ -19,15 +22,20 @@ int main() {
                              {GapScale::kLoss, 50, 0.5});
   const fcb_learner table = c_table(shared);
   const auto experts = std::make_shared<policies::Advice>(shape, 3);
+  const auto trees = std::make_shared<policies::Trees>(shape, 2);
+  InverseGapWeighting growing({shape}, std::make_shared<DiagonalModel>(shape, Link::kLogistic),
+                              {GapScale::kLoss, 50, 0.5});
+  const fcb_learner catalogue = c_table(growing);
   const std::vector<double> ones(3 * kBatch, 1.0);
   const Context x = dense(ones.data(), 3);
 
   const auto work = [&] {
-    Exp4 own({shape}, experts, {});
+    Exp4 exp4({shape}, experts, {});
+    ILTCB iltcb({shape}, trees, nullptr, {});
     std::int64_t actions[kBatch];
     double probs[kBatch], rewards[kBatch];
     for (int lap = 0; lap < kLaps; ++lap) {
-      for (Learner* learner : {static_cast<Learner*>(&shared), static_cast<Learner*>(&own)}) {
+      for (Learner* learner : std::initializer_list<Learner*>{&shared, &exp4, &iltcb}) {
         const auto [action, prob] = learner->choose(x);
         learner->update(x, action, 1, prob);
         learner->probabilities(x, probs, 3);
@@ -38,6 +46,10 @@ int main() {
       }
       if (table.update(table.self, &x, 0, 2, 0.5) != FCB_INVALID_ARGUMENT) std::abort();
       if (!*table.last_error()) std::abort();
+      const int added = growing.add_action();
+      if (catalogue.n_actions(catalogue.self) <= added) std::abort();
+      growing.retire_action(added);
+      growing.update(x, added, 1, growing.choose(x).prob);
     }
     TurnLock::before_fork();
     TurnLock::after_fork_in_parent();
