@@ -28,6 +28,8 @@ class SquareCB(ModelLearner):
         A floor, of at most 1 / n_actions, under the probability of every action on offer.
     gamma, gamma_exponent : float, default 30 and 0.5
         After t - 1 updates, ``gamma_t = gamma * t ** gamma_exponent``. Larger is greedier.
+        If the model has a half-life h, t stops at h / ln 2. With action features, gamma is
+        multiplied by ``max(1, K / (n_action_features + 1))``.
 
     References
     ----------
@@ -79,6 +81,8 @@ class FastCB(ModelLearner):
         that no action is starved for good, however sure the model is.
     gamma, gamma_exponent : float, default 30 and 0.5
         After t - 1 updates, ``gamma_t = gamma * t ** gamma_exponent``. Larger is greedier.
+        If the model has a half-life h, t stops at h / ln 2. With action features, gamma is
+        multiplied by ``max(1, K / (n_action_features + 1))``.
 
     References
     ----------

@@ -67,6 +67,9 @@ class ModelLearner(Learner):
     def add_action(self) -> int:
         """Add an untrained action, keep what was learned of the others, and return its index.
 
+        Whatever the rule, new actions share a fifth of the probability until each has had its
+        trial: ``min(sqrt(rounds), 30 * (n_features + 1))`` updates.
+
         Examples
         --------
         >>> import fastcb

@@ -117,6 +117,7 @@ class Learner {
       : random_(settings.seed),
         settings_(settings),
         reward_width_(settings.reward_high - settings.reward_low),
+        unit_rewards_(settings.reward_low == 0 && settings.reward_high == 1),
         action_count_(settings.shape.varying ? 0 : n_actions()),
         plain_(!settings.shape.n_action_features),
         catalogue_(settings.shape),
@@ -291,8 +292,9 @@ class Learner {
     if (!(prob > 0 && prob <= 1)) {
       refuse("prob is ", prob, "; pass the probability in (0, 1] that choose returned");
     }
-    return {settings_.shape.n_action_features ? 0 : static_cast<int>(action),
-            (reward - settings_.reward_low) / reward_width_, std::max(prob, kMinProbability)};
+    // The next round waits for this reward, so the usual range is spared its division.
+    if (__builtin_expect(!unit_rewards_, 0)) reward = (reward - settings_.reward_low) / reward_width_;
+    return {settings_.shape.n_action_features ? 0 : static_cast<int>(action), reward, std::max(prob, kMinProbability)};
   }
 
   void teach(const Row& x, const Feedback& feedback) {
@@ -307,6 +309,7 @@ class Learner {
 
   Settings settings_;
   double reward_width_;
+  bool unit_rewards_;
   std::atomic<int> action_count_;
   bool plain_;  // whether there are neither action features nor retired actions
   Catalogue catalogue_;

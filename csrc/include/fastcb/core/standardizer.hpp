@@ -5,9 +5,13 @@
 //
 // A column that keeps running ahead of its own mean, as a timestamp does, becomes 0. It would
 // otherwise always read about 1.7, pose as the intercept, and spoil predictions for earlier rows.
+//
+// Given a half-life the moments follow the recent rows, but a column that falls silent keeps its
+// own, so that its weights still mean something if it returns.
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "fastcb/core/archive.hpp"
@@ -21,7 +25,7 @@ struct ColumnBlock {
   double mean[kPadding], scale[kPadding];   // z = (x - mean) * scale
   double low[kPadding], high[kPadding];     // the extremes
   double reach[kPadding];                   // the largest deviation that counts in full
-  double sum[kPadding], squares[kPadding];  // of the deviations from `mean`
+  double sum[kPadding], squares[kPadding];  // of the deviations from `mean`, since it last moved
 };
 
 }  // namespace fastcb
@@ -35,13 +39,14 @@ class Standardizer {
  public:
   explicit Standardizer(int n_features, HalfLife half_life = {})
       : size_(n_features),
-        half_life_(half_life),
+        memory_(std::max(half_life.remembered(HUGE_VAL), kLeastMemory)),
         blocks_(padded(size_) / kPadding),
+        spreads_(size_),
         leads_(size_),
         z_(padded(size_)) {}
 
   // The standardised row, padded with zeros. Valid until the next call.
-  const float* transform(const Row& x) {
+  [[gnu::always_inline]] const float* transform(const Row& x) {
     if (stamp_ != x.stamp()) {
       FASTCB_KERNEL(standardize(x.values(), blocks_.data(), z_.size(), clip_, z_.data()));
       stamp_ = x.stamp();
@@ -49,10 +54,11 @@ class Standardizer {
     return z_.data();
   }
 
-  void learn(const Row& x) {
-    if (++rows_ <= 3) start(x.values());
-    if (rows_ >= 3) FASTCB_KERNEL(accumulate_moments(x.values(), blocks_.data(), size_));
-    if (rows_ > refreshed_at_ + refreshed_at_ / 16) refresh();
+  // What `transform` last returned.
+  const float* last() const { return z_.data(); }
+
+  [[gnu::always_inline]] void learn(const Row& x) {
+    if (!passes_over(offered_++)) count(x.values());
   }
 
   double clip() const { return clip_; }
@@ -60,9 +66,11 @@ class Standardizer {
   double scale(int column) const { return blocks_[column / kPadding].scale[column % kPadding]; }
 
   void serialize(Archive& archive) {
+    archive.count("offered", offered_);
     archive.count("rows", rows_);
     archive.count("refreshed_at", refreshed_at_);
     archive.require(refreshed_at_ <= rows_, "refreshed_at", "is out of range");
+    archive.array("spreads", spreads_.data(), size_);
     archive.array("leads", leads_.data(), size_);
     archive.value("clip", clip_);
     using Field = double (ColumnBlock::*)[kPadding];
@@ -86,6 +94,21 @@ class Standardizer {
   static constexpr double kTrendingLead = 1.1;
   static constexpr double kHuge = 1e100;
 
+  static constexpr double kLeastMemory = 256;
+  static constexpr std::int64_t kSettledRows = 8192;
+
+  // Settled moments need only a sample: an eighth of the rows, in runs of 64 that the golden ratio
+  // keeps out of step with any period of the stream.
+  bool passes_over(std::uint64_t row) const {
+    return row >= kSettledRows && memory_ == HUGE_VAL && row / 64 * 0x9e3779b97f4a7c15 >> 61;
+  }
+
+  [[gnu::noinline]] void count(const double* x) {
+    if (++rows_ <= 3) start(x);
+    if (rows_ >= 3) FASTCB_KERNEL(accumulate_moments(x, blocks_.data(), size_));
+    if (16.0 * (rows_ - refreshed_at_) > std::min<double>(refreshed_at_, memory_)) refresh();
+  }
+
   // Two rows give the first extremes, and the median of three is the first mean.
   [[gnu::noinline]] void start(const double* x) {
     for (int j = 0; j < size_; ++j) {
@@ -102,23 +125,28 @@ class Standardizer {
   }
 
   [[gnu::noinline]] void refresh() {
-    const double counted = std::max<std::int64_t>(rows_ - 2, 1);
-    const double most_lead = 2.0 * (rows_ - refreshed_at_);
+    const double fresh = rows_ - refreshed_at_, earlier = std::min(refreshed_at_ - 2.0, memory_);
+    const double counted = std::clamp(rows_ - 2.0, 1.0, memory_);
+    const double kept = counted == memory_ ? (counted - fresh) / earlier : 1;
     for (int j = 0; j < size_; ++j) {
       ColumnBlock& block = blocks_[j / kPadding];
       const int i = j % kPadding;
+      const double sum = std::exchange(block.sum[i], 0);
+      const double squares = std::exchange(block.squares[i], 0);
+      const bool silent = sum * sum >= (1 - 1e-9) * fresh * squares &&
+                          std::fabs(sum) < 0.99 * fresh * block.reach[i];
+      if (silent && kept < 1) continue;
       if (block.reach[i] > 0) {
-        leads_[j] += std::clamp(kReach * block.sum[i] / block.reach[i], -most_lead, most_lead);
+        leads_[j] = kept * leads_[j] + std::clamp(kReach * sum / block.reach[i], -2 * fresh, 2 * fresh);
       }
-      const double shift = block.sum[i] / counted;
+      const double shift = sum / counted;
       block.mean[i] += shift;
-      block.squares[i] = std::max(block.squares[i] - shift * block.sum[i], 0.0);
-      block.sum[i] = 0;
+      spreads_[j] = std::max(kept * spreads_[j] + squares - shift * sum, 0.0);
       // Where only the extremes differ, they are all that tells the column's scale.
-      const bool varies = block.squares[i] > 0;
-      const double deviation = varies ? std::sqrt(block.squares[i] / counted)
+      const bool varies = spreads_[j] > 0;
+      const double deviation = varies ? std::sqrt(spreads_[j] / counted)
                                       : (block.high[i] - block.low[i]) / std::sqrt(rows_ + 2.0);
-      const bool trending = std::fabs(leads_[j]) > kTrendingLead * rows_;
+      const bool trending = std::fabs(leads_[j]) > kTrendingLead * std::min<double>(rows_, memory_);
       block.scale[i] = trending ? 0 : 1 / std::max(deviation, 1 / kHuge);
       block.reach[i] = varies ? kReach * deviation : kHuge;
     }
@@ -129,11 +157,13 @@ class Standardizer {
   }
 
   int size_;
-  HalfLife half_life_;
-  std::int64_t rows_ = 0;
+  double memory_;  // the most rows that the moments stand for
+  std::int64_t offered_ = 0;
+  std::int64_t rows_ = 0;  // those that were counted
   std::int64_t refreshed_at_ = 0;
   double clip_ = 0;
   Buffer<ColumnBlock> blocks_;
+  std::vector<double> spreads_;  // each column's squared deviations, added up
   std::vector<double> leads_;  // each column's standardised values, as they came, added up
   Buffer<float> z_;
   std::uint64_t stamp_ = 0;

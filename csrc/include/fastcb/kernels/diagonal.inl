@@ -1,4 +1,4 @@
-// Kernels of DiagonalRegressors. Rows have a padded `width`.
+// Kernels of DiagonalRegressors.
 
 // Lane i holds part of the product of `z` with row i % N; all of it, once N is every lane. Of
 // those rows, the first `count` matter. `weights` moves past the rows that were read.
@@ -25,67 +25,94 @@ template <std::size_t N>
   }
 }
 
-// `rewards` may be null.
-inline void linear_scores(const float* weights, const float* intercepts, std::size_t count,
-                          std::size_t width, const float* z, Link link, float* scores,
-                          float* rewards) {
+[[gnu::always_inline]] inline void score_rows(const DiagonalState& state, std::size_t count,
+                                              std::size_t width, const float* z, float* scores,
+                                              float* rewards) {
+  const float* weights = state.weights.data();
   for (std::size_t row = 0; row < count; row += kLanes<float>) {
     const Floats score =
-        fold_rows<kLanes<float>>(weights, count - row, width, z) + load(intercepts + row);
+        fold_rows<kLanes<float>>(weights, count - row, width, z) + load(&state.intercepts[row]);
     store(scores + row, score);
-    if (rewards) store(rewards + row, through_link(score, link));
+    if (rewards) store(rewards + row, through_link(score, state.link));
   }
+}
+
+// `rewards` may be null. Here and below, constant sizes spare small models their loops.
+inline void linear_scores(const DiagonalState& state, const float* z, float* scores,
+                          float* rewards) {
+  if (state.count <= kRowsAtOnce && state.width == kPadding) {
+    return score_rows(state, kRowsAtOnce, kPadding, z, scores, rewards);
+  }
+  score_rows(state, state.count, state.width, z, scores, rewards);
 }
 
 // Changes one element by storing its whole vector, so that the next load of it need not stall.
-[[gnu::always_inline]] inline void add_to_element(float* values, std::size_t index, Floats change) {
+[[gnu::always_inline]] inline void set_element(float* values, std::size_t index, float value) {
   static constexpr std::int32_t lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   float* vector = values + index / kLanes<float> * kLanes<float>;
   const auto lane = static_cast<std::int32_t>(index % kLanes<float>);
-  store(vector, load(vector) + (Floats)((Ints)change & (load(lanes) == lane)));
+  store(vector, load(lanes) == lane ? splat<Floats>(value) : load(vector));
 }
 
-inline float score_variance(const Regressor& regressor, std::size_t width, const float* z) {
+inline float score_variance(const DiagonalState& state, std::size_t index, const float* z) {
   Floats variance{};
-  for (std::size_t j = 0; j < width; j += kLanes<float>) {
-    const Floats offset = load(z + j) - load(regressor.center + j);
-    variance += offset * offset / load(regressor.precisions + j);
+  for (std::size_t j = 0, at = index * state.width; j < state.width; j += kLanes<float>) {
+    const Floats offset = load(z + j) - load(&state.centers[at + j]);
+    variance += offset * offset / load(&state.precisions[at + j]);
   }
-  return sum_lanes(variance) + 1 / *regressor.mass;
+  return sum_lanes(variance) + 1 / state.tallies[index].mass;
 }
 
-// Keeps this share of what the regressor has seen. Its weights stay, but move as easily as they
+// Keeps this share of what a regressor has seen. Its weights stay, but move as easily as they
 // would have with so few rows.
-inline void fade(const Regressor& regressor, std::size_t width, Prior prior, float kept) {
-  *regressor.mass = prior.mass + kept * (*regressor.mass - prior.mass);
-  for (std::size_t j = 0; j < width; j += kLanes<float>) {
-    const Floats precision = load(regressor.precisions + j);
-    store(regressor.precisions + j, prior.precision + kept * (precision - prior.precision));
+inline void fade(DiagonalState& state, std::size_t index, float kept) {
+  const Prior prior = state.prior;
+  float& mass = state.tallies[index].mass;
+  mass = prior.mass + kept * (mass - prior.mass);
+  float* center = &state.centers[index * state.width];
+  float* precisions = &state.precisions[index * state.width];
+  for (std::size_t j = 0; j < state.width; j += kLanes<float>) {
+    store(precisions + j, prior.precision + kept * (load(precisions + j) - prior.precision));
     // Rounds off a centre that would otherwise approach 0 through the denormals.
-    store(regressor.center + j, (load(regressor.center + j) + 0x1p-10f) - 0x1p-10f);
+    store(center + j, (load(center + j) + 0x1p-10f) - 0x1p-10f);
   }
 }
 
-// `direction` is scratch.
-inline void newton_step(const Regressor& regressor, float* intercepts, std::size_t index,
-                        std::size_t width, const float* z, float residual, float curvature,
-                        float* direction) {
-  const float mass = *regressor.mass, pull = curvature / (mass + curvature), gain = pull * mass;
-  *regressor.mass = mass + curvature;
+[[gnu::always_inline]] inline void step_row(DiagonalState& state, std::size_t width,
+                                            std::size_t index, const float* z, float residual,
+                                            float curvature) {
+  Tally& tally = state.tallies[index];
+  float* centers = &state.centers[index * width];
+  float* precisions = &state.precisions[index * width];
+  float* weights = &state.weights[first_weight(index, width)];
+  float* direction = state.direction.data();
+  const float mass = tally.mass, pull = curvature / (mass + curvature), gain = pull * mass;
   Floats variance{}, shift{};
   for (std::size_t j = 0; j < width; j += kLanes<float>) {
-    const Floats center = load(regressor.center + j), precision = load(regressor.precisions + j);
+    const Floats center = load(centers + j), precision = load(precisions + j);
     const Floats offset = load(z + j) - center, along = offset / precision;
     variance += along * offset;
     shift += along * center;
     store(direction + j, along);
-    store(regressor.center + j, center + pull * offset);
-    store(regressor.precisions + j, precision + gain * (offset * offset));
+    store(centers + j, center + pull * offset);
+    store(precisions + j, precision + gain * (offset * offset));
   }
-  const float step = residual / (1 + curvature * (sum_lanes(variance) + 1 / mass));
+  const Floats sums = across<kSum, 2>(fold<1>(variance, shift), state.n_features);
+  const float own = 1 / mass, step = residual / ((1 + curvature * own) + curvature * sums[0]);
   for (std::size_t j = 0; j < width; j += kLanes<float>) {
-    float* weights = regressor.weights + interleaved(j);
-    store(weights, load(weights) + step * load(direction + j));
+    float* some = weights + interleaved(j);
+    store(some, load(some) + step * load(direction + j));
   }
-  add_to_element(intercepts, index, splat<Floats>(step * (1 / mass - sum_lanes(shift))));
+  tally.mass = mass + curvature;
+  tally.intercept += step * (own - sums[1]);
+  set_element(state.intercepts.data(), index, tally.intercept);
+}
+
+inline void newton_step(DiagonalState& state, std::size_t index, const float* z, float predicted,
+                        float target, float weight) {
+  const float residual = weight * (target - predicted);
+  const float curvature =
+      state.link == Link::kLogistic ? weight * sigmoid_chord(predicted, target) : weight;
+  if (state.width == kPadding) return step_row(state, kPadding, index, z, residual, curvature);
+  step_row(state, state.width, index, z, residual, curvature);
 }

@@ -5,7 +5,7 @@
 [[gnu::always_inline]] inline GapWeights weigh_all_gaps(Predictions predicted,
                                                         const float* ceilings, std::size_t size,
                                                         const GapRule& rule, float* rivals) {
-  const float top = top_offered(predicted.scores, ceilings, size);
+  const Floats top = top_offered(predicted.scores, ceilings, size);
   const Leaders leaders = leaders_at(top, predicted.scores, ceilings, size);
   const float best = predicted.rewards[leaders.first];
   const float scale = max(rule.scale_at_zero + rule.scale_slope * best, rule.least_scale);
@@ -16,15 +16,16 @@
     const Floats ceiling = load(ceilings + a);
     const Ints rival = (load(predicted.scores + a) < top) & (ceiling > 0);
     store(rivals + a, (Floats)((Ints)weight & rival));
-    total += load_as<Doubles>(rivals + a) + load_as<Doubles>(rivals + a + kLanes<double>);
+    total += load_as<Doubles>(rivals + a);
+    if (size > kLanes<double>) total += load_as<Doubles>(rivals + a + kLanes<double>);
   }
-  const double left = 1 - sum_lanes(total);
+  const double left = 1 - across<kSum>(total, size)[0];
   return {leaders, leaders.count == 1 ? left : left / leaders.count};
 }
 
-// A constant size spares the usual case its loops.
+// Told that the size is small, the compiler spares the usual case its loops.
 inline GapWeights weigh_gaps(Predictions predicted, const float* ceilings, std::size_t size,
                              const GapRule& rule, float* rivals) {
-  if (size <= kLanes<float>) return weigh_all_gaps(predicted, ceilings, 1, rule, rivals);
+  if (size <= kLanes<float>) return weigh_all_gaps(predicted, ceilings, size, rule, rivals);
   return weigh_all_gaps(predicted, ceilings, size, rule, rivals);
 }

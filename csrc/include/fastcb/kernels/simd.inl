@@ -118,6 +118,27 @@ template <std::size_t Step, class V>
   return fold<Step>(a, b, std::make_index_sequence<kWidth<V>>());
 }
 
+template <std::size_t Step, class V, std::size_t... I>
+[[gnu::always_inline]] inline V swap_lanes(V values, std::index_sequence<I...>) {
+  return V{values[I ^ Step]...};
+}
+
+enum Reduction { kSum, kMax };
+
+// Reduces the lanes that lie a multiple of `Step` apart, and leaves the result in each of them.
+// Only the first `size` lanes count, so the others must be neutral. That spares a small size the
+// wide shuffles, which are the slow ones.
+template <Reduction How, std::size_t Step = 1, class V>
+[[gnu::always_inline]] inline V across(V values, std::size_t size) {
+  if constexpr (Step == kWidth<V>) {
+    return values;
+  } else {
+    if (Step * sizeof(Lane<V>) >= 16 && size <= Step) return values;
+    const V swapped = swap_lanes<Step>(values, std::make_index_sequence<kWidth<V>>());
+    return across<How, 2 * Step>(How == kSum ? values + swapped : max(values, swapped), size);
+  }
+}
+
 // Bit i is set where a[i] == b[i].
 [[gnu::always_inline]] inline unsigned equal_lanes(Floats a, Floats b) {
 #if FASTCB_VECTOR_BYTES == 64

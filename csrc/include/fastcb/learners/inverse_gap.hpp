@@ -47,6 +47,7 @@ class InverseGapWeighting final : public ModelLearner {
       : ModelLearner(settings, std::move(model), options.min_prob),
         gamma_(in_range("gamma", options.gamma, 0.0, 1e12)),
         exponent_(in_range("gamma_exponent", options.gamma_exponent, 0.0, 1.0)),
+        gamma_per_candidate_(settings.shape.n_action_features ? gamma_ / (settings.shape.n_action_features + 1) : 0),
         rivals_(padded(n_actions())) {
     rule_.scale_at_zero = options.scale == GapScale::kReward ? 0 : 1;
     rule_.scale_slope = (options.scale == GapScale::kReward) - (options.scale == GapScale::kLoss);
@@ -55,12 +56,14 @@ class InverseGapWeighting final : public ModelLearner {
  private:
   // Leaves the other actions' probabilities in `rivals_`.
   [[gnu::always_inline]] GapWeights weigh(const Row& x, Predictions predicted) {
-    const float round = rounds_ + 1, root = std::sqrt(round);
-    rule_.gamma = gamma_ * (exponent_ == 0.5f ? root : std::pow(round, exponent_));
+    // Exploration forgets along with the model.
+    const float round = model_->half_life().remembered(rounds_ + 1), root = std::sqrt(round);
+    rule_.on_offer = count_on_offer(x);
+    // Under a shared model any candidate teaches about all, so more of them need no more exploring.
+    rule_.gamma = std::max(gamma_, gamma_per_candidate_ * rule_.on_offer) * (exponent_ == 0.5f ? root : std::pow(round, exponent_));
     // Were the scale free to vanish, a sure model could starve an action for good. At the default
     // exponent, this floor adds at most K ln(T) / gamma to the regret.
     rule_.least_scale = 1 / root;
-    rule_.on_offer = count_on_offer(x);
     return FASTCB_KERNEL(weigh_gaps(predicted, ceilings(x), n_actions(), rule_, rivals_.data()));
   }
 
@@ -82,7 +85,7 @@ class InverseGapWeighting final : public ModelLearner {
     ModelLearner::on_resize();
   }
 
-  float gamma_, exponent_;
+  float gamma_, exponent_, gamma_per_candidate_;
   GapRule rule_{};
   Buffer<float> rivals_;
 };

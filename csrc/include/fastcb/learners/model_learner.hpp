@@ -1,4 +1,4 @@
-// What the rules over a model share: training, ranking, ties and the floor under probabilities.
+// What the rules over a model share: training, ranking, ties, and the floors under probabilities.
 #pragma once
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 #include <memory>
 #include <utility>
 
+#include "fastcb/learners/trials.hpp"
 #include "fastcb/models/model.hpp"
 
 namespace fastcb {
@@ -45,7 +46,8 @@ class ModelLearner : public Learner {
   ModelLearner(const Settings& settings, std::shared_ptr<Model> model, double min_prob)
       : Learner(settings),
         model_(std::move(model)),
-        min_prob_(in_range("min_prob", min_prob, 0.0, 1.0 / n_actions())) {
+        min_prob_(in_range("min_prob", min_prob, 0.0, 1.0 / n_actions())),
+        trials_(names_actions() ? n_actions() : 0) {
     if (!model_ || model_->shape().n_actions != n_actions() ||
         model_->shape().n_features != n_features() ||
         model_->shape().n_action_features != settings.shape.n_action_features) {
@@ -101,19 +103,27 @@ class ModelLearner : public Learner {
     }
   }
 
-  bool has_floor() const { return min_prob_ > 0; }
+  // Whether `distribution` may differ from `explore`.
+  bool has_floor() const { return min_prob_ > 0 || trials_.running(); }
 
   void distribution(const Row& x, double* p) final {
     explore(x, p);
-    if (has_floor()) raise_to_floor(x, p);
+    if (trials_.running()) trials_.mix_into(x, p);
+    if (min_prob_ > 0) raise_to_floor(x, p);
   }
 
   void learn(const Row& x, const Feedback& feedback) override {
+    if (trials_.running()) trials_.count_play(feedback.action);
     model_->learn(x, feedback.action, feedback.reward);
   }
 
   int best_action(const Row& x) override { return first_best(x, model_->scores(x)); }
-  void serialize_rule(Archive& archive) override { archive.part("model", *model_); }
+
+  void serialize_rule(Archive& archive) override {
+    archive.part("model", *model_);
+    archive.part("trials", trials_);
+  }
+
   bool accepts_available() const final { return true; }
   bool changes_catalogue() const final { return true; }
 
@@ -129,7 +139,9 @@ class ModelLearner : public Learner {
     const std::size_t size = padded(n_actions());
     all_on_offer_.reserve(size);
     some_on_offer_.reserve(size);
+    if (names_actions()) trials_.reserve(n_actions());
     model_->resize(n_actions());
+    if (names_actions()) trials_.admit(n_actions(), n_features(), rounds_);
     some_on_offer_.resize(size);
     all_on_offer_.assign(size, -HUGE_VALF);
     std::fill_n(all_on_offer_.begin(), n_actions(), HUGE_VALF);
@@ -138,6 +150,9 @@ class ModelLearner : public Learner {
   std::shared_ptr<Model> model_;
 
  private:
+  // With action features, an index means nothing beyond its round.
+  bool names_actions() const { return settings().shape.n_action_features == 0; }
+
   // Actions above the floor pay for those below it, each in proportion to its excess.
   void raise_to_floor(const Row& x, double* p) const {
     double excess = 0, lack = 0;
@@ -154,6 +169,7 @@ class ModelLearner : public Learner {
   }
 
   double min_prob_;
+  Trials trials_;
   Buffer<float> all_on_offer_, some_on_offer_;
 };
 

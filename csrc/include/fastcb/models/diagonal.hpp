@@ -14,22 +14,39 @@ namespace fastcb {
 // kPadding weights at a time, so that the pass reads memory in order.
 inline constexpr std::size_t kRowsAtOnce = 4;
 
+constexpr std::size_t first_weight(std::size_t row, std::size_t width) {
+  return row / kRowsAtOnce * kRowsAtOnce * width + row % kRowsAtOnce * kPadding;
+}
+
 // How far a row's weight for `column` lies from its first.
 constexpr std::size_t interleaved(std::size_t column) {
   return column / kPadding * kPadding * kRowsAtOnce + column % kPadding;
 }
 
-// One regressor's state. Each row that it has learned from counts with a weight, its curvature.
-struct Regressor {
-  float* weights;
-  float* center;      // the weighted mean of the rows
-  float* precisions;  // the prior, plus the weighted squares around the centre
-  float* mass;        // the prior, plus the sum of the rows' weights: the intercept's precision
-};
-
 // What a regressor holds before its first row.
 struct Prior {
   float precision, mass;
+};
+
+// One regressor's single numbers.
+struct Tally {
+  double intercept;       // after a miss of a rare reward, float32 would round the step away
+  float mass;             // the prior, plus the rows' curvatures: the intercept's precision
+  std::int32_t rows;      // since its curvature was last halved
+  std::int64_t faded_at;  // the update up to which it has forgotten
+};
+
+// Each row that a regressor has learned from counts with a weight, its curvature.
+struct DiagonalState {
+  Link link;
+  Prior prior;
+  std::size_t n_features, width, count = 0;  // the width is padded
+  Buffer<float> weights{};
+  Buffer<float> centers{};     // the weighted mean of each regressor's rows
+  Buffer<float> precisions{};  // the prior, plus the weighted squares around the centre
+  Buffer<float> intercepts{};  // those of the tallies, rounded for scoring
+  Buffer<float> direction{};   // scratch
+  std::vector<Tally> tallies{};
 };
 
 }  // namespace fastcb
@@ -49,117 +66,121 @@ class DiagonalRegressors {
  public:
   DiagonalRegressors(Link link, std::size_t count, int n_features, float first_score = 0,
                      HalfLife half_life = {})
-      : link_(link),
-        n_features_(n_features),
-        width_(padded(n_features)),
+      : state_{link, prior_for(link, n_features), std::size_t(n_features), padded(n_features)},
         first_score_(first_score),
-        prior_(prior_for(link, n_features)),
         half_life_(half_life) {
     resize(count);
-    direction_.resize(width_);
+    state_.direction.resize(state_.width);
   }
 
   // Adds untrained regressors, up to `count` in all.
   void resize(std::size_t count) {
-    check_state_size("the model", 12.0 * (count + kRowsAtOnce) * width_);
-    weights_.resize((count + kRowsAtOnce - 1) / kRowsAtOnce * kRowsAtOnce * width_);
-    centers_.resize(count * width_);
-    precisions_.resize(count * width_, prior_.precision);
-    masses_.resize(count, prior_.mass);
-    intercepts_.resize(padded(count), first_score_);
-    faded_at_.resize(count);
-    count_ = count;
+    const std::size_t width = state_.width;
+    check_state_size("the model", 12.0 * (count + kRowsAtOnce) * width);
+    state_.weights.resize((count + kRowsAtOnce - 1) / kRowsAtOnce * kRowsAtOnce * width);
+    state_.centers.resize(count * width);
+    state_.precisions.resize(count * width, state_.prior.precision);
+    state_.intercepts.resize(padded(count), first_score_);
+    state_.tallies.resize(count, {first_score_, state_.prior.mass, 0, 0});
+    state_.count = count;
   }
 
   // Fills `scores` for all the regressors, and `rewards` with what the link makes of them. Both are
   // padded.
   void score(const float* z, float* scores, float* rewards = nullptr) const {
-    FASTCB_KERNEL(linear_scores(weights_.data(), intercepts_.data(), count_, width_, z, link_,
-                                scores, rewards));
+    FASTCB_KERNEL(linear_scores(state_, z, scores, rewards));
   }
 
   // Fills `weights`, which is padded, and returns the intercept.
-  float write_weights(std::size_t index, float* weights) {
-    for (std::size_t j = 0; j < width_; j += kPadding) {
-      std::memcpy(weights + j, weights_of(index) + interleaved(j), kPadding * sizeof(float));
+  float write_weights(std::size_t index, float* weights) const {
+    const float* first = &state_.weights[first_weight(index, state_.width)];
+    for (std::size_t j = 0; j < state_.width; j += kPadding) {
+      std::memcpy(weights + j, first + interleaved(j), kPadding * sizeof(float));
     }
-    return intercepts_[index];
+    return state_.intercepts[index];
   }
 
-  float variance(std::size_t index, const float* z) {
-    return FASTCB_KERNEL(score_variance(state_of(index), width_, z));
+  float variance(std::size_t index, const float* z) const {
+    return FASTCB_KERNEL(score_variance(state_, index, z));
   }
 
   // Moves one regressor toward `target`, from what it now predicts for `z`: its score under the
   // identity link, unclipped, and otherwise its reward. No weight moves it past the target.
-  void learn(std::size_t index, const float* z, float predicted, float target, float weight = 1) {
-    const float residual = weight * (target - predicted);
-    const float curvature =
-        weight * (link_ == Link::kLogistic ? sigmoid_chord(predicted, target) : 1);
-    const Regressor regressor = state_of(index);
-    if (half_life_.forgets()) {
-      const double kept = half_life_.kept_after(++updates_ - faded_at_[index]);
-      FASTCB_KERNEL(fade(regressor, width_, prior_, kept));
-      faded_at_[index] = updates_;
-    }
-    FASTCB_KERNEL(newton_step(regressor, intercepts_.data(), index, width_, z, residual, curvature,
-                              direction_.data()));
+  [[gnu::always_inline]] void learn(std::size_t index, const float* z, float predicted,
+                                    float target, float weight = 1) {
+    if (++state_.tallies[index].rows == kRowsPerHalving || half_life_.forgets()) forget(index);
+    FASTCB_KERNEL(newton_step(state_, index, z, predicted, target, weight));
   }
 
   void serialize(Archive& archive) {
-    std::vector<float> plain(count_ * n_features_);
+    const std::size_t count = state_.count, n_features = state_.n_features, width = state_.width;
+    std::vector<float> plain(count * n_features);
     const auto for_each_weight = [&](auto visit) {
-      for (std::size_t i = 0; i < count_; ++i) {
-        for (int j = 0; j < n_features_; ++j)
-          visit(weights_of(i)[interleaved(j)], plain[i * n_features_ + j]);
+      for (std::size_t i = 0; i < count; ++i) {
+        float* weights = &state_.weights[first_weight(i, width)];
+        for (std::size_t j = 0; j < n_features; ++j) {
+          visit(weights[interleaved(j)], plain[i * n_features + j]);
+        }
       }
     };
-    for_each_weight([](float& live, float& saved) { saved = live; });
+    if (!archive.loading()) for_each_weight([](float& live, float& saved) { saved = live; });
     archive.array("weights", plain.data(), plain.size());
-    for_each_weight([](float& live, float& saved) { live = saved; });
-    archive.matrix("centers", centers_.data(), count_, n_features_, width_);
-    archive.matrix("precisions", precisions_.data(), count_, n_features_, width_);
-    archive.array("intercepts", intercepts_.data(), count_);
-    archive.array("masses", masses_.data(), count_);
+    if (archive.loading()) for_each_weight([](float& live, float& saved) { live = saved; });
+    archive.matrix("centers", state_.centers.data(), count, n_features, width);
+    archive.matrix("precisions", state_.precisions.data(), count, n_features, width);
+    const auto is_positive = [](float value) { return value > 0; };
+    archive.require(std::all_of(state_.precisions.begin(), state_.precisions.end(), is_positive),
+                    "precisions", "is not positive");
     archive.count("updates", updates_);
-    archive.array("faded_at", faded_at_.data(), count_);
-    for (const std::int64_t update : faded_at_) {
-      archive.require(update >= 0 && update <= updates_, "faded_at", "is out of range");
-    }
-    archive.require(all_positive(precisions_), "precisions", "is not positive");
-    archive.require(all_positive(masses_), "masses", "is not positive");
+    serialize_tallies(archive);
   }
 
  private:
+  // Steps shrink with the rows seen, and beyond a few million would be lost in float32's rounding.
+  static constexpr std::int32_t kRowsPerHalving = 1 << 21;
+
   static Prior prior_for(Link link, int n_features) {
     const float root = std::sqrt(n_features);
     return link == Link::kLogistic ? Prior{0.5f * root, 1} : Prior{8 * root, 10};
   }
 
-  Regressor state_of(std::size_t index) {
-    return {weights_of(index), &centers_[index * width_], &precisions_[index * width_],
-            &masses_[index]};
+  // A regressor catches up on its forgetting only when it learns, so a round costs no more with
+  // many of them.
+  [[gnu::noinline]] void forget(std::size_t index) {
+    Tally& tally = state_.tallies[index];
+    double kept = half_life_.kept_after(++updates_ - tally.faded_at);
+    tally.faded_at = updates_;
+    if (tally.rows == kRowsPerHalving) {
+      tally.rows = 0;
+      kept /= 2;
+    }
+    FASTCB_KERNEL(fade(state_, index, kept));
   }
 
-  float* weights_of(std::size_t index) {
-    const std::size_t place = index % kRowsAtOnce;
-    return &weights_[(index - place) * width_ + place * kPadding];
+  void serialize_tallies(Archive& archive) {
+    const auto field = [&](const char* name, auto member, auto low, auto high) {
+      std::vector<std::decay_t<decltype(Tally{}.*member)>> values;
+      for (const Tally& tally : state_.tallies) values.push_back(tally.*member);
+      archive.array(name, values.data(), state_.count);
+      for (std::size_t i = 0; i < state_.count; ++i) {
+        archive.require(values[i] >= low && values[i] <= high, name, "is out of range");
+        state_.tallies[i].*member = values[i];
+      }
+    };
+    constexpr float kLargest = std::numeric_limits<float>::max();
+    field("intercepts", &Tally::intercept, -kLargest, kLargest);
+    field("masses", &Tally::mass, state_.prior.mass, kLargest);
+    field("rows", &Tally::rows, 0, kRowsPerHalving - 1);
+    field("faded_at", &Tally::faded_at, 0, updates_);
+    for (std::size_t i = 0; i < state_.count; ++i) {
+      state_.intercepts[i] = state_.tallies[i].intercept;
+    }
   }
 
-  static bool all_positive(const Buffer<float>& values) {
-    return std::all_of(values.begin(), values.end(), [](float value) { return value > 0; });
-  }
-
-  Link link_;
-  std::size_t count_ = 0;
-  int n_features_;
-  std::size_t width_;
+  DiagonalState state_;
   float first_score_;
-  Prior prior_;
   HalfLife half_life_;
-  std::int64_t updates_ = 0;  // counted only in order to forget
-  std::vector<std::int64_t> faded_at_;
-  Buffer<float> weights_, centers_, precisions_, masses_, intercepts_, direction_;
+  std::int64_t updates_ = 0;  // all of them, given a half-life
 };
 
 // A regressor for each action, which starts in the middle of the rewards' range.
@@ -174,17 +195,15 @@ class DiagonalModel final : public Model {
         rewards_(padded(shape.n_actions)) {}
 
   Predictions predict(const Row& x) override {
-    if (stamp_ != x.stamp()) {
-      regressors_.score(standardizer_.transform(x), scores_.data(), rewards_.data());
-      stamp_ = x.stamp();
-    }
+    if (stamp_ != x.stamp()) score(x);
     return {scores_.data(), rewards_.data()};
   }
 
   const float* scores(const Row& x) override { return predict(x).scores; }
 
   float variance(const Row& x, int action) override {
-    return regressors_.variance(action, standardizer_.transform(x));
+    if (stamp_ != x.stamp()) score(x);
+    return regressors_.variance(action, standardizer_.last());
   }
 
   void observe(const Row& x) override {
@@ -193,10 +212,11 @@ class DiagonalModel final : public Model {
   }
 
   void learn(const Row& x, int action, double reward, double weight = 1) override {
-    const Predictions now = predict(x);
-    const float predicted = (link() == Link::kLogistic ? now.rewards : now.scores)[action];
-    regressors_.learn(action, standardizer_.transform(x), predicted, reward, weight);
-    observe(x);
+    if (stamp_ != x.stamp()) score(x);
+    const float predicted = (link() == Link::kLogistic ? rewards_ : scores_)[action];
+    regressors_.learn(action, standardizer_.last(), predicted, reward, weight);
+    standardizer_.learn(x);
+    stamp_ = 0;
   }
 
   void serialize(Archive& archive) override {
@@ -206,6 +226,11 @@ class DiagonalModel final : public Model {
   }
 
  private:
+  [[gnu::noinline]] void score(const Row& x) {
+    stamp_ = x.stamp();
+    regressors_.score(standardizer_.transform(x), scores_.data(), rewards_.data());
+  }
+
   void on_resize(int n_actions) override {
     scores_.resize(padded(n_actions));
     rewards_.resize(padded(n_actions));

@@ -19,6 +19,16 @@ struct Predictions {
   const float* rewards;
 };
 
+// At least the slope of the sigmoid's chord between two of its values, so that a Newton step with
+// this curvature stops short of the target, and moves a logit by at most 5. The slope is the
+// logarithmic mean of `up` and `down`, which such a blend of their other means bounds.
+[[gnu::always_inline]] inline float sigmoid_chord(float predicted, float target) {
+  const float up = target * (1 - predicted), down = predicted * (1 - target);
+  const float slope = 0.2f * (up + down);
+  // Rewards of 0 and 1 need not wait for the root.
+  return __builtin_expect(up * down > 0, 0) ? slope + 0.6f * std::sqrt(up * down) : slope;
+}
+
 }  // namespace fastcb
 
 #define FASTCB_KERNEL_FILE "fastcb/kernels/link.inl"
