@@ -293,8 +293,10 @@ class Learner {
       refuse("prob is ", prob, "; pass the probability in (0, 1] that choose returned");
     }
     // The next round waits for this reward, so the usual range is spared its division.
-    if (__builtin_expect(!unit_rewards_, 0)) reward = (reward - settings_.reward_low) / reward_width_;
-    return {settings_.shape.n_action_features ? 0 : static_cast<int>(action), reward, std::max(prob, kMinProbability)};
+    if (__builtin_expect(!unit_rewards_, 0))
+      reward = (reward - settings_.reward_low) / reward_width_;
+    return {settings_.shape.n_action_features ? 0 : static_cast<int>(action), reward,
+            std::max(prob, kMinProbability)};
   }
 
   void teach(const Row& x, const Feedback& feedback) {

@@ -137,7 +137,8 @@ class Standardizer {
                           std::fabs(sum) < 0.99 * fresh * block.reach[i];
       if (silent && kept < 1) continue;
       if (block.reach[i] > 0) {
-        leads_[j] = kept * leads_[j] + std::clamp(kReach * sum / block.reach[i], -2 * fresh, 2 * fresh);
+        leads_[j] =
+            kept * leads_[j] + std::clamp(kReach * sum / block.reach[i], -2 * fresh, 2 * fresh);
       }
       const double shift = sum / counted;
       block.mean[i] += shift;
@@ -164,7 +165,7 @@ class Standardizer {
   double clip_ = 0;
   Buffer<ColumnBlock> blocks_;
   std::vector<double> spreads_;  // each column's squared deviations, added up
-  std::vector<double> leads_;  // each column's standardised values, as they came, added up
+  std::vector<double> leads_;    // each column's standardised values, as they came, added up
   Buffer<float> z_;
   std::uint64_t stamp_ = 0;
 };

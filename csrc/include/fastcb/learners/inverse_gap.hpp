@@ -47,7 +47,8 @@ class InverseGapWeighting final : public ModelLearner {
       : ModelLearner(settings, std::move(model), options.min_prob),
         gamma_(in_range("gamma", options.gamma, 0.0, 1e12)),
         exponent_(in_range("gamma_exponent", options.gamma_exponent, 0.0, 1.0)),
-        gamma_per_candidate_(settings.shape.n_action_features ? gamma_ / (settings.shape.n_action_features + 1) : 0),
+        gamma_per_candidate_(
+            settings.shape.n_action_features ? gamma_ / (settings.shape.n_action_features + 1) : 0),
         rivals_(padded(n_actions())) {
     rule_.scale_at_zero = options.scale == GapScale::kReward ? 0 : 1;
     rule_.scale_slope = (options.scale == GapScale::kReward) - (options.scale == GapScale::kLoss);
@@ -60,7 +61,8 @@ class InverseGapWeighting final : public ModelLearner {
     const float round = model_->half_life().remembered(rounds_ + 1), root = std::sqrt(round);
     rule_.on_offer = count_on_offer(x);
     // Under a shared model any candidate teaches about all, so more of them need no more exploring.
-    rule_.gamma = std::max(gamma_, gamma_per_candidate_ * rule_.on_offer) * (exponent_ == 0.5f ? root : std::pow(round, exponent_));
+    rule_.gamma = std::max(gamma_, gamma_per_candidate_ * rule_.on_offer) *
+                  (exponent_ == 0.5f ? root : std::pow(round, exponent_));
     // Were the scale free to vanish, a sure model could starve an action for good. At the default
     // exponent, this floor adds at most K ln(T) / gamma to the regret.
     rule_.least_scale = 1 / root;

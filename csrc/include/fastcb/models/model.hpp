@@ -36,15 +36,6 @@ struct Predictions {
 
 namespace fastcb {
 
-// At least the slope of the sigmoid's chord between two of its values, so that a Newton step
-// with this curvature stops short of the target, and moves a logit by at most 5. The slope is the
-// logarithmic mean of `up` and `down`, which such a blend of their other means bounds.
-inline float sigmoid_chord(float predicted, float target) {
-  const float up = target * (1 - predicted), down = predicted * (1 - target);
-  const bool at_an_end = target == 0 || target == 1;
-  return 0.2f * (up + down) + (at_an_end ? 0 : 0.6f * std::sqrt(up * down));
-}
-
 class Model {
  public:
   virtual ~Model() = default;
