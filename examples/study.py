@@ -13,6 +13,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 import fastcb
 from fastcb import baselines, problems
@@ -95,7 +96,11 @@ class Series:
         ax.set(**{"xscale": "log", "yscale": "log", **settings})
         ax.set_xticks(self.x, [f"{x:,.0f}" for x in self.x])
         ax.set_xticks([], minor=True)
-        ax.tick_params(which="minor", labelleft=False)
+        if ax.get_yscale() == "log":
+            low, high = ax.get_ylim()
+            ax.yaxis.set_major_locator(LogLocator(subs=[1, 2, 5] if high < 1000 * low else [1]))
+            ax.yaxis.set_major_formatter("{x:,g}")
+            ax.set_yticks([], minor=True)
 
 
 def worst(x: Sequence[float], results: list[list[fastcb.Comparison]], figure: Callable) -> Series:
@@ -188,7 +193,7 @@ def the_table(scale: Scale, folder: Path) -> dict[str, Series]:
             f"{share[0]:.3f} to {share[-1]:.3f}",
         ]
 
-    header = ["regret", "power of T", "of K", "of N", "oracle calls", "power of T"]
+    header = [f"regret at {horizons[-1]:,}", "power of T", "of K", "of N", "oracle calls", "power of T"]
     print_table([*header, "adversary: regret / T"], {label: row(label) for label in LEARNERS})
 
     figure, axes = panels(3)
@@ -242,7 +247,7 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path, default="build/study", help="for figures")
     parser.add_argument("--quick", action="store_true", help="a rough run of a few seconds")
     arguments = parser.parse_args()
-    scale = Scale(seeds=2, rounds=512) if arguments.quick else Scale(seeds=8, rounds=16_384)
+    scale = Scale(seeds=2, rounds=512) if arguments.quick else Scale(seeds=24, rounds=16_384)
     arguments.folder.mkdir(parents=True, exist_ok=True)
     found = the_table(scale, arguments.folder)
     special_cases(scale, arguments.folder, found["adversary"])

@@ -1,16 +1,21 @@
 """Exp4, Explore-First and ILTCB: time through each Python interface, memory and pauses."""
 
+import ctypes
 import time
 from pathlib import Path
+
+import numpy as np
 
 import fastcb
 
 SHAPES = [(3, 2), (8, 4), (32, 10), (128, 32), (500, 5)]  # (features, actions)
 
 
-def resident_bytes():
-    fields = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
-    return int(fields["VmRSS"].split()[0]) * 1024
+def resident_bytes(field="VmRSS"):
+    """Linux only. What malloc has kept of freed memory is handed back first."""
+    ctypes.CDLL(None).malloc_trim(0)
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return int(dict(line.split(":", 1) for line in lines)[field].split()[0]) * 1024
 
 
 class OverLinearPolicies:
@@ -49,28 +54,47 @@ class Exp4OnATable:
 
 
 class ILTCBHistory:
-    """Just before and at the solve that ends an epoch."""
+    """Just before and at the solve that ends an epoch, on freshly drawn contexts."""
 
-    params = ([(8, 4), (32, 10), (128, 32)], [2**17, 2**20])
-    param_names = ["shape", "rounds"]
-    timeout = 300
+    params = (["Linear", "LinearSet", "Advice", "Stumps"], [(8, 4), (32, 10)], [2**17, 2**20])
+    param_names = ["class", "shape", "rounds"]
+    timeout = 600
 
-    def setup(self, shape, rounds):
-        self.problem = fastcb.problems.linear(rounds=2**14, n_features=shape[0], n_actions=shape[1])
-        self.learner = fastcb.ILTCB(shape[1], shape[0], seed=0)
-        self.before = resident_bytes()
-        for left in range(rounds - 1, 0, -(2**14)):
-            fastcb.simulate(self.learner, self.problem.X[:left], self.problem.rewards[:left])
+    def setup(self, kind, shape, rounds):
+        (n_features, n_actions), random = shape, np.random.default_rng(0)
+        weights = random.normal(size=(100, n_actions, n_features))
+        arguments = {"LinearSet": [weights], "Advice": [n_features]}.get(kind, [])
+        policies = getattr(fastcb.policies, kind)(*arguments)
 
-    def track_bytes_per_round(self, _, rounds):
+        def draw(size):
+            if kind == "Advice":
+                X = random.integers(n_actions, size=(size, n_features))
+                return X, np.eye(n_actions)[X[:, 0]]
+            X = random.normal(size=(size, n_features))
+            scores = X @ weights[0].T + random.normal(size=(size, n_actions))
+            return X, np.eye(n_actions)[scores.argmax(axis=1)]
+
+        self.learner = fastcb.ILTCB(n_actions, n_features, policies=policies, seed=0)
+        fastcb.simulate(self.learner.clone(), *draw(2**12))  # loads all the code
+        self.before, self.last = resident_bytes(), draw(1)
+        for left in range(rounds - 1, 0, -(2**12)):
+            fastcb.simulate(self.learner, *draw(min(left, 2**12)))
+
+    def track_bytes_per_round(self, kind, shape, rounds):
         return (resident_bytes() - self.before) / rounds
+
+    def track_working_bytes_per_round(self, kind, shape, rounds):
+        held = resident_bytes()
+        Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+        fastcb.simulate(self.learner, *self.last)
+        return (resident_bytes("VmHWM") - held) / rounds
 
     def track_pause_of_a_solve(self, *_):
         start = time.perf_counter()
-        fastcb.simulate(self.learner, self.problem.X[-1:], self.problem.rewards[-1:])
+        fastcb.simulate(self.learner, *self.last)
         return time.perf_counter() - start
 
-    track_bytes_per_round.unit = "bytes"
+    track_bytes_per_round.unit = track_working_bytes_per_round.unit = "bytes"
     track_pause_of_a_solve.unit = "seconds"
 
 
