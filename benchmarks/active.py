@@ -1,8 +1,8 @@
 """Print the active learners' test errors on a folder of data sets, beside passive learning's.
 
-Each NAME.npz holds `X` and `y`. Those with two classes and over 3,000 rows are used: the first three
-quarters are the stream, and the rest the test. Means over sets are geometric, with 0.002 added to
-each error, since some reach zero.
+Each NAME.npz holds `X` and `y`. Those with two classes and over 3,000 rows are used: the first
+three quarters are the stream, and the rest the test. Means over sets are geometric, with 0.002
+added to each error, since some reach zero.
 """
 
 import argparse

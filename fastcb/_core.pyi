@@ -287,9 +287,9 @@ class ActiveCover(ActiveLearner):
     def __init__(
         self,
         model: Model,
-        cover: Model,
         seed: typing.SupportsInt | typing.SupportsIndex,
         mellowness: typing.SupportsFloat | typing.SupportsIndex,
+        cover_size: typing.SupportsInt | typing.SupportsIndex,
         self_label_weight: typing.SupportsFloat | typing.SupportsIndex,
     ) -> None: ...
 
@@ -446,6 +446,7 @@ class OnlineCover(ModelLearner):
         model: Model,
         cover_size: typing.SupportsInt | typing.SupportsIndex,
         psi: typing.SupportsFloat | typing.SupportsIndex,
+        novelty: typing.SupportsFloat | typing.SupportsIndex,
         mu_scale: typing.SupportsFloat | typing.SupportsIndex,
         uniform: bool,
         min_prob: typing.SupportsFloat | typing.SupportsIndex,
@@ -490,7 +491,7 @@ class LinUCB(ModelLearner):
         self,
         settings: Settings,
         model: Model,
-        alpha: typing.SupportsFloat | typing.SupportsIndex,
+        alpha: typing.SupportsFloat | typing.SupportsIndex | None,
         min_prob: typing.SupportsFloat | typing.SupportsIndex,
     ) -> None: ...
 
@@ -499,7 +500,7 @@ class LinTS(ModelLearner):
         self,
         settings: Settings,
         model: Model,
-        alpha: typing.SupportsFloat | typing.SupportsIndex,
+        alpha: typing.SupportsFloat | typing.SupportsIndex | None,
         min_prob: typing.SupportsFloat | typing.SupportsIndex,
     ) -> None: ...
 

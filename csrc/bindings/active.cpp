@@ -31,11 +31,11 @@ Array<double> scores(ActiveLearner& learner, const Contexts& contexts) {
   return out;
 }
 
-std::shared_ptr<ActiveCover> make_cover(std::shared_ptr<Model> model, std::shared_ptr<Model> cover,
-                                        std::uint64_t seed, double mellowness,
+std::shared_ptr<ActiveCover> make_cover(std::shared_ptr<Model> model, std::uint64_t seed,
+                                        double mellowness, std::int64_t cover_size,
                                         double self_label_weight) {
-  return std::make_shared<ActiveCover>(model, cover, seed,
-                                       ActiveCover::Options{mellowness, self_label_weight});
+  return std::make_shared<ActiveCover>(
+      model, seed, ActiveCover::Options{mellowness, cover_size, self_label_weight});
 }
 
 template <class Rule>
@@ -51,8 +51,8 @@ const Registration registration(kLearners, [](py::module_& module) {
       .def("scores", scores, py::arg("contexts"))
       .def("queries", &ActiveLearner::queries);
   Class<ActiveCover, ActiveLearner>(module, "ActiveCover")
-      .def(py::init(&make_cover), py::arg("model"), py::arg("cover"), py::arg("seed"),
-           py::arg("mellowness"), py::arg("self_label_weight"));
+      .def(py::init(&make_cover), py::arg("model"), py::arg("seed"), py::arg("mellowness"),
+           py::arg("cover_size"), py::arg("self_label_weight"));
   bind_rule<active::IWAL>(module, "IWAL").def("error_estimate", &active::IWAL::error_estimate);
   bind_rule<active::Uncertainty>(module, "UncertaintySampling");
   module.def("iwal_chance", active::iwal_chance, py::arg("gap"), py::arg("slack"));

@@ -4,9 +4,6 @@ from dataclasses import dataclass
 
 from fastcb import _core
 from fastcb.active._base import ActiveLearner
-from fastcb.models import Logistic
-
-MAX_COVER_SIZE = 1000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,12 +47,9 @@ class ActiveCover(ActiveLearner):
     self_label_weight: float = 0.0
 
     def _build(self, classifier: _core.Model, seed: int) -> _core.ActiveLearner:
-        if not 1 <= self.cover_size <= MAX_COVER_SIZE:
-            raise ValueError(
-                f"cover_size is {self.cover_size}; pass a value from 1 to {MAX_COVER_SIZE}"
-            )
-        cover = Logistic()._build(_core.Shape(self.cover_size, self.n_features))
-        return _core.ActiveCover(classifier, cover, seed, self.mellowness, self.self_label_weight)
+        return _core.ActiveCover(
+            classifier, seed, self.mellowness, self.cover_size, self.self_label_weight
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

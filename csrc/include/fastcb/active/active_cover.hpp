@@ -8,65 +8,77 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "fastcb/active/active_learner.hpp"
+#include "fastcb/active/rivals.hpp"
 
 namespace fastcb::active {
 
 class ActiveCover final : public ActiveLearner {
  public:
   struct Options {
-    double mellowness = 0.03;      // the paper's c0
+    double mellowness = 0.03;  // the paper's c0
+    std::int64_t cover_size = 12;
     double self_label_weight = 0;  // the paper's is 1
   };
 
-  // `cover` is a logistic model with an action for each rival, and the learner trains it too.
-  ActiveCover(std::shared_ptr<Model> model, std::shared_ptr<Model> cover, std::uint64_t seed,
-              const Options& options)
+  ActiveCover(std::shared_ptr<Model> model, std::uint64_t seed, const Options& options)
       : ActiveLearner(std::move(model), seed, options.mellowness),
         self_label_weight_(in_range("self_label_weight", options.self_label_weight, 0.0, 1.0)),
-        cover_(std::move(cover)) {
-    if (!cover_ || cover_ == model_ || cover_->link() != Link::kLogistic ||
-        cover_->shape().n_features != n_features()) {
-      refuse("cover does not fit the learner; pass a logistic model of its own, as wide as model");
-    }
-    gains_.resize(cover_->shape().n_actions);
-    curvatures_.resize(gains_.size(), 0.125);
-  }
+        size_(in_range("cover_size", options.cover_size, 1, kMaxCoverSize)),
+        rivals_(make_rivals(Shape(size_, n_features()))),
+        gains_(size_),
+        curvatures_(size_, kFirstCurvature),
+        scores_(padded(size_)),
+        steps_(padded(size_)) {}
 
  private:
+  static constexpr int kMaxCoverSize = 1000;
   static constexpr double kFirstRounds = 3;
   static constexpr double kFloorScale = 4;    // the paper's c3
   static constexpr double kBetaSquared = 10;  // and its alpha is 1
-  static constexpr double kSettledScore = 0.5;
+  static constexpr double kFirstCurvature = 0.125;
+  // A rival aims at a score of 1 on its better side, and rests once it has this much.
+  static constexpr float kSettledScore = 0.5f;
+  static constexpr double kRivalRate = 4;
   // Mistakes outside the region go unseen. Assuming some makes it widen until they are found.
   static constexpr double kLeastError = 0.05;
 
   // What the examples so far make of the paper's schedules.
-  struct Bounds {
+  struct Schedule {
     double slack;  // Delta t: by how much total loss a classifier may trail, and still count
     double floor;  // Pmin
+    double price;  // R: what a rival pays for each mistake that the classifier does not make
+    double rate;   // of the rivals' steps
   };
 
-  Bounds bounds() const {
+  // What dissent from the classifier's prediction earns, and the step that follows from it.
+  struct Lesson {
+    bool predicted;
+    double reward;
+    float target;  // the score that earns more
+    float pull;    // the share of the way there, which no weight takes past 1
+  };
+
+  Schedule schedule() const {
     const double t = std::max(seen(), kFirstRounds), log_t = std::log(t);
     const double root = std::sqrt(t * std::clamp(weighted_error(), kLeastError, 1.0));
-    return {std::sqrt(mellowness_) * root + 4 * mellowness_ * log_t,
-            std::min(0.5, kFloorScale / (root + log_t))};
+    const double slack = std::sqrt(mellowness_) * root + 4 * mellowness_ * log_t;
+    return {slack, std::min(0.5, kFloorScale / (root + log_t)),
+            2 * slack / (mellowness_ * kBetaSquared), kRivalRate / std::sqrt(t)};
   }
 
-  // R: what a rival pays for each mistake that the classifier does not make.
-  double price(Bounds now) const { return 2 * now.slack / (mellowness_ * kBetaSquared); }
-
   double chance(const Row& x, Verdict verdict) override {
-    now_ = bounds();
+    now_ = schedule();
+    rivals_->score(x, scores_.data());
     if (seen() < kFirstRounds) return 1;
     if (verdict.certainty > 2 * now_.slack) return 0;
-    const float* scores = cover_->scores(x);
     double odds_squared = 4 * now_.floor * now_.floor;
-    for (std::size_t i = 0; i < gains_.size(); ++i) {
-      if ((scores[i] > 0) != verdict.label) odds_squared += gains_[i] / curvatures_[i];
+    for (int i = 0; i < size_; ++i) {
+      if ((scores_[i] > 0) != verdict.label) odds_squared += gains_[i] / curvatures_[i];
     }
     const double odds = std::sqrt(odds_squared);
     return odds / (1 + odds);
@@ -76,7 +88,7 @@ class ActiveCover final : public ActiveLearner {
     if (query.prob > 0) {
       spread_rivals(x, verdict.label);
     } else {
-      reward_dissent(x, verdict.label, -price(now_));
+      reward_dissent(x, verdict.label, -now_.price);
     }
     if (query.prob == 0 && self_label_weight_ > 0) {
       model_->learn(x, 0, verdict.label, self_label_weight_);
@@ -86,57 +98,72 @@ class ActiveCover final : public ActiveLearner {
   }
 
   void on_label(const Row& x, bool label, double weight) override {
+    now_ = schedule();
+    rivals_->score(x, scores_.data());
     const bool predicted = best_action(x);
-    reward_dissent(x, predicted, price(bounds()) * (predicted != label ? weight : -weight));
+    reward_dissent(x, predicted, now_.price * (predicted != label ? weight : -weight));
     ActiveLearner::on_label(x, label, weight);
   }
 
   // Dissent earns 1 / P - 2, where P is what the rivals before this one have made it.
   void spread_rivals(const Row& x, bool predicted) {
     double odds_squared = 4 * now_.floor * now_.floor, inverse = 1 / std::sqrt(odds_squared);
-    const float* scores = cover_->scores(x);
-    for (std::size_t i = 0; i < gains_.size(); ++i) {
-      if (!train_rival(x, i, predicted, inverse - 1, scores)) continue;
+    Lesson lesson = lesson_for(predicted, inverse - 1);
+    for (int i = 0; i < size_; ++i) {
+      if (!plan_step(i, lesson)) continue;
       curvatures_[i] += inverse * inverse * inverse;
       odds_squared += gains_[i] / curvatures_[i];
       inverse = 1 / std::sqrt(odds_squared);
+      lesson = lesson_for(predicted, inverse - 1);
     }
+    take_steps(x);
   }
 
   void reward_dissent(const Row& x, bool predicted, double reward) {
-    const float* scores = cover_->scores(x);
-    for (std::size_t i = 0; i < gains_.size(); ++i) train_rival(x, i, predicted, reward, scores);
+    const Lesson lesson = lesson_for(predicted, reward);
+    for (int i = 0; i < size_; ++i) plan_step(i, lesson);
+    take_steps(x);
   }
 
-  // Returns whether the rival now dissents. One that is well on its better side is left alone,
-  // which spares most of the updates.
-  bool train_rival(const Row& x, std::size_t i, bool predicted, double reward,
-                   const float*& scores) {
-    const bool better = predicted != (reward > 0);
-    if ((better ? scores[i] : -scores[i]) < kSettledScore && reward != 0) {
-      cover_->learn(x, i, better, std::fabs(reward));
-      scores = cover_->scores(x);
-    }
-    if ((scores[i] > 0) == predicted) return false;
-    gains_[i] = std::max(0.0, gains_[i] + 2 * reward);
+  Lesson lesson_for(bool predicted, double reward) const {
+    const double weight = now_.rate * std::fabs(reward);
+    return {predicted, reward, predicted != (reward > 0) ? 1.0f : -1.0f,
+            static_cast<float>(weight / (1 + weight))};
+  }
+
+  // Returns whether the rival will dissent once it has moved.
+  bool plan_step(int i, const Lesson& lesson) {
+    const float score = scores_[i], unsettled = lesson.target * score < kSettledScore;
+    steps_[i] = unsettled * lesson.pull * (lesson.target - score);
+    if ((score + steps_[i] > 0) == lesson.predicted) return false;
+    gains_[i] = std::max(0.0, gains_[i] + 2 * lesson.reward);
     return true;
+  }
+
+  void take_steps(const Row& x) {
+    const auto moves = [](float step) { return step != 0; };
+    if (std::any_of(&steps_[0], &steps_[0] + size_, moves)) rivals_->move(x, steps_.data());
   }
 
   void serialize_rule(Archive& archive) override {
     ActiveLearner::serialize_rule(archive);
-    archive.part("cover", *cover_);
-    archive.array("gains", gains_.data(), gains_.size());
-    archive.array("curvatures", curvatures_.data(), curvatures_.size());
-    for (std::size_t i = 0; i < gains_.size(); ++i) {
+    archive.part("rivals", *rivals_);
+    archive.array("gains", gains_.data(), size_);
+    archive.array("curvatures", curvatures_.data(), size_);
+    for (int i = 0; i < size_; ++i) {
       archive.require(gains_[i] >= 0 && gains_[i] < kHuge, "gains", "is out of range");
-      archive.require(curvatures_[i] >= 0.125, "curvatures", "is out of range");
+      archive.require(curvatures_[i] >= kFirstCurvature, "curvatures", "is out of range");
     }
   }
 
   const double self_label_weight_;
-  const std::shared_ptr<Model> cover_;
+  const int size_;
+  const std::unique_ptr<Rivals> rivals_;
   std::vector<double> gains_, curvatures_;  // a rival's lambda is their ratio
-  Bounds now_{};                            // as `chance` last found them
+
+  // For the context at hand.
+  Schedule now_{};
+  Buffer<float> scores_, steps_;
 };
 
 }  // namespace fastcb::active
