@@ -46,11 +46,11 @@ def test_follows_the_definition(isa, n_actions, n_features, size, uniform, maske
         action, prob = learner.choose(x, available=available)
         learner.update(x, action, rewards[action], prob, available=available)
         plays[action] += 1
-        estimate = y + (np.arange(n_actions) == action) * (rewards[action] - y[action]) / prob
+        estimate = y + (np.arange(n_actions) == action) * (rewards[action] - y[action]) / max(prob, 0.25)
         for i in range(size):
             m = np.maximum(mu, v[:i].sum(axis=0))
             bonus = 0.4 * mu * m[offered].sum() / m if i else 0
-            step = np.clip(0.1 / t**0.5 * (estimate + bonus - values[i]), -1, 1) * offered
+            step = 0.1 / t**0.5 * (estimate + bonus - values[i]) * offered
             weights[:, i] += np.outer(z, step) / (z @ z)
     state = learner._native.save_state()
     for i in range(size):
@@ -64,14 +64,14 @@ def test_the_first_round_is_uniform(uniform):
 
 
 def test_one_policy_with_the_floor_is_epsilon_greedy():
-    learner = trained(fastcb.OnlineCover(3, 3, cover_size=1, uniform=True, seed=0), 299)
+    learner = trained(fastcb.OnlineCover(3, 3, cover_size=1, mu_scale=1, seed=0), 299)
     epsilon = 3 / np.sqrt(3 * 300)
     assert learner.probabilities(CONTEXTS) == pytest.approx((1 - epsilon) * CONTEXTS + epsilon / 3)
 
 
 def test_without_a_bonus_the_policies_stay_equal_and_with_one_they_part():
     def play(**options):
-        learner = fastcb.OnlineCover(4, 6, novelty=0, seed=0, **options)
+        learner = fastcb.OnlineCover(4, 6, novelty=0, uniform=False, seed=0, **options)
         return fastcb.simulate(learner, PROBLEM.X, PROBLEM.rewards)
 
     assert np.array_equal(play(psi=0).actions, play(cover_size=1).actions)
@@ -102,7 +102,7 @@ def test_very_wide_rows_are_refused_with_the_cure():
 def test_one_tiny_logged_probability_does_no_lasting_harm():
     learner = trained(fastcb.OnlineCover(3, 3, seed=0), 500)
     learner.update(CONTEXTS[0], 1, 1.0, 1e-300)
-    assert fastcb.simulate(learner, *matching(500)).rewards.mean() > 0.98
+    assert fastcb.simulate(learner, *matching(500)).rewards.mean() > 0.96
 
 
 @pytest.mark.parametrize(

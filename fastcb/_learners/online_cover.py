@@ -14,7 +14,8 @@ class OnlineCover(ModelLearner):
     ``psi * mu * sum(m) / m[b]`` for action b, where m is the earlier policies' share of the vote,
     raised to at least mu. A policy's value for an action is the model's prediction plus a linear
     correction, which takes normalised gradient steps at the rate ``0.1 / sqrt(t)``. If the model
-    has a half-life, t counts only the rounds that it remembers.
+    has a half-life, t counts only the rounds that it remembers. Importance weights are capped at 4,
+    which pulls the estimate for a rarely played action toward the model's.
 
     It keeps no history and has no regret bound. A round costs one of the model's, and
     ``cover_size * K * d`` more, so it takes at most 65,536 features.
@@ -36,12 +37,12 @@ class OnlineCover(ModelLearner):
     novelty : float, default 1
         The last policy adds ``novelty / sqrt(1 + n)`` for an action played n times, as far as the
         model remembers. The papers have no such term, and so may never try a new action.
-    mu_scale : float, default 1
+    mu_scale : float, default 0.05
         In round t, ``mu = mu_scale * min(1 / K, 1 / sqrt(K t))``.
-    uniform : bool, default False
+    uniform : bool, default True
         Play every action with probability at least mu, as the paper does [1]_. Without it, only
-        actions with a vote are played [2]_: that earns more, but the logs cannot evaluate a
-        policy that plays the others.
+        actions with a vote are played [2]_: the others can starve, and the logs cannot
+        evaluate a policy that plays them.
 
     References
     ----------
@@ -61,8 +62,8 @@ class OnlineCover(ModelLearner):
     cover_size: int = 4
     psi: float = 0.01
     novelty: float = 1.0
-    mu_scale: float = 1.0
-    uniform: bool = False
+    mu_scale: float = 0.05
+    uniform: bool = True
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
         model = self._build_model(settings.shape)

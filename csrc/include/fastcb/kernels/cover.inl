@@ -50,15 +50,14 @@ inline void cast_votes(const float* rewards, const float* corrections, const flo
   }
 }
 
-// What each correction lacks of its target, times the rate. The limit on a step keeps one tiny
-// logged probability from wrecking the cover. `covered` is scratch.
+// What each correction lacks of its target, times the rate. `covered` is scratch.
 template <std::size_t N = kLanes<float>>
 inline void cover_steps(CoverLesson lesson, const float* corrections, const float* votes,
                         const float* offered, std::size_t width, int voters, float* covered,
                         float* steps) {
   using V = Vector<float, N>;
   if (N < kLanes<float>) width = N;
-  const V floor = splat<V>(lesson.floor), limit = splat<V>(1);
+  const V floor = splat<V>(lesson.floor);
   Vector<int, N> lanes;
   for (std::size_t i = 0; i < N; ++i) lanes[i] = i;
   float bonus = 0;
@@ -70,7 +69,7 @@ inline void cover_steps(CoverLesson lesson, const float* corrections, const floa
       const V after = before + load_as<V>(votes + i), on_offer = load_as<V>(offered + a);
       const V surprise = lanes == lesson.action - int(a) ? splat<V>(lesson.surprise) : V{};
       const V lack = surprise + (bonus / max(before, floor) - load_as<V>(corrections + i));
-      store(steps + i, clamp(lack * lesson.rate, -limit, limit) * on_offer);
+      store(steps + i, lack * lesson.rate * on_offer);
       store(covered + a, after);
       mass += max(after, floor) * on_offer;
     }

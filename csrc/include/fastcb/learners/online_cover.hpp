@@ -41,8 +41,8 @@ class OnlineCover final : public ModelLearner {
     std::int64_t cover_size = 4;
     double psi = 0.01;
     double novelty = 1;
-    double mu_scale = 1;
-    bool uniform = false;  // whether every action is played with probability at least mu
+    double mu_scale = 0.05;
+    bool uniform = true;  // whether every action is played with probability at least mu
     double min_prob = 0;
   };
 
@@ -68,6 +68,8 @@ class OnlineCover final : public ModelLearner {
   static constexpr int kMaxFeatures = 65'536;
   static constexpr int kFew = 4;
   static constexpr double kFirstRate = 0.1;
+  // Rarer actions' estimates would drown the corrections in noise; the model speaks for them.
+  static constexpr double kLeastProb = 0.25;
 
   static int narrow(int n_features) {
     if (n_features > kMaxFeatures) {
@@ -125,7 +127,7 @@ class OnlineCover final : public ModelLearner {
     const double floor = mu(count_on_offer(x), rounds_);
     const float predicted = model_->predict(x).rewards[feedback.action];
     const CoverLesson lesson{feedback.action,
-                             static_cast<float>((feedback.reward - predicted) / feedback.prob),
+                             static_cast<float>((feedback.reward - predicted) / std::max(feedback.prob, kLeastProb)),
                              static_cast<float>(floor * voters_), static_cast<float>(psi_ * floor),
                              static_cast<float>(kFirstRate / std::sqrt(remembered(rounds_)))};
     const auto find_steps =
