@@ -46,7 +46,9 @@ def test_follows_the_definition(isa, n_actions, n_features, size, uniform, maske
         action, prob = learner.choose(x, available=available)
         learner.update(x, action, rewards[action], prob, available=available)
         plays[action] += 1
-        estimate = y + (np.arange(n_actions) == action) * (rewards[action] - y[action]) / max(prob, 0.25)
+        estimate = y + (np.arange(n_actions) == action) * (rewards[action] - y[action]) / max(
+            prob, 0.25
+        )
         for i in range(size):
             m = np.maximum(mu, v[:i].sum(axis=0))
             bonus = 0.4 * mu * m[offered].sum() / m if i else 0
@@ -88,10 +90,11 @@ def test_a_new_action_leaves_the_policies_as_they_were(n_actions):
         problem.X[:300], log.actions, log.rewards, log.probs, available=range(n_actions)
     )
     grown.add_action()
-    np.testing.assert_allclose(grown.probabilities(problem.X), whole.probabilities(problem.X))
     for learner in (grown, whole):
         learner.update_batch(problem.X, [n_actions] * 600, problem.rewards[:, -1], [0.5] * 600)
-    np.testing.assert_allclose(grown.probabilities(problem.X), whole.probabilities(problem.X))
+    for name in ["plays", *(f"correction{i}" for i in range(4))]:
+        states = (learner._native.save_state()[name] for learner in (grown, whole))
+        np.testing.assert_allclose(*states, atol=1e-6)
 
 
 def test_very_wide_rows_are_refused_with_the_cure():

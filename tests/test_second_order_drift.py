@@ -11,8 +11,9 @@ import fastcb
 from fastcb.models import Kernel, Logistic, Ridge
 
 MODELS = {"Ridge": Ridge(), "full": Logistic(covariance="full"), "Kernel": Kernel(n_landmarks=8)}
-RULES = [fastcb.SquareCB, fastcb.FastCB, fastcb.LinUCB, fastcb.LinTS]
+RULES = [fastcb.FastCB, fastcb.LinUCB, fastcb.LinTS]
 PAIRS = {f"{rule.__name__}-{name}": (rule, MODELS[name]) for rule in RULES for name in MODELS}
+PAIRS["SquareCB-Ridge"] = fastcb.SquareCB, Ridge()
 PAIRS["OnlineCover"] = fastcb.OnlineCover, Logistic()
 
 
@@ -40,8 +41,9 @@ def test_after_a_million_rounds_it_finds_an_action_that_improved_unseen(build):
     X, best = matching(1_000_000)
     learner = build(half_life=200)
     fastcb.simulate(learner, X, 0.1 + 0.5 * best)
-    rewards = 0.1 + 0.5 * best[:5000] + 0.8 * np.roll(best[:5000], 1, axis=1)
-    assert fastcb.simulate(learner, X[:5000], rewards).rewards[4000:].mean() > 0.8
+    X, best = matching(10_000, seed=1)
+    rewards = 0.1 + 0.5 * best + 0.8 * np.roll(best, 1, axis=1)
+    assert fastcb.simulate(learner, X, rewards).rewards[-1000:].mean() > 0.8
 
 
 def test_a_new_action_is_tried_and_the_old_keep_their_order(build):

@@ -126,10 +126,11 @@ class OnlineCover final : public ModelLearner {
     vote(x);
     const double floor = mu(count_on_offer(x), rounds_);
     const float predicted = model_->predict(x).rewards[feedback.action];
-    const CoverLesson lesson{feedback.action,
-                             static_cast<float>((feedback.reward - predicted) / std::max(feedback.prob, kLeastProb)),
-                             static_cast<float>(floor * voters_), static_cast<float>(psi_ * floor),
-                             static_cast<float>(kFirstRate / std::sqrt(remembered(rounds_)))};
+    const CoverLesson lesson{
+        feedback.action,
+        static_cast<float>((feedback.reward - predicted) / std::max(feedback.prob, kLeastProb)),
+        static_cast<float>(floor * voters_), static_cast<float>(psi_ * floor),
+        static_cast<float>(kFirstRate / std::sqrt(remembered(rounds_)))};
     const auto find_steps =
         width_ == kFew ? FASTCB_KERNEL(cover_steps<kFew>) : FASTCB_KERNEL(cover_steps<>);
     find_steps(lesson, corrections_.data(), votes_.data(), offered_.data(), width_, voters_,
