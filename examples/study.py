@@ -193,7 +193,14 @@ def the_table(scale: Scale, folder: Path) -> dict[str, Series]:
             f"{share[0]:.3f} to {share[-1]:.3f}",
         ]
 
-    header = [f"regret at {horizons[-1]:,}", "power of T", "of K", "of N", "oracle calls", "power of T"]
+    header = [
+        f"regret at {horizons[-1]:,}",
+        "power of T",
+        "of K",
+        "of N",
+        "oracle calls",
+        "power of T",
+    ]
     print_table([*header, "adversary: regret / T"], {label: row(label) for label in LEARNERS})
 
     figure, axes = panels(3)
