@@ -126,45 +126,54 @@ class RidgeOracle final : public Oracle {
   double weight(std::size_t row) const { return root_weight(row) * root_weight(row); }
 
   Policy maximize(const Bonus& bonus) override {
-    settle();
-    NormalEquations::Matrix moments = equations_.moments();
-    if (!corrections_.empty()) corrections_.remove_noise(equations_, moments);
-    if (bonus.rows > 0) add_bonus_moments(bonus, moments);
-    return equations_.solve(std::move(moments));
+    Policy policy;
+    maximize_into(bonus, policy);
+    return policy;
   }
 
-  void add_bonus_moments(const Bonus& bonus, NormalEquations::Matrix& moments) const {
+  void maximize_into(const Bonus& bonus, Policy& policy) override {
+    settle();
+    policy = equations_.moments();
+    if (!corrections_.empty()) corrections_.remove_noise(equations_, policy);
+    if (bonus.rows > 0) add_bonus_moments(bonus, policy);
+    policy = equations_.solve(std::move(policy));
+  }
+
+  void add_bonus_moments(const Bonus& bonus, NormalEquations::Matrix& moments) {
     const int n_actions = shape_.n_actions;
     const std::size_t stride = padded(width_);
-    Buffer<double> extra(block_rows() * n_actions);
-    Buffer<float> weighted(extra.size()), product(n_actions * stride);
+    extra_.resize(block_rows() * n_actions);
+    weighted_.resize(extra_.size());
+    product_.resize(n_actions * stride);
     for_each_block(0, bonus.rows, [&](std::size_t first, int count) {
-      bonus.fill(first, count, extra.data());
+      bonus.fill(first, count, extra_.data());
       // Relative to the block's heaviest row, to stay within float32.
       const double top = root_weight(first + count - 1), root = root_weight(first) / top;
       const double slope = root_weight(first + 1) / top - root;
-      FASTCB_KERNEL(weigh_rows(extra.data(), count, n_actions, root, slope, weighted.data()));
-      set_unoffered(first, count, weighted.data(), n_actions, 1, 0);
-      FASTCB_KERNEL(combine_rows(features_[first], width_, count, width_, weighted.data(),
-                                 n_actions, product.data(), stride));
+      FASTCB_KERNEL(weigh_rows(extra_.data(), count, n_actions, root, slope, weighted_.data()));
+      set_unoffered(first, count, weighted_.data(), n_actions, 1, 0);
+      FASTCB_KERNEL(combine_rows(features_[first], width_, count, width_, weighted_.data(),
+                                 n_actions, product_.data(), stride));
       for (int a = 0; a < n_actions; ++a) {
         for (int j = 0; j < width_; ++j) {
-          moments[a * width_ + j] += top * top * product[a * stride + j];
+          moments[a * width_ + j] += top * top * product_[a * stride + j];
         }
       }
     });
   }
 
   void prepare(const std::vector<Policy>& policies) override {
-    LinearBank<float> bank(shape_, policies.size());
+    if (policies.size() != bank_.size()) {
+      LinearBank<float> bank(shape_, policies.size());
+      scores_.resize(std::max(scores_.size(), bank.scratch_size()));
+      bank_ = std::move(bank);
+    }
     for (std::size_t i = 0; i < policies.size(); ++i) {
       const double* weight = policies[i].data();
       for (int a = 0; a < shape_.n_actions; ++a) {
-        for (int j = 0; j < width_; ++j) bank.weight(i, a, j) = *weight++;
+        for (int j = 0; j < width_; ++j) bank_.weight(i, a, j) = *weight++;
       }
     }
-    scores_.resize(bank.scratch_size());
-    bank_ = std::move(bank);
   }
 
   void evaluate(const Row& x, Action* actions) override {
@@ -198,6 +207,10 @@ class RidgeOracle final : public Oracle {
   CorrectionFilter corrections_;
   LinearBank<float> bank_;
   Buffer<float> scores_;
+
+  // Kept, because some rules pass a bonus in every round.
+  Buffer<double> extra_;
+  Buffer<float> weighted_, product_;
 };
 
 class Linear final : public PolicyClass {

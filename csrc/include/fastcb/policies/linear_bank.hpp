@@ -23,6 +23,7 @@ class LinearBank {
     return weights_[feature * columns_ + action * count_ + policy];
   }
 
+  std::size_t size() const { return count_; }
   std::size_t scratch_size() const { return columns_ + kPadding; }
 
   // Writes whole vectors to `actions`. Ties go to the lowest action.

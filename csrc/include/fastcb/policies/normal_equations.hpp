@@ -37,9 +37,10 @@ class NormalEquations {
   template <class RootWeight>
   void add(const float* features, const float* targets, const OfferHistory& offers, int count,
            RootWeight root_weight) {
-    std::vector<double> x(features, features + std::size_t{1} * count * width_);
-    std::vector<double> y(targets, targets + std::size_t{1} * count * n_targets_);
-    std::vector<double> picked(offers.empty() ? 0 : x.size());
+    auto &x = block_.features, &y = block_.targets, &picked = block_.picked;
+    x.assign(features, features + std::size_t{1} * count * width_);
+    y.assign(targets, targets + std::size_t{1} * count * n_targets_);
+    picked.resize(offers.empty() ? 0 : x.size());
     if (!offers.empty()) own_grams_.resize(n_targets_ * gram_.size());
     for (std::size_t i = 0; i < static_cast<std::size_t>(count); ++i) {
       const double root = root_weight(rows_ + i);
@@ -66,11 +67,11 @@ class NormalEquations {
     gemm('N', 'T', width_, n_targets_, count, x.data(), width_, y.data(), n_targets_, 1.0,
          moments_.data(), width_);
     rows_ += count;
-    factors_.clear();
+    factored_ = false;
   }
 
   Matrix solve(Matrix moments) {
-    if (factors_.empty()) factorize();
+    if (!factored_) factorize();
     const std::size_t count = factors_.size() / gram_.size();
     for (std::size_t i = 0; i < count; ++i) {
       cholesky_solve(&factors_[i * gram_.size()], width_, &moments[i * width_], n_targets_ / count);
@@ -90,17 +91,17 @@ class NormalEquations {
 
  private:
   void factorize() {
-    std::vector<double> factors = own_grams_;
-    if (factors.empty()) factors.resize(gram_.size());
-    for (std::size_t first = 0; first < factors.size(); first += gram_.size()) {
-      double* factor = &factors[first];
+    factors_ = own_grams_;
+    if (factors_.empty()) factors_.resize(gram_.size());
+    for (std::size_t first = 0; first < factors_.size(); first += gram_.size()) {
+      double* factor = &factors_[first];
       std::transform(gram_.begin(), gram_.end(), factor, factor, std::plus());
       penalize(factor);
       if (!cholesky(factor, width_)) {
         throw std::runtime_error("the linear oracle's equations are singular; raise ridge");
       }
     }
-    factors_ = std::move(factors);
+    factored_ = true;
   }
 
   void penalize(double* gram) const {
@@ -125,7 +126,11 @@ class NormalEquations {
   std::vector<double> gram_;       // of the rows that have every target
   std::vector<double> own_grams_;  // for each target, of its other rows; empty if there are none
   Matrix moments_;
-  std::vector<double> factors_;  // one, or one for each target; empty while out of date
+  std::vector<double> factors_;  // one, or one for each target
+  bool factored_ = false;
+  struct {
+    std::vector<double> features, targets, picked;
+  } block_;  // scratch of `add`
 };
 
 // A doubly robust row is a model's prediction plus a correction that removes its bias, and that is
