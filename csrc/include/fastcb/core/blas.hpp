@@ -7,10 +7,9 @@ namespace fastcb {
 
 // The Fortran routines of the same names: column-major, with 32-bit integers.
 struct Blas {
-  template <class T>
   using Gemm = void(const char* transpose_a, const char* transpose_b, const int* m, const int* n,
-                    const int* k, const T* alpha, const T* a, const int* lda, const T* b,
-                    const int* ldb, const T* beta, T* c, const int* ldc);
+                    const int* k, const double* alpha, const double* a, const int* lda,
+                    const double* b, const int* ldb, const double* beta, double* c, const int* ldc);
   using Syrk = void(const char* triangle, const char* transpose, const int* n, const int* k,
                     const double* alpha, const double* a, const int* lda, const double* beta,
                     double* c, const int* ldc);
@@ -18,8 +17,7 @@ struct Blas {
   using Potrs = void(const char* triangle, const int* n, const int* n_right, const double* a,
                      const int* lda, double* b, const int* ldb, int* info);
 
-  Gemm<float>* sgemm = nullptr;
-  Gemm<double>* dgemm = nullptr;
+  Gemm* dgemm = nullptr;
   Syrk* dsyrk = nullptr;
   Potrf* dpotrf = nullptr;
   Potrs* dpotrs = nullptr;
@@ -29,21 +27,16 @@ inline Blas blas;
 
 // For the constructors of whatever uses the table.
 inline void require_blas() {
-  if (!(blas.sgemm && blas.dgemm && blas.dsyrk && blas.dpotrf && blas.dpotrs)) {
+  if (!(blas.dgemm && blas.dsyrk && blas.dpotrf && blas.dpotrs)) {
     throw std::runtime_error("fastcb::blas is not filled; point it at a BLAS and LAPACK first");
   }
 }
 
 // c (m x n) = op(a) op(b) + keep * c, where op transposes for 'T' and does nothing for 'N'.
-template <class T>
-void gemm(char op_a, char op_b, int m, int n, int k, const T* a, int lda, const T* b, int ldb,
-          T keep, T* c, int ldc) {
-  const T one = 1;
-  if constexpr (sizeof(T) == sizeof(float)) {
-    blas.sgemm(&op_a, &op_b, &m, &n, &k, &one, a, &lda, b, &ldb, &keep, c, &ldc);
-  } else {
-    blas.dgemm(&op_a, &op_b, &m, &n, &k, &one, a, &lda, b, &ldb, &keep, c, &ldc);
-  }
+inline void gemm(char op_a, char op_b, int m, int n, int k, const double* a, int lda,
+                 const double* b, int ldb, double keep, double* c, int ldc) {
+  const double one = 1;
+  blas.dgemm(&op_a, &op_b, &m, &n, &k, &one, a, &lda, b, &ldb, &keep, c, &ldc);
 }
 
 // Adds the outer product of each of `count` vectors to the lower triangle of `gram` (n x n).

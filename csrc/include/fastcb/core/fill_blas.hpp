@@ -17,7 +17,6 @@ void fill_blas(Find find) {
     if (!address) throw std::runtime_error(std::string(name) + " was not found; link a LAPACK");
     entry = reinterpret_cast<decltype(+entry)>(address);
   };
-  point(blas.sgemm, "sgemm");
   point(blas.dgemm, "dgemm");
   point(blas.dsyrk, "dsyrk");
   point(blas.dpotrf, "dpotrf");
