@@ -176,6 +176,22 @@ def test_any_container_gives_the_same_result(rule, container):
     assert play(rule(3, seed=0), [rows[i] for i in range(len(X))], y.astype(float)) == expected
 
 
+def test_wide_sparse_rows(rule, isa):
+    """Ten words a row from 300, hashed among 2^22 columns. Each word leans to one class."""
+    rng, n, width = np.random.default_rng(0), 6000, 2**22
+    words = rng.integers(300, size=(n, 10))
+    y = rng.normal(size=300)[words].sum(axis=1) > 0
+    columns = rng.choice(width, 300, replace=False)[words].ravel()
+    X = scipy.sparse.csr_array((np.ones(n * 10), columns, np.arange(n + 1) * 10), (n, width))
+    learner = rule(width, seed=0)
+    active.simulate(learner, X[:5000], y[:5000])
+    assert len(state(learner)) < 200_000
+    assert np.mean(learner.predict(X[5000:]) != y[5000:]) < 0.15
+    twin, rest = pickle.loads(state(learner)), slice(5000, 5100)
+    assert answers_of(active.simulate(learner, X[rest], y[rest])) == play(twin, X[rest], y[rest])
+    assert state(learner) == state(twin)
+
+
 def test_columns_go_by_name(rule):
     X, y = stream()
     frame, learner = pd.DataFrame(X, columns=list("abc")), rule(3, seed=0)

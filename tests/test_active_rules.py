@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import bisect
@@ -156,12 +157,16 @@ def test_a_query_follows_the_papers_equations(isa):
     assert raised > 10
 
 
-def test_the_rivals_raise_the_probability_near_the_boundary():
+@pytest.mark.parametrize("width", [3, 10_000])
+def test_the_rivals_raise_the_probability_near_the_boundary(width):
     X, y = noisy(20_000)
-    learner = active.ActiveCover(3, mellowness=3, seed=0)
+    X = scipy.sparse.csr_array(X)
+    X.resize(len(y), width)
+    learner = active.ActiveCover(width, mellowness=3, seed=0)
     active.simulate(learner, X, y)
-    probs, distance = learner.query_probability(X), np.abs(learner.scores(X) - 0.5)
-    assert probs[distance < 0.1].mean() > 1.3 * probs[(distance > 0.4) & (probs > 0)].mean()
+    probs = learner.query_probability(X)[np.argsort(np.abs(learner.scores(X) - 0.5))]
+    near, _, far = np.array_split(probs[probs > 0], 3)
+    assert near.mean() > 1.3 * far.mean()
 
 
 def test_self_labels_make_the_model_surer():
