@@ -1,12 +1,16 @@
 """Users' numbers, in any container or dtype, as the arrays that native code reads."""
 
 import reprlib
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastcb import _core
 from fastcb._arguments import real
+
+_COLUMN_DTYPES = {np.dtype(code) for code in ["f8", "f4", "i8", "i4", "i2", "i1", "u1"]}
 
 
 def numeric(name: str, values: Any) -> NDArray[Any]:
@@ -32,6 +36,24 @@ def floats(name: str, values: Any) -> NDArray[Any]:
     array = numeric(name, values)
     dtype = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
     return np.require(array, dtype, ["C", "A"])
+
+
+def lies_by_column(array: NDArray[Any]) -> bool:
+    """Whether a matrix of numbers is column-major, and long enough for that to matter."""
+    tall = array.ndim == 2 and len(array) >= 100 and array.dtype.kind in "biuf"
+    return tall and array.strides[0] == array.itemsize and not array.flags.c_contiguous
+
+
+def by_column(columns: Iterable[NDArray[Any]], rows: int) -> _core.Columns:
+    """Return a view of columns of numbers, which copies only those of unusual layout."""
+
+    def readable(column: NDArray[Any]) -> NDArray[Any]:
+        if column.dtype.kind == "b":
+            column = column.view(np.uint8)
+        plain = column.dtype in _COLUMN_DTYPES and column.flags.c_contiguous
+        return column if plain and column.flags.aligned else floats("a column", column)
+
+    return _core.Columns(tuple(map(readable, columns)), rows)
 
 
 def first_where(name: str, array: NDArray[Any], faulty: NDArray[np.bool_]) -> str:

@@ -1,5 +1,7 @@
 """Contexts in any container, as the dense or sparse views that native code reads."""
 
+import contextlib
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
@@ -7,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcb import _core
-from fastcb._arrays import floats
+from fastcb._arrays import by_column, floats, lies_by_column
+from fastcb._sparse import csr_parts
 
 # An array, a list, a SciPy sparse matrix, a dataframe or a dict: no static type covers them all.
 ContextLike: TypeAlias = Any
@@ -15,7 +18,11 @@ Names: TypeAlias = tuple[str, ...]
 
 
 class Rows(NamedTuple):
-    """One context or many. `values` is a matrix, or with `indices` the data of a CSR matrix."""
+    """One context or many.
+
+    `values` is a matrix, or with `indices` the data of a CSR matrix. Many contexts may lie in
+    `by_column` instead, and `values` is then empty.
+    """
 
     values: NDArray[Any]
     single: bool
@@ -23,37 +30,57 @@ class Rows(NamedTuple):
     indices: NDArray[np.int32] | None = None
     row_starts: NDArray[np.int64] | None = None
     columns: int = 0
+    by_column: _core.Columns | None = None
 
     def view(self) -> _core.Contexts:
+        if self.by_column is not None:
+            return self.by_column.view()
         if self.indices is None or self.row_starts is None:
             return _core.Contexts(self.values)
         return _core.Contexts(self.values, self.indices, self.row_starts, self.columns)
 
-    def dense(self) -> NDArray[Any]:
+    def matrix(self) -> Any:
+        """Return the contexts as an array or a CSR matrix, either of which can be sliced."""
+        if self.by_column is not None:
+            return self.by_column.to_rows()
         if self.indices is None or self.row_starts is None:
             return self.values
-        from scipy.sparse import csr_array
+        from scipy.sparse import csr_matrix
 
         shape = (len(self.row_starts) - 1, self.columns)
-        return np.asarray(csr_array((self.values, self.indices, self.row_starts), shape).toarray())
+        return csr_matrix((self.values, self.indices, self.row_starts), shape)
+
+    def dense(self) -> NDArray[Any]:
+        return np.asarray(self.matrix() if self.indices is None else self.matrix().toarray())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.by_column is None:
+            return Rows, tuple(self)
+        return Rows, (self.matrix(), self.single, self.names)
 
 
 def read_rows(
     name: str, data: ContextLike, shape: tuple[int, ...], known: Names | None, *, many: bool = False
 ) -> Rows:
     """Read contexts of the given `shape`; with `many`, a lone context is refused."""
-    width = int(np.prod(shape))
-    if hasattr(data, "tocsr"):
-        return _read_sparse(name, data, width)
-    names = None
-    if isinstance(data, list) and data and isinstance(data[0], Mapping):
+    width, names = math.prod(shape), None
+    if isinstance(data, list | tuple) and data and _is_named_row(data[0]):
         return _read_records(name, data, shape, known)
     # With one feature, a pandas Series among many contexts is their column, not a row.
     column = many and width == 1 and getattr(data, "ndim", None) == 1
-    if not (column or isinstance(data, np.ndarray | list | tuple | int | float | np.generic)):
+    unnamed = isinstance(data, np.ndarray | list | tuple | int | float | np.generic)
+    if not (column or _is_sparse(data) or (unnamed and not _is_named_row(data))):
         from fastcb._frames import read_named  # narwhals is slow to import
 
         data, names = read_named(name, data, known)
+    if _is_sparse(data):
+        return _read_sparse(name, data, width, names)
+    if type(data) is np.ndarray and lies_by_column(data):
+        data = by_column(data.T, len(data))
+    if isinstance(data, _core.Columns):
+        if data.width == width and data.rows > 1:
+            return Rows(np.empty(0), False, names, columns=width, by_column=data)
+        data = data.to_rows()
     values = floats(name, data)
     if many and values.ndim == 1 and (width == 1 or values.size == 0):
         return Rows(values.reshape(-1, width), False, names)
@@ -68,31 +95,33 @@ def read_rows(
     )
 
 
-def _read_records(name: str, records: list[Any], shape: tuple[int, ...], known: Any) -> Rows:
-    rows = []
-    for i, record in enumerate(records):
-        row = read_rows(f"{name}[{i}]", record, shape, known)
-        known = row.names
-        rows.append(row.values)
-    return Rows(np.concatenate(rows), False, known)
+def _is_sparse(data: Any) -> bool:
+    return hasattr(type(data), "tocsr")
 
 
-def _read_sparse(name: str, matrix: Any, width: int) -> Rows:
-    single = matrix.ndim == 1
+def _is_named_row(data: Any) -> bool:
+    """Whether it is a dict, a named tuple or a pandas Series."""
+    series = hasattr(type(data), "keys") and getattr(data, "ndim", None) == 1
+    return series or isinstance(data, Mapping) or hasattr(type(data), "_asdict")
+
+
+def _read_records(name: str, records: Any, shape: tuple[int, ...], known: Names | None) -> Rows:
+    known = read_rows(f"{name}[0]", records[0], shape, known).names
+    if known and all(type(record) is dict and len(record) == len(known) for record in records):
+        # The usual case in one conversion. The loop below names whatever is wrong.
+        with contextlib.suppress(KeyError, TypeError, ValueError):
+            values = floats(name, [[record[label] for label in known] for record in records])
+            if values.ndim == 2 and np.isfinite(values).all():
+                return Rows(values, False, known)
+    rows = [read_rows(f"{name}[{i}]", record, shape, known) for i, record in enumerate(records)]
+    return Rows(np.concatenate([row.dense() for row in rows]), False, known)
+
+
+def _read_sparse(name: str, matrix: Any, width: int, names: Names | None) -> Rows:
     if matrix.ndim > 2 or matrix.shape[-1] != width:
         raise ValueError(
             f"{name} has shape {matrix.shape}, but the learner has n_features={width}; "
             "pass one column for each feature"
         )
-    csr = matrix.tocsr()
-    try:
-        csr.check_format(full_check=True)
-    except ValueError as error:
-        raise ValueError(f"{name} is not a valid sparse matrix ({error}); rebuild it") from None
-    if not csr.has_canonical_format:
-        # Duplicates add up in the matrix's own dtype, as they do in its dense form.
-        csr = csr.copy()
-        csr.sum_duplicates()
-    indices = np.ascontiguousarray(csr.indices, np.int32)
-    row_starts = np.ascontiguousarray(csr.indptr, np.int64)
-    return Rows(floats(name, csr.data), single, None, indices, row_starts, width)
+    values, indices, row_starts = csr_parts(name, matrix)
+    return Rows(values, matrix.ndim == 1, names, indices, row_starts, width)

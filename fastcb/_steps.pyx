@@ -101,6 +101,83 @@ cdef object as_floats(object x, tuple names):
     return cnp.PyArray_FROM_OTF(row, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY)
 
 
+cdef object convert_integers(object array, int kind):
+    """Convert flat int32 or int64 to NPY_DOUBLE, or to NPY_INT32 if they fit; else return None."""
+    if not cnp.PyArray_ISSIGNED(array) or cnp.PyArray_ITEMSIZE(array) < 4:
+        return None
+    cdef cnp.npy_intp i, size = cnp.PyArray_DIM(array, 0)
+    converted = cnp.PyArray_EMPTY(1, &size, kind, 0)
+    cdef void* source = cnp.PyArray_DATA(array)
+    cdef void* target = cnp.PyArray_DATA(converted)
+    cdef bint long = cnp.PyArray_ITEMSIZE(array) == 8
+    cdef int64_t number
+    for i in range(size):
+        number = (<int64_t*>source)[i] if long else (<int32_t*>source)[i]
+        if kind == cnp.NPY_DOUBLE:
+            (<double*>target)[i] = number
+        elif number == <int32_t>number:
+            (<int32_t*>target)[i] = <int32_t>number
+        else:
+            return None
+    return converted
+
+
+cdef inline bint is_flat(object array, cnp.npy_intp size) noexcept:
+    """Whether it is a plain array of this size, or with -1 of any size."""
+    return (
+        cnp.PyArray_CheckExact(array)
+        and cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>array)
+        and cnp.PyArray_NDIM(<cnp.ndarray>array) == 1
+        and (size < 0 or cnp.PyArray_DIM(<cnp.ndarray>array, 0) == size)
+    )
+
+
+cdef inline bint spans(object row_starts, cnp.npy_intp size) noexcept:
+    """Whether a CSR matrix's indptr is [0, size]."""
+    if not is_flat(row_starts, 2):
+        return False
+    cdef void* starts = cnp.PyArray_DATA(<cnp.ndarray>row_starts)
+    cdef int kind = cnp.PyArray_TYPE(<cnp.ndarray>row_starts)
+    if kind == cnp.NPY_INT32:
+        return (<int32_t*>starts)[0] == 0 and (<int32_t*>starts)[1] == size
+    return kind == cnp.NPY_INT64 and (<int64_t*>starts)[0] == 0 and (<int64_t*>starts)[1] == size
+
+
+cdef dict SPARSE_FORMATS = {}  # by type, since asking each matrix would run Python code
+
+
+cdef object view_sparse(object x, int64_t width, bint flat_only, fcb_context* view):
+    """Point the view at one SciPy row, whose indices the core checks.
+
+    Unless `flat_only`, a matrix of one row counts. Returns what must stay alive for the view, or
+    None if x is anything else.
+    """
+    if (form := SPARSE_FORMATS.get(type(x))) is None:
+        if not hasattr(type(x), "tocsr"):
+            return None
+        form = SPARSE_FORMATS[type(x)] = x.format
+    cdef tuple shape = x.shape
+    cdef bint flat = len(shape) == 1
+    if shape[-1] != width or not (flat or (not flat_only and len(shape) == 2 and shape[0] == 1)):
+        return None
+    if form != "csr" and not (flat and form == "coo"):
+        return None
+    if not is_flat(values := x.data, -1):
+        return None
+    cdef cnp.npy_intp size = cnp.PyArray_DIM(values, 0)
+    indices = x.indices if form == "csr" else x.coords[0]
+    if not is_flat(indices, size) or (form == "csr" and not spans(x.indptr, size)):
+        return None
+    if cnp.PyArray_TYPE(indices) != cnp.NPY_INT32:
+        if (indices := convert_integers(indices, cnp.NPY_INT32)) is None:
+            return None
+    if not view_floats(values, view):
+        if not view_floats(values := convert_integers(values, cnp.NPY_DOUBLE), view):
+            return None
+    view.indices = <int32_t*>cnp.PyArray_DATA(indices)
+    return [values, indices]
+
+
 cdef object as_mask(object available, cnp.npy_intp n_actions):
     """Convert a valid flat mask, or valid indices; None for anything else."""
     if (offer := as_flat_array(available)) is None:
@@ -209,12 +286,15 @@ cdef class Door:
     cdef inline int64_t count_actions(self, fcb_context* view) noexcept:
         return view.n_candidates or self.table.n_actions(self.table.self)
 
-    cdef inline object view_plain(self, x, available, action_features, fcb_context* view):
+    cdef inline object view_plain(
+        self, x, available, action_features, fcb_context* view, bint flat_only=True
+    ):
         """Fill the view from the usual input. Returns what must stay alive for it, or None."""
         self.require_built()
         if not view_floats(x, view):
-            x = as_floats(x, self.names)
-            if not view_floats(x, view):
+            if view_floats(row := as_floats(x, self.names), view):
+                x = row
+            elif (x := view_sparse(x, self.table.n_features, flat_only, view)) is None:
                 return None
         if action_features is not None:
             if not view_candidates(action_features, self.table.n_action_features, view):
@@ -228,7 +308,7 @@ cdef class Door:
 
     cdef inline object view(self, x, available, action_features, fcb_context* view):
         """Fill the view. Returns what must stay alive for it: a tuple, if it came from Python."""
-        if (held := self.view_plain(x, available, action_features, view)) is not None:
+        if (held := self.view_plain(x, available, action_features, view, False)) is not None:
             return held
         parts = self._read_context(x, available, action_features)
         values, indices, mask, candidates, _, _ = parts

@@ -190,12 +190,7 @@ def read_log(
 def as_matrix(contexts: Rows, rows: int) -> Any:
     """Return contexts as an array or a CSR matrix, either of which can be sliced."""
     require_rows("X", contexts.view().rows, rows)
-    if contexts.indices is None or contexts.row_starts is None:
-        return contexts.values
-    from scipy.sparse import csr_matrix
-
-    parts = (contexts.values, contexts.indices, contexts.row_starts)
-    return csr_matrix(parts, (rows, contexts.columns))
+    return contexts.matrix()
 
 
 def read_contexts(X: ContextLike) -> tuple[Rows, int]:

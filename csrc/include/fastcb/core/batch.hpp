@@ -144,10 +144,9 @@ class Batch {
 
   // One sweep of the memory settles the usual case, and spares it a look at each row.
   bool sweep_plain_contexts() const {
-    return !contexts_.row_starts && !contexts_.available && !contexts_.action_features &&
+    return !contexts_.available && !contexts_.action_features &&
            !learner_.settings().shape.n_action_features && !learner_.restricts_contexts() &&
-           all_within(contexts_.values, contexts_.dtype, contexts_.rows * contexts_.columns,
-                      -kMaxFeatureMagnitude, kMaxFeatureMagnitude);
+           contexts_.all_plain();
   }
 
   void check_rewards(const RewardMatrix& table) {

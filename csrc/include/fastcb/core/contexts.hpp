@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
+#include "fastcb/core/columns.hpp"
 #include "fastcb/core/context.hpp"
 
 namespace fastcb {
 
-// A dense row-major matrix, or CSR when `row_starts` is set.
+// A dense row-major matrix, CSR when `row_starts` is set, or else the rows of `by_column`.
 //
 // A table with a value for each round and action lies flat, round after round, in `cells`: rounds
 // of `n_actions` cells each, or of varying length when `cell_starts` is set.
@@ -30,6 +32,22 @@ struct Contexts {
   fcb_dtype action_dtype = FCB_FLOAT64;
   std::int64_t n_action_features = 0;
 
+  // It holds the last rows read, so one thread at a time may use such a view and its copies.
+  std::shared_ptr<Columns> by_column = nullptr;
+
+  static Contexts of(const Columns& columns) {
+    Contexts contexts{nullptr, FCB_FLOAT64, columns.rows(), columns.width()};
+    contexts.by_column = std::make_shared<Columns>(columns);
+    return contexts;
+  }
+
+  // Whether one sweep shows that every row is dense and holds features that a learner takes.
+  bool all_plain() const {
+    if (by_column) return by_column->first_faulty() < 0;
+    return !row_starts &&
+           all_within(values, dtype, rows * columns, -kMaxFeatureMagnitude, kMaxFeatureMagnitude);
+  }
+
   std::int64_t first_cell(std::int64_t row) const {
     return cell_starts ? cell_starts[row] : row * n_actions;
   }
@@ -39,7 +57,7 @@ struct Contexts {
   [[gnu::always_inline]] Context operator[](std::int64_t row) const {
     const std::int64_t start = row_starts ? row_starts[row] : row * columns;
     Context x{};
-    x.values = skip(values, dtype, start);
+    x.values = by_column ? by_column->row(row) : skip(values, dtype, start);
     x.indices = row_starts ? indices + start : nullptr;
     x.size = row_starts ? row_starts[row + 1] - start : columns;
     x.dtype = dtype;
