@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fastcb import _core
 from fastcb._arguments import real
+from fastcb._sparse import checked_csr, is_sparse
 
 _COLUMN_DTYPES = {np.dtype(code) for code in ["f8", "f4", "i8", "i4", "i2", "i1", "u1"]}
 
@@ -34,8 +35,14 @@ def numeric(name: str, values: Any) -> NDArray[Any]:
 def floats(name: str, values: Any) -> NDArray[Any]:
     """Return contiguous float32 where that holds the values exactly, and otherwise float64."""
     array = numeric(name, values)
-    dtype = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
-    return np.require(array, dtype, ["C", "A"])
+    fits = array.itemsize <= (4 if array.dtype.kind == "f" else 2)
+    return contiguous(array, np.float32 if fits else np.float64)
+
+
+def contiguous(array: NDArray[Any], dtype: type) -> NDArray[Any]:
+    """Return an aligned, row-major array, which is a copy only if it must be."""
+    array = np.asarray(array, dtype, order="C")
+    return array if array.flags.aligned else array.copy()
 
 
 def lies_by_column(array: NDArray[Any]) -> bool:
@@ -65,6 +72,8 @@ def first_where(name: str, array: NDArray[Any], faulty: NDArray[np.bool_]) -> st
 def indices(name: str, values: Any, count: int, noun: str = "action") -> NDArray[Any]:
     """Return the values, in their own dtype, having checked that each is one of 0..count-1."""
     array = numeric(name, values)
+    if array.dtype.kind in "iu" and array.size and array.min() >= 0 and array.max() < count:
+        return array
     faulty = (array < 0) | (array >= count) if array.dtype.kind != "b" else array > (count > 1)
     if array.dtype.kind == "f":
         faulty = faulty | (array != np.floor(array))
@@ -88,7 +97,7 @@ def one_per_row(name: str, values: Any, rows: int) -> NDArray[Any]:
 
 def reward_matrix(name: str, values: Any, rows: int, n_actions: int) -> NDArray[Any]:
     """Return a (rows, n_actions) matrix of floats."""
-    matrix = floats(name, values.toarray() if hasattr(values, "toarray") else values)
+    matrix = floats(name, checked_csr(name, values).toarray() if is_sparse(values) else values)
     if matrix.shape != (rows, n_actions):
         raise ValueError(
             f"{name} has shape {matrix.shape}; pass {(rows, n_actions)}, a value for each round "

@@ -17,6 +17,7 @@ from fastcb._comparison import Comparison
 from fastcb._contexts import ContextLike
 from fastcb._learner import Learner
 from fastcb._simulate import simulate
+from fastcb._sparse import checked_csr, is_sparse
 from fastcb._sweep import sweep
 from fastcb.problems import Problem
 
@@ -152,7 +153,7 @@ def _read_source(X: ContextLike | Source, rewards: ArrayLike | None) -> Source:
         return X
     if rewards is None:
         raise TypeError("rewards is missing; pass one for each round and action, or a Problem as X")
-    table = rewards.toarray() if hasattr(rewards, "toarray") else rewards
+    table = checked_csr("rewards", rewards).toarray() if is_sparse(rewards) else rewards
     return Problem(X, floats("rewards", table))
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcb import _core
-from fastcb._arrays import by_column, floats, lies_by_column
-from fastcb._sparse import csr_parts
+from fastcb._arrays import by_column, contiguous, floats, lies_by_column
+from fastcb._sparse import checked_csr, is_sparse
 
 # An array, a list, a SciPy sparse matrix, a dataframe or a dict: no static type covers them all.
 ContextLike: TypeAlias = Any
@@ -32,6 +32,13 @@ class Rows(NamedTuple):
     columns: int = 0
     by_column: _core.Columns | None = None
 
+    @property
+    def n(self) -> int:
+        """The number of contexts."""
+        if self.by_column is not None:
+            return self.by_column.rows
+        return len(self.values) if self.row_starts is None else len(self.row_starts) - 1
+
     def view(self) -> _core.Contexts:
         if self.by_column is not None:
             return self.by_column.view()
@@ -47,8 +54,7 @@ class Rows(NamedTuple):
             return self.values
         from scipy.sparse import csr_matrix
 
-        shape = (len(self.row_starts) - 1, self.columns)
-        return csr_matrix((self.values, self.indices, self.row_starts), shape)
+        return csr_matrix((self.values, self.indices, self.row_starts), (self.n, self.columns))
 
     def dense(self) -> NDArray[Any]:
         return np.asarray(self.matrix() if self.indices is None else self.matrix().toarray())
@@ -69,11 +75,11 @@ def read_rows(
     # With one feature, a pandas Series among many contexts is their column, not a row.
     column = many and width == 1 and getattr(data, "ndim", None) == 1
     unnamed = isinstance(data, np.ndarray | list | tuple | int | float | np.generic)
-    if not (column or _is_sparse(data) or (unnamed and not _is_named_row(data))):
+    if not (column or is_sparse(data) or (unnamed and not _is_named_row(data))):
         from fastcb._frames import read_named  # narwhals is slow to import
 
         data, names = read_named(name, data, known)
-    if _is_sparse(data):
+    if is_sparse(data):
         return _read_sparse(name, data, width, names)
     if type(data) is np.ndarray and lies_by_column(data):
         data = by_column(data.T, len(data))
@@ -93,10 +99,6 @@ def read_rows(
         f"{name} has shape {values.shape}, but the learner has n_features={width}; "
         f"pass the shape {wanted}"
     )
-
-
-def _is_sparse(data: Any) -> bool:
-    return hasattr(type(data), "tocsr")
 
 
 def _is_named_row(data: Any) -> bool:
@@ -123,5 +125,13 @@ def _read_sparse(name: str, matrix: Any, width: int, names: Names | None) -> Row
             f"{name} has shape {matrix.shape}, but the learner has n_features={width}; "
             "pass one column for each feature"
         )
-    values, indices, row_starts = csr_parts(name, matrix)
+    csr = checked_csr(name, matrix)
+    if csr.dtype.itemsize < 4:
+        # Duplicates add up in the matrix's own dtype, as in its dense form: True + True is True.
+        stored = slice(csr.nnz)
+        csr = type(csr)((csr.data[stored], csr.indices[stored], csr.indptr), csr.shape, copy=True)
+        csr.sum_duplicates()
+    row_starts = contiguous(csr.indptr, np.int64)
+    stored = slice(row_starts[-1])
+    values, indices = floats(name, csr.data[stored]), contiguous(csr.indices[stored], np.int32)
     return Rows(values, matrix.ndim == 1, names, indices, row_starts, width)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcb import _core
-from fastcb._arrays import available_mask, indices, one_per_row
+from fastcb._arrays import available_mask, contiguous, indices, one_per_row
 from fastcb._contexts import ContextLike, Rows
 from fastcb._rounds import (
     ActionFeatures,
@@ -132,9 +132,9 @@ class Learner(Trainable, Steps):
         self._train(
             rounds,
             self._native.update_batch,
-            np.require(played, np.int64, ["C", "A"]),
-            np.require(one_per_row("rewards", rewards, rounds.n), np.float64, ["C", "A"]),
-            np.require(one_per_row("probs", probs, rounds.n), np.float64, ["C", "A"]),
+            contiguous(played, np.int64),
+            contiguous(one_per_row("rewards", rewards, rounds.n), np.float64),
+            contiguous(one_per_row("probs", probs, rounds.n), np.float64),
         )
 
     @property
@@ -160,7 +160,7 @@ class Learner(Trainable, Steps):
             if rows.single:
                 candidates = read_round(action_features, width, known)
             else:
-                n = rows.view().rows
+                n = rows.n
                 candidates = read_many(action_features, n, width, known, played=played)
             if played and available is not None and candidates.values.shape[1:] == (1, width):
                 raise ValueError(
@@ -190,7 +190,7 @@ class Learner(Trainable, Steps):
     ) -> Any:
         """Make a batch call that changes nothing, on one context or many."""
         rows = self._read_rows("x", x)
-        if self._action_width and not rows.single and rows.view().rows == 1:
+        if self._action_width and not rows.single and rows.n == 1:
             action_features = as_stack(action_features)
         result = call(self._read_rounds(rows, available, action_features).view())
         return result[0] if rows.single else result

@@ -60,7 +60,7 @@ class Rounds(NamedTuple):
 def read_rounds(
     rows: Rows, n_actions: int | None, available: ArrayLike | None, candidates: Candidates | None
 ) -> Rounds:
-    n = rows.view().rows
+    n = rows.n
     if candidates is not None and candidates.offsets is not None:
         if available is None:
             return Rounds(rows, n, 0, None, candidates)

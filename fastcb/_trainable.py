@@ -79,7 +79,7 @@ class Trainable(Configured, Door):
 
     def _read_one(self, x: ContextLike) -> Rows:
         rows = self._read_rows("x", x)
-        if not rows.single and (count := rows.view().rows) != 1:
+        if not rows.single and (count := rows.n) != 1:
             raise ValueError(f"x holds {count} contexts; pass one, or use the batch methods")
         return rows
 

@@ -309,9 +309,13 @@ def test_other_malformed_sparse_input_is_refused():
     falling.indptr[1] = 10**6
     short.data = short.data[:2]
     outside.coords[0][1] = 10**6
-    for X in (falling, short, outside):
-        with pytest.raises(ValueError, match="not a valid sparse matrix"):
+    # SciPy's own check stops at a last offset of 0.
+    unchecked = sp.csr_array(([1.0, 2], [1, 0], [0, 10**8, 0, 0]), (3, 3))
+    for X in (falling, short, outside, unchecked):
+        with pytest.raises(ValueError, match="X is not a valid sparse matrix"):
             learner().choose_batch(X)
+        with pytest.raises(ValueError, match="rewards is not a valid sparse matrix"):
+            fastcb.simulate(learner(), np.eye(3), X)
 
 
 @pytest.mark.parametrize(("column", "value"), [(10**6, 1), (-1, 1), (2, np.nan), (1, 1e38)])

@@ -15,6 +15,7 @@ from fastcb._contexts import ContextLike, Rows, read_rows
 from fastcb._evaluation.candidates import LoggedCandidates
 from fastcb._learner import Learner
 from fastcb._rounds import ActionFeatures
+from fastcb._sparse import checked_csr, is_sparse
 
 # Probabilities that went through float32, or six decimals of text, are off by less than this.
 ROUNDING = 1e-4
@@ -189,7 +190,7 @@ def read_log(
 
 def as_matrix(contexts: Rows, rows: int) -> Any:
     """Return contexts as an array or a CSR matrix, either of which can be sliced."""
-    require_rows("X", contexts.view().rows, rows)
+    require_rows("X", contexts.n, rows)
     return contexts.matrix()
 
 
@@ -248,7 +249,9 @@ def split_log(*columns: Any, fraction: float = 0.5) -> tuple[tuple[Any, ...], tu
         )
 
     def part(rows: slice) -> tuple[Any, ...]:
-        by_row = (c.tocsr() if hasattr(c, "tocsr") else getattr(c, "iloc", c) for c in columns)
+        by_row = (
+            checked_csr("a column", c) if is_sparse(c) else getattr(c, "iloc", c) for c in columns
+        )
         return tuple(None if column is None else column[rows] for column in by_row)
 
     return part(slice(cut)), part(slice(cut, None))
