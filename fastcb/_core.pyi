@@ -12,12 +12,14 @@ __all__: list[str] = [
     "ILTCB",
     "IWAL",
     "MAX_ACTIONS",
+    "MAX_FEATURE",
     "MYGA",
     "ABTest",
     "ActiveCover",
     "ActiveLearner",
     "Advice",
     "Averages",
+    "Columns",
     "Contexts",
     "CtxFTPL",
     "DiagonalModel",
@@ -167,6 +169,17 @@ class Model:
 
 class OracleLearner(Learner):
     def oracle_calls(self) -> int: ...
+
+class Columns:
+    def __init__(self, arrays: tuple, rows: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+    def to_rows(self) -> numpy.typing.NDArray[numpy.float64]: ...
+    def view(self) -> Contexts: ...
+    @property
+    def first_faulty(self) -> int: ...
+    @property
+    def rows(self) -> int: ...
+    @property
+    def width(self) -> int: ...
 
 class HalfLife:
     def __init__(self, updates: typing.SupportsFloat | typing.SupportsIndex | None) -> None: ...
@@ -532,3 +545,4 @@ def learn_weighted(
 def raise_last_error() -> None: ...
 
 MAX_ACTIONS: int = 65535
+MAX_FEATURE: float = 1e38

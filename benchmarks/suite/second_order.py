@@ -1,5 +1,7 @@
 """The second-order and kernel models, and the learners that explore by their uncertainty."""
 
+import dataclasses
+
 import fastcb
 
 MODELS = {
@@ -41,6 +43,16 @@ class UncertaintyRules(_Rounds):
         for x, rewards in zip(self.problem.X, self.problem.rewards, strict=True):
             action, prob = learner.choose(x)
             learner.update(x, action, rewards[action], prob)
+
+
+class Forgetting(_Rounds):
+    params = (list(MODELS), [200, 2000])
+    param_names = ["model", "half-life"]
+
+    def setup(self, model, half_life):
+        self.problem = fastcb.problems.linear(rounds=20_000)
+        model = dataclasses.replace(MODELS[model], half_life=half_life)
+        self.learner = fastcb.FastCB(10, 32, model=model, seed=0)
 
 
 class Memory:

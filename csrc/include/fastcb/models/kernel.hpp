@@ -186,7 +186,8 @@ class KernelModel final : public SecondOrderModel {
     Random random(coreset_.time());
     std::vector<std::pair<double, std::size_t>> order;
     for (std::size_t i = 0; i < needs.size(); ++i) {
-      order.emplace_back(-std::log1p(-random.uniform()) / needs[i], i);
+      // A damaged state can make a need NaN, which would derail the sort.
+      if (needs[i] > 0) order.emplace_back(-std::log1p(-random.uniform()) / needs[i], i);
     }
     std::sort(order.begin(), order.end());
     order.resize(std::min(order.size(), 4 * landmarks_.capacity()));
