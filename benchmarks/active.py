@@ -93,6 +93,14 @@ def vw_errors(task: Task, rule: str) -> list[list[float]]:
     ]
 
 
+def speed_up(task: Task) -> float:
+    from benchmarks.peers._vw_active import lines, native_seconds
+    from benchmarks.peers.active import COVER, simulate_seconds
+
+    learner = LEARNERS["ActiveCover, diagonal"](task.X.shape[1], seed=0)
+    return native_seconds(COVER, lines(task.X, task.y)) / simulate_seconds(learner, task.X, task.y)
+
+
 def mean_errors(by_set: ArrayLike) -> NDArray:
     return gmean(np.add(by_set, 0.002))
 
@@ -107,9 +115,14 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, default=10, help="runs to average (default 10)")
     parser.add_argument("--vw", action="store_true", help="play Vowpal Wabbit too")
+    parser.add_argument("--race", action="store_true", help="only time the diagonal cover and VW's")
     options = parser.parse_args()
     if not (tasks := read_tasks(options.folder)):
         parser.error(f"{options.folder} holds no .npz file with two classes and over 3,000 rows")
+    if options.race:
+        ratios = [speed_up(task) for task in tasks]
+        print(f"{gmean(ratios):.1f}x as fast as VW, from {min(ratios):.1f}x to {max(ratios):.1f}x")
+        return
     parallel, seeds = Parallel(n_jobs=-1), range(options.seeds)
     budgets = [f"error at {share:.0%}" for share in BUDGETS]
     print_row("learner", "labels", "most", "error", "passive", "passive, 2x labels", *budgets)

@@ -25,7 +25,7 @@ from fastcb._trainable import Trainable, stream_seed
 
 
 @dataclass(frozen=True, eq=False)
-class Learner(Trainable, Steps):
+class Learner(Steps, Trainable):
     """Chooses an action for a context, and learns from that action's reward alone.
 
     A learner's arguments are its read-only attributes.

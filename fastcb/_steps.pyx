@@ -240,18 +240,6 @@ cdef class Door:
         return 0
 
     @property
-    def capsule(self):
-        """A capsule named "fastcb.learner" that holds the C table, and keeps it valid."""
-        self.require_built()
-        return self.owner
-
-    @property
-    def table_address(self):
-        """The address of the C table, for ctypes or cffi. It is valid while the learner lives."""
-        self.require_built()
-        return <size_t>self.table
-
-    @property
     def feature_names(self):
         """The column names of the first dataframe that the learner played or learned from."""
         return self.names
@@ -260,22 +248,6 @@ cdef class Door:
     def action_feature_names(self):
         """The same for the first dataframe of action features."""
         return self.action_names
-
-    @property
-    def n_actions(self):
-        """The number of actions, retired ones included; None if each round brings its own."""
-        if self.table == NULL:
-            return self.given_n_actions
-        return self.table.n_actions(self.table.self) or None
-
-    @n_actions.setter
-    def n_actions(self, count):
-        self.given_n_actions = count
-
-    @property
-    def _action_width(self):
-        self.require_built()
-        return self.table.n_action_features
 
     def _adopt_names(self, names, action_names=None):
         if self.names is None:
@@ -332,6 +304,34 @@ cdef class Door:
 
 cdef class Steps(Door):
     """The per-step methods of a bandit."""
+
+    @property
+    def capsule(self):
+        """A capsule named "fastcb.learner" that holds the C table, and keeps it valid."""
+        self.require_built()
+        return self.owner
+
+    @property
+    def table_address(self):
+        """The address of the C table, for ctypes or cffi. It is valid while the learner lives."""
+        self.require_built()
+        return <size_t>self.table
+
+    @property
+    def n_actions(self):
+        """The number of actions, retired ones included; None if each round brings its own."""
+        if self.table == NULL:
+            return self.given_n_actions
+        return self.table.n_actions(self.table.self) or None
+
+    @n_actions.setter
+    def n_actions(self, count):
+        self.given_n_actions = count
+
+    @property
+    def _action_width(self):
+        self.require_built()
+        return self.table.n_action_features
 
     def choose(self, x, *, available=None, action_features=None):
         """Draw an action for one context.

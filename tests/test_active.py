@@ -309,6 +309,11 @@ def test_extreme_input_leaves_a_valid_learner(learner, X, y, probs, mellowness):
         assert ((values >= 0) & (values <= 1)).all()
 
 
+def test_a_learner_that_was_never_built_raises(rule):
+    with pytest.raises(RuntimeError, match="never built"):
+        rule.__new__(rule).query(GOOD)
+
+
 def test_an_empty_stream(trained):
     before = state(trained)
     assert len(active.simulate(trained, np.empty((0, 3)), [])) == 0

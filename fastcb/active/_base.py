@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcb import _core
-from fastcb._arrays import first_where, indices, one_per_row
+from fastcb._arrays import contiguous, first_where, indices, one_per_row
 from fastcb._contexts import ContextLike, Rows
 from fastcb._rounds import Rounds
 from fastcb._steps import Queries
@@ -29,7 +29,7 @@ def read_labels(name: str, values: ArrayLike, count: int) -> NDArray[np.bool_]:
 
 
 @dataclass(frozen=True, eq=False)
-class ActiveLearner(Trainable, Queries):
+class ActiveLearner(Queries, Trainable):
     """A binary classifier that learns from a stream, and chooses which labels to ask for.
 
     It asks for every label until it has two of each class. Its arguments are its read-only
@@ -100,7 +100,7 @@ class ActiveLearner(Trainable, Queries):
         """
         rounds = self._read_many(X)
         classes = read_labels("labels", labels, rounds.n).astype(np.int64)
-        chances = np.require(one_per_row("probs", probs, rounds.n), np.float64, ["C", "A"])
+        chances = contiguous(one_per_row("probs", probs, rounds.n), np.float64)
         if (faulty := ~((chances > 0) & (chances <= 1))).any():
             raise ValueError(
                 f"{first_where('probs', chances, faulty)}; pass the probabilities in (0, 1] that "

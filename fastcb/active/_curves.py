@@ -3,13 +3,13 @@
 import reprlib
 from collections.abc import Mapping
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcb._arguments import coerce, whole
-from fastcb._contexts import ContextLike, Rows
+from fastcb._contexts import ContextLike
 from fastcb.active._base import ActiveLearner, read_labels
 from fastcb.active._simulate import simulate
 
@@ -78,7 +78,7 @@ def label_curves(
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
     ends = _checkpoints(whole("checkpoints", checkpoints), stream.n)
-    matrix, curves = _matrix(stream.rows), {}
+    matrix, curves = stream.rows.matrix(), {}
     for name, clone in clones.items():
         asked, errors = [], []
         for start, end in pairwise([0, *ends]):
@@ -109,12 +109,3 @@ def _checkpoints(count: int, total: int) -> NDArray[np.int64]:
         raise ValueError(f"checkpoints is {count}; pass at least 1")
     falling = np.geomspace(total, min(FIRST_CHECKPOINT, total), min(count, total))
     return np.unique(falling.round().astype(np.int64))
-
-
-def _matrix(rows: Rows) -> Any:
-    if rows.indices is None or rows.row_starts is None:
-        return rows.values
-    from scipy.sparse import csr_array
-
-    shape = (len(rows.row_starts) - 1, rows.columns)
-    return csr_array((rows.values, rows.indices, rows.row_starts), shape)
