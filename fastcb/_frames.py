@@ -106,8 +106,8 @@ def _read_frame(name: str, order: list[int], frame: "nw.DataFrame[Any]") -> Any:
     labels = list(schema)
     if len(frame) < _FEW_ROWS and set(schema.values()) in ({nw.Float64()}, {nw.Float32()}):
         return _read_matrix(name, labels, order, frame.to_numpy())
-    columns = [(labels[j], frame.get_column(labels[j]).to_numpy()) for j in order]
-    return _join(name, columns, len(frame))
+    series = list((frame.to_native() if frame.implementation.is_polars() else frame).iter_columns())
+    return _join(name, [(labels[j], series[j].to_numpy()) for j in order], len(frame))
 
 
 def _refuse_type(name: str, label: Any, dtype: Any) -> None:
@@ -120,7 +120,8 @@ def _refuse_type(name: str, label: Any, dtype: Any) -> None:
 def _read_matrix(name: str, labels: list[Any], order: list[int], matrix: NDArray[Any]) -> Any:
     if lies_by_column(matrix):
         return _join(name, [(labels[j], matrix[:, j]) for j in order], len(matrix))
-    _checked(name, labels, matrix)
+    if by_column([matrix.ravel()], matrix.size).first_faulty >= 0:  # the quickest sweep
+        _checked(name, labels, matrix)
     return matrix if order == sorted(order) else matrix.take(order, axis=1)
 
 

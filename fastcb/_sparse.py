@@ -14,7 +14,7 @@ def is_sparse(data: Any) -> bool:
 
 
 def checked_csr(name: str, matrix: Any) -> Any:
-    """Return a valid CSR matrix. Its rows may be untidy, and its arrays longer than they need be."""
+    """Return a valid CSR matrix. Its rows may be untidy, and its arrays may run on past them."""
     rows, columns = (1, *matrix.shape)[-2:]
     if matrix.format == "coo":
         for coordinates, size in zip(matrix.coords, matrix.shape, strict=True):

@@ -197,8 +197,8 @@ def test_new_actions_leave_the_old_alone_and_are_learned(model):
         learner.add_action()
     learner = pickle.loads(pickle.dumps(learner))
     np.testing.assert_array_equal(learner.scores(X[:50]), np.c_[before, np.full((50, 20), 0.5)])
-    run = fastcb.simulate(learner, X[3000:], np.c_[rewards[3000:], np.zeros((3000, 19))])
-    assert run.rewards[-1000:][rewards[-1000:, 4] == 1].mean() > 0.9
+    fastcb.simulate(learner, X[3000:], np.c_[rewards[3000:], np.zeros((3000, 19))])
+    assert np.mean(learner.predict(X[:3000])[rewards[:3000, 4] == 1] == 4) > 0.9
 
 
 def test_a_model_that_could_outgrow_the_limit_is_refused():

@@ -7,25 +7,28 @@ from pathlib import Path
 import numpy as np
 import vowpalwabbit
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from benchmarks.peers._race import ROUNDS, fastest, problem
 
 
-def features_text(x: list[float]) -> str:
+def features_text(x: list[float], columns: list[int] | None = None) -> str:
     # Integer names would collide with the action features that --cbify adds.
-    return " ".join(f"f{j}:{value:.7g}" for j, value in enumerate(x) if value)
+    cells = zip(columns or range(len(x)), x, strict=True)
+    return " ".join(f"f{j}:{value:.7g}" for j, value in cells if value)
 
 
 class DataFile:
     """A set in VW's text format, and then in its binary cache, in a folder of its own."""
 
-    def __init__(self, X: NDArray, labels: NDArray, n_actions: int) -> None:
+    def __init__(self, X: NDArray | csr_array, labels: NDArray, n_actions: int) -> None:
         self._folder = tempfile.TemporaryDirectory()
         self._path = Path(self._folder.name, "rounds.vw")
         self._n_actions = n_actions
         with self._path.open("w") as file:
-            for x, label in zip(X.tolist(), labels, strict=True):
-                file.write(f"{label + 1} | {features_text(x)}\n")
+            rows = csr_array(X).tolil()
+            for x, columns, label in zip(rows.data, rows.rows, labels, strict=True):
+                file.write(f"{label + 1} | {features_text(x, columns)}\n")
         self.loss("--first 1")  # writes the cache
 
     def loss(self, flags: str) -> float:

@@ -17,6 +17,8 @@ class ColumnSlots {
 
   std::int32_t find(std::int32_t column) const { return table_[place(column)].slot; }
 
+  void prefetch(std::int32_t column) const { __builtin_prefetch(&table_[home(column)]); }
+
   // After this, `add` allocates nothing until there are `count` columns.
   void reserve(std::size_t count) {
     if (2 * count <= table_.size()) return;
@@ -54,8 +56,12 @@ class ColumnSlots {
   };
 
   // Fibonacci hashing spreads neighbouring columns evenly, and the table is at most half full.
+  std::size_t home(std::int32_t column) const {
+    return static_cast<std::uint32_t>(column) * 0x9e3779b97f4a7c15u >> (64 - bits_);
+  }
+
   std::size_t place(std::int32_t column) const {
-    std::size_t at = static_cast<std::uint32_t>(column) * 0x9e3779b97f4a7c15u >> (64 - bits_);
+    std::size_t at = home(column);
     while (table_[at].column != column && table_[at].slot != kUnseen) {
       at = (at + 1) & (table_.size() - 1);
     }
@@ -65,7 +71,7 @@ class ColumnSlots {
   void enter(std::int32_t column, std::int32_t slot) { table_[place(column)] = {column, slot}; }
 
   int bits_ = 1;
-  std::vector<Entry> table_ = std::vector<Entry>(2);
+  Buffer<Entry> table_ = Buffer<Entry>(2);
   std::vector<std::int32_t> columns_;
 };
 

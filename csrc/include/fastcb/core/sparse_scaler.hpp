@@ -11,7 +11,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
 #include "fastcb/core/column_slots.hpp"
@@ -53,8 +52,9 @@ class SparseScaler {
     for (Term* term = common; term != next; ++term) term->value = 0;
     terms_[0] = {0, 1, kConstantFrequency, 1, kConstant, 1};
     const double per_row = 1 / std::max(rows_, 1.0);
+    find_slots(row);
     for (std::size_t i = 0; i < row.columns.size(); ++i) {
-      const std::int32_t column = row.columns[i], slot = slots_.find(column);
+      const std::int32_t column = row.columns[i], slot = found_[i];
       const double value = row.values[i];
       if (slot == ColumnSlots::kUnseen) {
         *next++ = {slot, value > 0 ? 1.0f : -1.0f, 0, 1, column, value};
@@ -99,21 +99,14 @@ class SparseScaler {
     archive.value("mean_terms", mean_terms_);
     archive.require(rows_ >= 0 && mean_terms_ >= 1, "rows", "is out of range");
     statistics_.resize(slots());
-    const std::pair<const char*, double Statistics::*> fields[] = {
-        {"count", &Statistics::count}, {"mean", &Statistics::mean},
-        {"low", &Statistics::low},     {"variance", &Statistics::variance},
-        {"high", &Statistics::high},   {"scale", &Statistics::scale},
-        {"lead", &Statistics::lead},   {"seen_at", &Statistics::seen_at}};
-    std::vector<double> values(slots());
-    for (const auto& [name, field] : fields) {
-      for (std::size_t j = 0; j < slots() && !archive.loading(); ++j) {
-        values[j] = statistics_[j].*field;
-      }
-      archive.array(name, values.data(), slots());
-      for (std::size_t j = 0; j < slots() && archive.loading(); ++j) {
-        statistics_[j].*field = values[j];
-      }
-    }
+    serialize_field(archive, "scale", &Statistics::scale);
+    serialize_field(archive, "count", &Statistics::count);
+    serialize_field(archive, "lead", &Statistics::lead);
+    serialize_field(archive, "low", &Statistics::low);
+    serialize_field(archive, "high", &Statistics::high);
+    serialize_field(archive, "mean", &Statistics::mean);
+    serialize_field(archive, "variance", &Statistics::variance);
+    serialize_field(archive, "seen_at", &Statistics::seen_at);
     archive.vector("commons", commons_);
     stamp_ = 0;
     if (!archive.loading()) return;
@@ -143,18 +136,18 @@ class SparseScaler {
 
   static float clipped(double z, double bound) { return std::min(std::max(z, -bound), bound); }
 
-  // The moments of a rare column leave out its zeros.
+  // One cache line. The moments of a rare column leave out its zeros.
   struct Statistics {
     double scale = 0;
     double count = 0;            // of non-zeros, as of `seen_at`
     std::int32_t place = kRare;  // in `commons_`
+    float lead = 0;              // the mean of the standardised values, as they came
     double low = 0, high = 0;
     double mean = 0, variance = 0;
     double seen_at = 0;  // kept only in order to forget
-    double lead = 0;     // the mean of the standardised values, as they came
 
     static Statistics starting_at(double value) {
-      Statistics first{0, 0, kRare, value, value, value};
+      Statistics first{0, 0, kRare, 0, value, value, value};
       first.rescale();
       return first;
     }
@@ -185,6 +178,28 @@ class SparseScaler {
       rescale();
     }
   };
+
+  // In passes of their own, so that a row's cache misses overlap.
+  void find_slots(const Nonzeros& row) {
+    found_.resize(row.columns.size());
+    for (const std::int32_t column : row.columns) slots_.prefetch(column);
+    for (std::size_t i = 0; i < found_.size(); ++i) {
+      found_[i] = slots_.find(row.columns[i]);
+      __builtin_prefetch(&statistics_[std::max(found_[i], 0)]);
+    }
+  }
+
+  template <class T>
+  void serialize_field(Archive& archive, const char* name, T Statistics::* field) {
+    std::vector<T> values(slots());
+    if (!archive.loading()) {
+      for (std::size_t j = 0; j < slots(); ++j) values[j] = statistics_[j].*field;
+    }
+    archive.array(name, values.data(), slots());
+    if (archive.loading()) {
+      for (std::size_t j = 0; j < slots(); ++j) statistics_[j].*field = values[j];
+    }
+  }
 
   // So that running out of memory changes nothing.
   void reserve(std::size_t more) {
@@ -258,6 +273,7 @@ class SparseScaler {
   ColumnSlots slots_;
   Buffer<Statistics> statistics_;
   std::vector<std::int32_t> commons_;
+  std::vector<std::int32_t> found_;  // the slot of each of the last row's non-zeros
   std::vector<Term> terms_;
   std::uint64_t stamp_ = 0;
 };
