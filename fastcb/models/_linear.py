@@ -11,7 +11,8 @@ class Linear(Model):
     """An online least-squares regression for each action, on features that it standardises itself.
 
     It suits continuous rewards. Its predictions start in the middle of ``reward_range`` and are
-    clipped to it. It keeps a step size for each weight, so a round costs O(K d).
+    clipped to it. It keeps a step size for each weight, so a round costs O(K d). Above 2,048
+    features it costs K times the row's non-zeros, with about 8 K + 84 bytes for each feature seen.
 
     Parameters
     ----------

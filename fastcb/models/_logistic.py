@@ -11,7 +11,9 @@ from fastcb.models._base import Model
 class Logistic(Model):
     """An online logistic regression for each action, on features that it standardises itself.
 
-    It minimises the log loss, which suits any reward in the range, not only its two ends.
+    It minimises the log loss, which suits any reward in the range, not only its two ends. Above
+    2,048 features, a round of the diagonal form costs K times the row's non-zeros, and its memory
+    is about 8 K + 84 bytes for each feature seen.
 
     Parameters
     ----------
