@@ -45,6 +45,29 @@ template <class Entry>
   for (std::size_t v = 0; v < vectors; ++v) store(sums + v * lanes, running[v]);
 }
 
+// The same with no look-up, by a comparison for each action.
+[[gnu::always_inline]] inline void sum_matches(const std::int16_t* levels, int n_actions,
+                                               const PackedActions& packed, std::size_t first,
+                                               std::int16_t* sums) {
+  constexpr std::size_t lanes = kWidth<Levels>, vectors = 4;
+  for (std::size_t start = 0; start < kPolicyBlock; start += vectors * lanes) {
+    Levels running[vectors] = {};
+    for (std::size_t r = 0; r < packed.rows; ++r) {
+      const PackedActions::Column column = packed[r];
+      Levels actions[vectors];
+      for (std::size_t v = 0; v < vectors; ++v) {
+        const auto words = load(column.words + first + start + v * lanes);
+        actions[v] = (Levels)(words >> column.shift & static_cast<Action>(column.mask));
+      }
+      for (std::int16_t a = 0; a < n_actions; ++a) {
+        const Levels level = splat<Levels>(levels[r * n_actions + a]);
+        for (std::size_t v = 0; v < vectors; ++v) running[v] += (actions[v] == a) & level;
+      }
+    }
+    for (std::size_t v = 0; v < vectors; ++v) store(sums + start + v * lanes, running[v]);
+  }
+}
+
 // The same for `count` policies, by the quickest means for this width and number of actions: the
 // widest vectors look up 16 bits in one instruction, the middle ones 32, and the narrowest none.
 [[gnu::always_inline]] inline void sum_block(const std::int16_t* levels, int n_actions,
@@ -55,6 +78,8 @@ template <class Entry>
     sum_levels<std::uint32_t>(levels, n_actions, packed, first, sums);
   } else if (lanes >= 16 && n_actions <= lanes) {
     sum_levels<std::uint16_t>(levels, n_actions, packed, first, sums);
+  } else if (n_actions <= 2 * lanes && lanes == 8) {
+    sum_matches(levels, n_actions, packed, first, sums);
   } else {
     std::fill_n(sums, kPolicyBlock, 0);
     for (std::size_t r = 0; r < packed.rows; ++r, levels += n_actions) {

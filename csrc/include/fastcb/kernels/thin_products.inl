@@ -48,16 +48,17 @@ template <std::size_t First, std::size_t... I>
   return Floats{(I % 2 ? b[First + I / 2] : a[First + I / 2])...};
 }
 
-// columns[j, i] = rows[i, j]. Both sides are rounded up to whole vectors, which must be readable.
-inline void transpose(const float* rows, std::size_t count, std::size_t width, float* columns,
-                      std::size_t stride) {
+// columns[j, i] = rows[i, j] for j < width. Both sides are rounded up to whole vectors, which must
+// be readable.
+inline void transpose(const float* rows, std::size_t row_stride, std::size_t count,
+                      std::size_t width, float* columns, std::size_t stride) {
   constexpr std::size_t lanes = kLanes<float>, half = lanes / 2;
   constexpr auto each_lane = std::make_index_sequence<lanes>();
   for (std::size_t i = 0; i < count; i += lanes) {
     for (std::size_t j = 0; j < width; j += lanes) {
       Floats square[lanes];
 #pragma GCC unroll 16
-      for (std::size_t k = 0; k < lanes; ++k) square[k] = load(rows + (i + k) * width + j);
+      for (std::size_t k = 0; k < lanes; ++k) square[k] = load(rows + (i + k) * row_stride + j);
 #pragma GCC unroll 4
       for (std::size_t pass = 1; pass < lanes; pass *= 2) {
         Floats next[lanes];
@@ -76,12 +77,12 @@ inline void transpose(const float* rows, std::size_t count, std::size_t width, f
 }
 
 // out[i, a] = (root + slope * i)^2 * values[i, a], in one loop however few the actions.
-inline void weigh_rows(const double* __restrict values, int count, int n_actions, double root,
-                       double slope, float* __restrict out) {
-  const double per_cell = 1.0 / n_actions;
+inline void weigh_rows(const double* __restrict values, int count, int n_actions, float root,
+                       float slope, float* __restrict out) {
+  const float per_cell = 1.0f / n_actions;
   for (int cell = 0; cell < count * n_actions; ++cell) {
-    const double factor = root + slope * static_cast<int>((cell + 0.5) * per_cell);
-    out[cell] = factor * factor * values[cell];
+    const float factor = root + slope * static_cast<int>((cell + 0.5f) * per_cell);
+    out[cell] = factor * factor * static_cast<float>(values[cell]);
   }
 }
 

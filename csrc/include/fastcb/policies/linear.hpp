@@ -70,12 +70,13 @@ class RidgeOracle final : public Oracle {
     const std::size_t stride = block_rows() + kPadding;  // not a power of two, for the cache's sake
     Buffer<float> weights(policy.size()), columns(padded(width_) * stride);
     Buffer<float> scores(n_actions * stride);
+    std::fill_n(&columns[(width_ - 1) * stride], stride, 1);  // the intercept's, in every block
     for (int a = 0; a < n_actions; ++a) {
       for (int j = 0; j < width_; ++j) weights[j * n_actions + a] = policy[a * width_ + j];
     }
     double total = 0;
     for_each_block(0, rows(), [&](std::size_t first, int count) {
-      FASTCB_KERNEL(transpose(features_[first], count, width_, columns.data(), stride));
+      FASTCB_KERNEL(transpose(features_[first], width_, count, width_ - 1, columns.data(), stride));
       FASTCB_KERNEL(combine_rows(columns.data(), stride, width_, count, weights.data(), n_actions,
                                  scores.data(), stride));
       set_unoffered(first, count, scores.data(), 1, stride, -HUGE_VALF);
