@@ -30,6 +30,7 @@ LEARNERS = {
     "LinTS": fastcb.LinTS,
     "OnlineCover": fastcb.OnlineCover,
     "ILTCB": fastcb.ILTCB,
+    "ILTCB(denoise=False)": partial(fastcb.ILTCB, policies=fastcb.policies.Linear(denoise=False)),
     "ILTCB(paper)": partial(fastcb.ILTCB, constants="paper"),
     "ExploreFirst": fastcb.ExploreFirst,
 }
