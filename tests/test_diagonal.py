@@ -34,7 +34,8 @@ class Reference:
             np.full(n_features, (0.5 if logistic else 8) * n_features**0.5), 1 if logistic else 10
         )
         self.precisions, self.center = self.prior.copy(), np.zeros(n_features)
-        self.weights = np.append(np.zeros(n_features), 0 if logistic else 0.5)
+        self.first_weights = np.append(np.zeros(n_features), 0 if logistic else 0.5)
+        self.weights = self.first_weights.copy()
 
     def predict(self, z):
         score = self.weights @ np.append(z, 1)
@@ -43,6 +44,8 @@ class Reference:
     def learn(self, z, reward, kept):
         self.precisions = self.prior + kept * (self.precisions - self.prior)
         y, row = self.predict(z), np.append(z, 1)
+        relaxed = 0.1 * (1 - kept) * self.prior[-1] / self.precisions[-1]
+        self.weights += relaxed * (self.first_weights - self.weights)
         up, down = reward * (1 - y), y * (1 - reward)
         curvature = 0.2 * (up + down) + 0.6 * np.sqrt(up * down) if self.logistic else 1
         centring = np.eye(len(row))

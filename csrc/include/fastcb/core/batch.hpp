@@ -80,7 +80,7 @@ class Batch {
     for_each_row([&](std::int64_t i, const Row& x) {
       const auto [action, prob] = play(i, x, table, out);
       learner_.catalogue_.keep_chosen(action, learner_.row_);
-      learner_.teach(x, learner_.checked_feedback(action, out.rewards[i], prob));
+      learner_.teach(x, learner_.feedback(action, out.rewards[i], prob));
     });
   }
 
@@ -121,17 +121,22 @@ class Batch {
   void for_each_row(Visit visit) {
     for (std::int64_t i = 0; i < contexts_.rows; ++i) {
       pulse_.before_row(i);
-      const Row* x;
-      naming_row(i, [&] { x = &learner_.read(contexts_[i]); });
-      visit(i, *x);
+      visit(i, read(i));
     }
   }
 
  private:
+  [[gnu::always_inline]] const Row& read(std::int64_t i) {
+    return naming_row(i, [&]() __attribute__((always_inline)) -> const Row& {
+      return learner_.read(contexts_[i]);
+    });
+  }
+
   template <class Check>
-  [[gnu::always_inline]] static void naming_row(std::int64_t row, Check check) {
+  [[gnu::always_inline]] static auto naming_row(std::int64_t row, Check check)
+      -> decltype(check()) {
     try {
-      check();
+      return check();
     } catch (const std::invalid_argument& error) {
       refuse("row ", row, ": ", error.what());
     }

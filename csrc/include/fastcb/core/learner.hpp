@@ -292,11 +292,16 @@ class Learner {
     if (!(prob > 0 && prob <= 1)) {
       refuse("prob is ", prob, "; pass the probability in (0, 1] that choose returned");
     }
+    return feedback(action, reward, prob);
+  }
+
+  [[gnu::always_inline]] Feedback feedback(std::int64_t action, double reward, double prob) const {
     // The next round waits for this reward, so the usual range is spared its division.
-    if (__builtin_expect(!unit_rewards_, 0))
+    if (__builtin_expect(!unit_rewards_, 0)) {
       reward = (reward - settings_.reward_low) / reward_width_;
+    }
     return {settings_.shape.n_action_features ? 0 : static_cast<int>(action), reward,
-            std::max(prob, kMinProbability)};
+            std::max(kMinProbability, prob)};
   }
 
   void teach(const Row& x, const Feedback& feedback) {

@@ -25,25 +25,27 @@ template <std::size_t N>
   }
 }
 
-[[gnu::always_inline]] inline void score_rows(const DiagonalState& state, std::size_t count,
-                                              std::size_t width, const float* z, float* scores,
-                                              float* rewards) {
-  const float* weights = state.weights.data();
-  for (std::size_t row = 0; row < count; row += kLanes<float>) {
-    const Floats score =
-        fold_rows<kLanes<float>>(weights, count - row, width, z) + load(&state.intercepts[row]);
-    store(scores + row, score);
-    if (rewards) store(rewards + row, through_link(score, state.link));
-  }
+[[gnu::always_inline]] inline void store_scores(const DiagonalState& state, std::size_t row,
+                                                Floats products, float* scores, float* rewards) {
+  const Floats score = products + load(&state.intercepts[row]);
+  store(scores + row, score);
+  if (rewards) store(rewards + row, through_link(score, state.link));
 }
 
 // `rewards` may be null. Here and below, constant sizes spare small models their loops.
 inline void linear_scores(const DiagonalState& state, const float* z, float* scores,
                           float* rewards) {
+  const float* weights = state.weights.data();
   if (state.count <= kRowsAtOnce && state.width == kPadding) {
-    return score_rows(state, kRowsAtOnce, kPadding, z, scores, rewards);
+    const Floats parts = fold_rows<kRowsAtOnce>(weights, kRowsAtOnce, kPadding, z);
+    return store_scores(state, 0, across<kSum, kRowsAtOnce>(parts, state.n_features), scores,
+                        rewards);
   }
-  score_rows(state, state.count, state.width, z, scores, rewards);
+  const std::size_t count = state.count, width = state.width;
+  for (std::size_t row = 0; row < count; row += kLanes<float>) {
+    store_scores(state, row, fold_rows<kLanes<float>>(weights, count - row, width, z), scores,
+                 rewards);
+  }
 }
 
 // Changes one element by storing its whole vector, so that the next load of it need not stall.
@@ -63,18 +65,27 @@ inline float score_variance(const DiagonalState& state, std::size_t index, const
   return sum_lanes(variance) + 1 / state.tallies[index].mass;
 }
 
-// Keeps this share of what a regressor has seen. Its weights stay, but move as easily as they
-// would have with so few rows.
+// Lets a value that decays reach 0 without passing through the denormals.
+[[gnu::always_inline]] inline Floats round_off(Floats values) {
+  return (values + 0x1p-10f) - 0x1p-10f;
+}
+
+// Keeps this share of what a regressor has seen. As the prior gains on the rows, the scores relax
+// toward it, or they would grow ever surer and take ever longer to turn.
 inline void fade(DiagonalState& state, std::size_t index, float kept) {
   const Prior prior = state.prior;
-  float& mass = state.tallies[index].mass;
-  mass = prior.mass + kept * (mass - prior.mass);
+  Tally& tally = state.tallies[index];
+  tally.mass = prior.mass + kept * (tally.mass - prior.mass);
+  const float relaxed = kRelaxation * (1 - kept) * prior.mass / tally.mass;
+  tally.intercept += relaxed * (prior.score - tally.intercept);
+  float* weights = &state.weights[first_weight(index, state.width)];
   float* center = &state.centers[index * state.width];
   float* precisions = &state.precisions[index * state.width];
   for (std::size_t j = 0; j < state.width; j += kLanes<float>) {
     store(precisions + j, prior.precision + kept * (load(precisions + j) - prior.precision));
-    // Rounds off a centre that would otherwise approach 0 through the denormals.
-    store(center + j, (load(center + j) + 0x1p-10f) - 0x1p-10f);
+    store(center + j, round_off(load(center + j)));
+    float* some = weights + interleaved(j);
+    store(some, round_off(load(some) - relaxed * load(some)));
   }
 }
 

@@ -7,11 +7,12 @@
                                                         const GapRule& rule, float* rivals) {
   const Floats top = top_offered(predicted.scores, ceilings, size);
   const Leaders leaders = leaders_at(top, predicted.scores, ceilings, size);
-  const float best = predicted.rewards[leaders.first];
-  const float scale = max(rule.scale_at_zero + rule.scale_slope * best, rule.least_scale);
-  Doubles total{};
+  const Floats best = splat<Floats>(predicted.rewards[leaders.first]);
+  const Floats scale =
+      max(rule.scale_at_zero + rule.scale_slope * best, splat<Floats>(rule.least_scale));
+  Doubles total = splat<Doubles>(-0.0);  // which, unlike 0, the compiler need not add
   for (std::size_t a = 0; a < size; a += kLanes<float>) {
-    const Floats gap = best - min(load(predicted.rewards + a), splat<Floats>(best));
+    const Floats gap = best - min(load(predicted.rewards + a), best);
     const Floats weight = scale / (rule.on_offer * scale + rule.gamma * gap);
     const Floats ceiling = load(ceilings + a);
     const Ints rival = (load(predicted.scores + a) < top) & (ceiling > 0);

@@ -25,8 +25,11 @@ constexpr std::size_t interleaved(std::size_t column) {
 
 // What a regressor holds before its first row.
 struct Prior {
-  float precision, mass;
+  float precision, mass, score;
 };
+
+// How much of the prior's pull a forgetting regressor feels.
+inline constexpr float kRelaxation = 0.1f;
 
 // One regressor's single numbers.
 struct Tally {
@@ -66,8 +69,8 @@ class DiagonalRegressors {
  public:
   DiagonalRegressors(Link link, std::size_t count, int n_features, float first_score = 0,
                      HalfLife half_life = {})
-      : state_{link, prior_for(link, n_features), std::size_t(n_features), padded(n_features)},
-        first_score_(first_score),
+      : state_{link, prior_for(link, n_features, first_score), std::size_t(n_features),
+               padded(n_features)},
         half_life_(half_life) {
     resize(count);
     state_.direction.resize(state_.width);
@@ -80,8 +83,8 @@ class DiagonalRegressors {
     state_.weights.resize((count + kRowsAtOnce - 1) / kRowsAtOnce * kRowsAtOnce * width);
     state_.centers.resize(count * width);
     state_.precisions.resize(count * width, state_.prior.precision);
-    state_.intercepts.resize(padded(count), first_score_);
-    state_.tallies.resize(count, {first_score_, state_.prior.mass, 0, 0});
+    state_.intercepts.resize(padded(count), state_.prior.score);
+    state_.tallies.resize(count, {state_.prior.score, state_.prior.mass, 0, 0});
     state_.count = count;
   }
 
@@ -139,9 +142,9 @@ class DiagonalRegressors {
   // Steps shrink with the rows seen, and beyond a few million would be lost in float32's rounding.
   static constexpr std::int32_t kRowsPerHalving = 1 << 21;
 
-  static Prior prior_for(Link link, int n_features) {
+  static Prior prior_for(Link link, int n_features, float score) {
     const float root = std::sqrt(n_features);
-    return link == Link::kLogistic ? Prior{0.5f * root, 1} : Prior{8 * root, 10};
+    return link == Link::kLogistic ? Prior{0.5f * root, 1, score} : Prior{8 * root, 10, score};
   }
 
   // A regressor catches up on its forgetting only when it learns, so a round costs no more with
@@ -178,7 +181,6 @@ class DiagonalRegressors {
   }
 
   DiagonalState state_;
-  float first_score_;
   HalfLife half_life_;
   std::int64_t updates_ = 0;  // all of them, given a half-life
 };
@@ -194,16 +196,18 @@ class DiagonalModel final : public Model {
         scores_(padded(shape.n_actions)),
         rewards_(padded(shape.n_actions)) {}
 
-  Predictions predict(const Row& x) override {
-    if (stamp_ != x.stamp()) score(x);
+  [[gnu::noinline]] Predictions predict(const Row& x) override {
+    if (stamp_ != x.stamp()) {
+      stamp_ = x.stamp();
+      regressors_.score(standardizer_.transform(x), scores_.data(), rewards_.data());
+    }
     return {scores_.data(), rewards_.data()};
   }
 
   const float* scores(const Row& x) override { return predict(x).scores; }
 
   float variance(const Row& x, int action) override {
-    if (stamp_ != x.stamp()) score(x);
-    return regressors_.variance(action, standardizer_.last());
+    return regressors_.variance(action, standardizer_.transform(x));
   }
 
   void observe(const Row& x) override {
@@ -212,7 +216,7 @@ class DiagonalModel final : public Model {
   }
 
   void learn(const Row& x, int action, double reward, double weight = 1) override {
-    if (stamp_ != x.stamp()) score(x);
+    if (stamp_ != x.stamp()) predict(x);
     const float predicted = (link() == Link::kLogistic ? rewards_ : scores_)[action];
     regressors_.learn(action, standardizer_.last(), predicted, reward, weight);
     standardizer_.learn(x);
@@ -226,11 +230,6 @@ class DiagonalModel final : public Model {
   }
 
  private:
-  [[gnu::noinline]] void score(const Row& x) {
-    stamp_ = x.stamp();
-    regressors_.score(standardizer_.transform(x), scores_.data(), rewards_.data());
-  }
-
   void on_resize(int n_actions) override {
     scores_.resize(padded(n_actions));
     rewards_.resize(padded(n_actions));

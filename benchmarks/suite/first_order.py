@@ -1,0 +1,72 @@
+"""FastCB, SquareCB and EpsilonGreedy over the models with a step size for each weight."""
+
+import numpy as np
+
+import fastcb
+
+SHAPES = [(3, 2), (8, 4), (32, 10), (50, 13), (128, 32), (1000, 5), (10, 1000)]
+ARGUMENTS = {
+    "default": {},
+    "Linear": {"model": fastcb.models.Linear()},
+    "half_life": {"model": fastcb.models.Logistic(half_life=1000)},
+    "min_prob": {"min_prob": 0.001},
+}
+
+
+def problem(shape):
+    return fastcb.problems.linear(rounds=20_000, n_features=shape[0], n_actions=shape[1])
+
+
+class _Rounds:
+    def time_simulate(self, *_):
+        fastcb.simulate(self.learner.clone(), self.problem.X, self.problem.rewards)
+
+    def track_regret(self, *_):
+        run = fastcb.simulate(self.learner.clone(), self.problem.X, self.problem.rewards)
+        return run.regret(means=self.problem.means)[-1]
+
+
+class Rules(_Rounds):
+    params = (SHAPES, ["FastCB", "SquareCB", "EpsilonGreedy"])
+    param_names = ["(features, actions)", "rule"]
+
+    def setup(self, shape, rule):
+        self.problem = problem(shape)
+        self.learner = getattr(fastcb, rule)(shape[1], shape[0], seed=0)
+
+
+class Arguments(_Rounds):
+    params = ([(8, 4), (128, 32)], list(ARGUMENTS))
+    param_names = ["(features, actions)", "arguments"]
+
+    def setup(self, shape, arguments):
+        self.problem = problem(shape)
+        self.learner = fastcb.FastCB(shape[1], shape[0], seed=0, **ARGUMENTS[arguments])
+
+
+class PythonLoop:
+    params = ([(8, 4), (32, 10), (128, 32)], [np.float32, np.float64])
+    param_names = ["(features, actions)", "dtype"]
+
+    def setup(self, shape, dtype):
+        played = problem(shape)
+        self.stream = list(zip(played.X.astype(dtype), played.rewards.tolist(), strict=True))
+        self.learner = fastcb.FastCB(shape[1], shape[0], seed=0)
+
+    def time_choose_and_update(self, *_):
+        learner = self.learner.clone()
+        for x, rewards in self.stream:
+            action, prob = learner.choose(x)
+            learner.update(x, action, rewards[action], prob)
+
+
+class Memory:
+    """The peak should not depend on the number of passes."""
+
+    params = [1, 500]
+    param_names = ["passes"]
+
+    def peakmem_passes(self, passes):
+        played, learner = problem((32, 10)), fastcb.FastCB(10, 32, seed=0)
+        for _ in range(passes):
+            fastcb.simulate(learner, played.X, played.rewards)

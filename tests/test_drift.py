@@ -1,0 +1,137 @@
+"""A world that changes under the diagonal models: rewards, features and new actions."""
+
+import copy
+import functools
+
+import numpy as np
+import pytest
+from tasks import CONTEXTS, matching, play, trained
+
+import fastcb
+from fastcb.baselines import Greedy
+from fastcb.models import Linear, Logistic
+
+both_kinds = pytest.mark.parametrize("kind", [Logistic, Linear])
+EXPLORERS = [fastcb.FastCB, fastcb.SquareCB, fastcb.EpsilonGreedy]
+
+
+def after_the_move(learner, rounds=3000):
+    """The rewards earned once the paying action has moved on by one."""
+    X, rewards = matching(rounds, seed=1)
+    return fastcb.simulate(learner, X, np.roll(rewards, 1, axis=1)).rewards
+
+
+@both_kinds
+@pytest.mark.parametrize("rule", EXPLORERS)
+def test_recovery_is_as_quick_after_a_million_rounds(kind, rule):
+    make = functools.partial(rule, 3, 3, model=kind(half_life=200))
+    veteran = trained(make(seed=0), 1_000_000)
+    young = [after_the_move(trained(make(seed=seed), 20_000)) for seed in range(30)]
+    old = [after_the_move(copy.copy(trained(veteran, 10_000))) for _ in range(30)]
+    assert min(earned[2000:].mean() for earned in young + old) > 0.8
+    assert 1 - np.mean(old) < 1.25 * (1 - np.mean(young))
+
+
+@both_kinds
+def test_exploration_forgets_along_with_the_model(kind):
+    learner = trained(fastcb.SquareCB(3, 3, model=kind(half_life=200), seed=0), 100_000)
+    y = learner.scores(CONTEXTS[0])
+    gamma = learner.gamma * np.sqrt(200 / np.log(2))
+    assert learner.probabilities(CONTEXTS[0])[1] == pytest.approx(1 / (3 + gamma * (y[0] - y[1])))
+
+
+@both_kinds
+def test_inputs_that_stay_away_do_no_harm(isa, kind):
+    learner = trained(fastcb.SquareCB(3, 3, model=kind(half_life=200), seed=0), 20_000)
+    alone = np.tile(CONTEXTS[0], (100_000, 1))
+    assert fastcb.simulate(learner, alone, alone).rewards.mean() > 0.99
+    assert learner.probabilities(CONTEXTS[1]).sum() == pytest.approx(1)
+    assert fastcb.simulate(learner, *matching(500)).rewards.mean() > 0.9
+
+
+@both_kinds
+def test_nothing_decays_into_the_denormals(isa, kind):
+    learner = trained(fastcb.SquareCB(3, 3, model=kind(half_life=5), seed=0), 500)
+    # Trending columns read as exactly 0, and constant ones as nearly so.
+    X = np.c_[np.arange(300_000), np.zeros(300_000), np.exp(np.arange(300_000) / 4000)]
+    fastcb.simulate(learner, X, np.tile([1, 0, 0], (len(X), 1)))
+    for name, array in learner._native.save_state().items():
+        if array.dtype.kind == "f":
+            assert np.isfinite(array).all(), name
+            assert (np.abs(array[array != 0]) > np.finfo(array.dtype).tiny ** 0.5).all(), name
+
+
+@both_kinds
+@pytest.mark.parametrize(("scale", "offset"), [(1000, 0), (0.01, 0), (1, 50)])
+def test_the_standardiser_follows_a_change_of_units(kind, scale, offset):
+    learner = trained(fastcb.SquareCB(3, 3, model=kind(half_life=200), seed=0), 100_000)
+    X, rewards = matching(8000)
+    assert fastcb.simulate(learner, scale * X + offset, rewards).rewards[-2000:].mean() > 0.98
+
+
+@both_kinds
+def test_a_copy_forgets_as_the_original_does(kind):
+    learner = trained(fastcb.FastCB(3, 3, model=kind(half_life=50), seed=0), 1000)
+    X, rewards = matching(500)
+    assert play(copy.copy(learner), X, 1 - rewards) == play(learner, X, 1 - rewards)
+
+
+@both_kinds
+@pytest.mark.parametrize("half_life", [0, 0.5, -1, np.nan, np.inf])
+def test_a_bad_half_life_is_refused(kind, half_life):
+    with pytest.raises(ValueError, match=r"^half_life is"):
+        fastcb.FastCB(3, 3, model=kind(half_life=half_life))
+
+
+@both_kinds
+@pytest.mark.parametrize("rule", [*EXPLORERS, Greedy])
+def test_a_new_action_is_tried_and_the_others_keep_what_they_learned(isa, kind, rule):
+    learner = trained(rule(3, 3, model=kind(), seed=0))
+    before = learner.scores(CONTEXTS)
+    for action in range(3, 20):
+        assert learner.add_action() == action
+    np.testing.assert_allclose(
+        learner.scores(CONTEXTS), np.c_[before, np.full((3, 17), 0.5)], atol=1e-6
+    )
+    learner.retire_action(1)
+    p = learner.probabilities(CONTEXTS[0])
+    assert p[1] == 0
+    assert p[0] > 0.7
+    assert p[3:].min() >= 0.2 / 17 - 1e-12
+    assert p.sum() == pytest.approx(1, abs=1e-12)
+
+
+def test_a_trial_ends_after_its_plays_and_waits_while_the_action_is_not_on_offer():
+    learner = trained(Greedy(3, 3, seed=0), 400)
+    learner.add_action()
+    assert learner.probabilities(CONTEXTS[0], available=[0, 1]).tolist() == [1, 0, 0, 0]
+    X, rewards = matching(1000)
+    rewards = np.c_[rewards, np.zeros(1000)]
+    first = fastcb.simulate(learner, X[:30], rewards[:30])
+    rest = fastcb.simulate(copy.copy(learner), X[30:], rewards[30:])
+    actions, probs = np.r_[first.actions, rest.actions], np.r_[first.probs, rest.probs]
+    assert probs[actions == 3].tolist() == [0.2] * 20
+    assert rest.probs[-1] == 1
+
+
+@both_kinds
+@pytest.mark.parametrize(("rule", "n_features"), list(zip(EXPLORERS, [10, 3, 5], strict=True)))
+def test_a_good_newcomer_is_found_after_a_million_rounds(kind, rule, n_features):
+    random = np.random.default_rng(0)
+
+    def rounds(count):
+        """Each of three actions pays 0.7 in its third. The newcomer pays 0.9 in the first's."""
+        X = random.standard_normal((count, n_features), np.float32)
+        X[:, :3] = third = matching(count, seed=count)[0]
+        means = np.c_[0.2 + 0.5 * third, 0.1 + 0.8 * third[:, 0]]
+        return X, random.random(means.shape) < means, third[:, 0] == 1
+
+    learner = rule(3, n_features, model=kind(), seed=0)
+    X, rewards, _ = rounds(50_000)
+    for _ in range(20):
+        fastcb.simulate(learner, X, rewards[:, :3])
+    learner.add_action()
+    X, rewards, is_best = rounds(5000)
+    chosen = fastcb.simulate(learner, X, rewards).actions[-1000:] == 3
+    assert chosen[is_best[-1000:]].mean() > 0.7
+    assert chosen[~is_best[-1000:]].mean() < 0.25
