@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy import special
 
 import fastcb
 from benchmarks.mistakes import LEARNERS
@@ -45,7 +45,7 @@ def advert_by_context(random: np.random.Generator) -> Rounds:
 
 def varied_clicks(random: np.random.Generator) -> Rounds:
     X, signal = signals(random, 100_000, (16, 10))
-    return clicks(random, X, expit(0.5 * signal - 3.5))
+    return clicks(random, X, special.expit(0.5 * signal - 3.5))
 
 
 def continuous(
@@ -66,7 +66,12 @@ def bad_start(random: np.random.Generator, unlucky_rounds: int) -> Rounds:
 
 def small_loss(random: np.random.Generator) -> Rounds:
     X, signal = signals(random, 20_000, (4, 8))
-    return clicks(random, X, expit(4 + 5 * signal))
+    return clicks(random, X, special.expit(4 + 5 * signal))
+
+
+def one_sure_action(random: np.random.Generator) -> Rounds:
+    X = np.eye(8)[random.integers(8, size=100_000)]
+    return clicks(random, X, special.expit(12 * X - 6))
 
 
 PROBLEMS: dict[str, Callable[[np.random.Generator], Rounds]] = {
@@ -79,7 +84,8 @@ PROBLEMS: dict[str, Callable[[np.random.Generator], Rounds]] = {
     "continuous, noise 0.02": partial(continuous, shape=(16, 5), spread=0.02, noise=0.02),
     "bad start of 50 rounds": partial(bad_start, unlucky_rounds=50),
     "bad start of 1,000 rounds": partial(bad_start, unlucky_rounds=1000),
-    "small loss": small_loss,
+    "small loss, many good actions": small_loss,
+    "small loss, one good action": one_sure_action,
 }
 
 
