@@ -141,3 +141,10 @@ def test_a_class_keeps_its_own_copy():
     policies = Table(table)
     table[:] = 0
     assert fastcb.Exp4(2, 1, policies=policies).probabilities([0]).tolist() == [0.5, 0.5]
+
+
+@pytest.mark.parametrize("policies", [fastcb.policies.Trees(), fastcb.policies.Oracle(print)])
+def test_a_class_that_keeps_dense_rows_refuses_very_wide_ones(policies):
+    fastcb.ILTCB(2, 16_384, policies=policies)
+    with pytest.raises(ValueError, match=r"n_features is 16385.*at most 16384"):
+        fastcb.ILTCB(2, 16_385, policies=policies)

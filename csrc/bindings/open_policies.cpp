@@ -117,7 +117,9 @@ class UserOracle final : public RefittingOracle {
 class UserClass final : public PolicyClass {
  public:
   UserClass(Shape shape, py::object make_link, double log_size)
-      : PolicyClass(shape), make_link_(std::move(make_link)), log_size_(log_size) {}
+      : PolicyClass(shape), make_link_(std::move(make_link)), log_size_(log_size) {
+    require_narrow();
+  }
 
   double log_size() const override { return log_size_; }
 

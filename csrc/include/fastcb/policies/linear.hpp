@@ -216,15 +216,9 @@ class RidgeOracle final : public Oracle {
 
 class Linear final : public PolicyClass {
  public:
-  // The oracle holds two d x d matrices.
-  static constexpr int kMaxWidth = 16384;
-
   Linear(Shape shape, double ridge, bool denoise = true)
       : PolicyClass(shape), ridge_(positive("ridge", ridge)), denoise_(denoise) {
-    if (shape.n_features > kMaxWidth) {
-      refuse("n_features is ", shape.n_features, ", but the Linear policy class takes at most ",
-             kMaxWidth, "; reduce the features, or use a learner over a model");
-    }
+    require_narrow();
     check_state_size("a linear policy", 32.0 * shape.n_actions * shape.n_features);
     require_blas();
   }

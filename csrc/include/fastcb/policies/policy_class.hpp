@@ -150,7 +150,17 @@ class PolicyClass : public std::enable_shared_from_this<PolicyClass> {
  protected:
   explicit PolicyClass(Shape shape) : shape_(shape) {}
 
+  // For a class whose oracle keeps every context as a dense row.
+  void require_narrow() const {
+    if (shape_.n_features > kMaxWidth) {
+      refuse("n_features is ", shape_.n_features, ", but this policy class takes at most ",
+             kMaxWidth, "; reduce the features, or use a learner over a model");
+    }
+  }
+
  private:
+  static constexpr int kMaxWidth = 16384;
+
   Shape shape_;
 };
 

@@ -250,7 +250,9 @@ class Trees final : public PolicyClass {
   static constexpr int kMaxDepth = 12;
 
   Trees(Shape shape, std::int64_t depth)
-      : PolicyClass(shape), depth_(in_range("depth", depth, 1, kMaxDepth)) {}
+      : PolicyClass(shape), depth_(in_range("depth", depth, 1, kMaxDepth)) {
+    require_narrow();
+  }
 
   // Counts the full trees, as if each feature offered 32 thresholds.
   double log_size() const override {
