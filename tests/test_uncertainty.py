@@ -94,6 +94,29 @@ def test_alpha_zero_is_greedy(rule):
 
 
 @both_rules
+@pytest.mark.parametrize("noise", [0.1, 0.5])
+def test_the_default_width_follows_the_noise(rule, noise):
+    random = np.random.default_rng(0)
+    X, signs = random.normal(size=(30_000, 3)), random.choice([-1, 1], (30_000, 4))
+    learner = rule(4, 3, seed=0)
+    fastcb.simulate(learner, X, 0.5 + noise * signs)
+    assert learner._native.save_state()["noise"] == pytest.approx(4 * noise**2, abs=0.01)
+
+
+@pytest.mark.parametrize(("rule", "alpha"), [(fastcb.LinUCB, 0.5), (fastcb.LinTS, 0.25)])
+def test_on_precise_rewards_the_default_beats_its_first_width(rule, alpha):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(20_000, 8))
+    means = 0.5 + 0.005 * X @ random.normal(size=(8, 5))
+    rewards = means + 0.02 * random.normal(size=means.shape)
+    default, fixed = (
+        fastcb.simulate(rule(5, 8, alpha=each, seed=0), X, rewards).regret(means=means)[-1]
+        for each in (None, alpha)
+    )
+    assert default < 0.6 * fixed
+
+
+@both_rules
 def test_min_prob_covers_every_action(rule):
     learner = rule(3, 3, min_prob=0.02, seed=0)
     fastcb.simulate(learner, *matching(3000))

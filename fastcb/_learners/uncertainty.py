@@ -26,8 +26,9 @@ class LinUCB(ModelLearner):
     min_prob : float, default 0
         A floor, of at most 1 / n_actions, under the probability of every action on offer.
     alpha : float, optional
-        Larger explores more, and 0 is greedy. The default is 0.5, or 2 over a logistic model,
-        whatever the ``reward_range``.
+        Larger explores more, and 0 is greedy. It does not depend on ``reward_range``. The default
+        is 2 over a logistic model. Over `Ridge` it starts at 0.5, and without action features
+        narrows to the noise that the rewards show. A given value stays as it is.
 
     References
     ----------
@@ -72,8 +73,9 @@ class LinTS(ModelLearner):
     min_prob : float, default 0
         A floor, of at most 1 / n_actions, under the probability of every action on offer.
     alpha : float, optional
-        The paper's v. Larger explores more, and 0 is greedy. The default is 0.25, or 0.75 over a
-        logistic model, whatever the ``reward_range``.
+        The paper's v. Larger explores more, and 0 is greedy. It does not depend on
+        ``reward_range``. The default is 0.75 over a logistic model. Over `Ridge` it starts at 0.25,
+        and narrows as in `LinUCB`.
 
     References
     ----------
@@ -82,7 +84,7 @@ class LinTS(ModelLearner):
     Examples
     --------
     >>> import fastcb
-    >>> learner = fastcb.LinTS(2, 2, seed=0)
+    >>> learner = fastcb.LinTS(2, 2, alpha=0.25, seed=0)
     >>> learner.update([0.3, 1.0], 0, 1.0, 0.5)
     >>> learner.probabilities([0.3, 1.0]).round(3)
     array([0.793, 0.207])

@@ -5,6 +5,18 @@
 // `weights` has a row of intercepts, then a row for each feature; `features` is a multiple of 4.
 inline void corrections(const float* weights, std::size_t size, const float* z,
                         std::size_t features, float* out) {
+  // Short rows would wait on their sums in memory, so they keep them in registers.
+  if (size <= 2 * kPadding) {
+    for (std::size_t i = 0; i < size; i += kLanes<float>) {
+      Floats sums[4] = {load(weights + i)};
+      for (std::size_t j = 0; j < features; j += 4) {
+        const float* row = weights + (j + 1) * size + i;
+        for (std::size_t k = 0; k < 4; ++k) sums[k] += load(row + k * size) * z[j + k];
+      }
+      store(out + i, (sums[0] + sums[1]) + (sums[2] + sums[3]));
+    }
+    return;
+  }
   const float* sums = weights;
   for (std::size_t j = 0; j < features; j += 4, sums = out) {
     const float* row = weights + (j + 1) * size;

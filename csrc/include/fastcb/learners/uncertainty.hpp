@@ -21,7 +21,7 @@ class UncertaintyLearner : public ModelLearner {
 
  protected:
   // Ridge measures deviations in units of the noise, which is at most a half, and the logistic
-  // models in logits. So each link has its own default.
+  // models in logits. So each link has its own default, and Ridge's narrows to the noise seen.
   struct DefaultAlphas {
     double identity, logistic;
   };
@@ -29,7 +29,10 @@ class UncertaintyLearner : public ModelLearner {
   UncertaintyLearner(const Settings& settings, std::shared_ptr<Model> model, const Options& options,
                      DefaultAlphas defaults)
       : ModelLearner(settings, std::move(model), options.min_prob),
-        alpha_(model_->link() == Link::kLogistic ? defaults.logistic : defaults.identity) {
+        alpha_(model_->link() == Link::kLogistic ? defaults.logistic : defaults.identity),
+        follows_noise_(!options.alpha && model_->link() == Link::kIdentity &&
+                       !settings.shape.n_action_features),
+        widths_(padded(n_actions())) {
     if (options.alpha) alpha_ = in_range("alpha", *options.alpha, 0.0, 1e12);
     if (!model_->has_uncertainty()) {
       refuse("model keeps no covariance, so it lacks the uncertainty that this learner explores ",
@@ -37,7 +40,46 @@ class UncertaintyLearner : public ModelLearner {
     }
   }
 
+  // For each action, padded: alpha deviations of its score. Valid until the next call.
+  const float* widths(const Row& x) {
+    const float* variances = model_->variances(x);
+    // An action that is still at its prior keeps its whole width, however little the noise.
+    const float noise = std::max(noise_, kLeastNoise);
+    for (int a = 0; a < n_actions(); ++a) {
+      const float share = noise + (1 - noise) * std::min(variances[a], 1.0f);
+      widths_[a] = alpha_ * std::sqrt(share * variances[a]);
+    }
+    return widths_.data();
+  }
+
+  void on_resize() override {
+    widths_.resize(std::max(widths_.size(), padded(n_actions())));
+    ModelLearner::on_resize();
+  }
+
+ private:
+  static constexpr double kLeastNoise = 0.02, kFirstNoiseRounds = 100;
+
+  void learn(const Row& x, const Feedback& feedback) final {
+    if (follows_noise_) {
+      const double error = feedback.reward - model_->predict(x).rewards[feedback.action];
+      const double rounds = kFirstNoiseRounds + model_->half_life().remembered(rounds_);
+      noise_ = std::min(noise_ + (4 * error * error - noise_) / rounds, 1.0);
+    }
+    ModelLearner::learn(x, feedback);
+  }
+
+  void serialize_rule(Archive& archive) final {
+    ModelLearner::serialize_rule(archive);
+    archive.value("noise", noise_);
+    archive.require(noise_ >= 0 && noise_ <= 1, "noise", "is out of range");
+  }
+
   float alpha_;
+  // An update with action features has only the chosen row, on which the model cannot predict.
+  bool follows_noise_;
+  double noise_ = 1;  // the mean squared error, as a share of a fair coin's
+  Buffer<float> widths_;
 };
 
 class LinUCB final : public UncertaintyLearner {
@@ -48,15 +90,15 @@ class LinUCB final : public UncertaintyLearner {
 
  private:
   void explore(const Row& x, double* p) override {
-    const float* variances = model_->variances(x);
+    const float* width = widths(x);
     const float* scores = model_->scores(x);
-    for (int a = 0; a < n_actions(); ++a) bounds_[a] = scores[a] + alpha_ * std::sqrt(variances[a]);
+    for (int a = 0; a < n_actions(); ++a) bounds_[a] = scores[a] + width[a];
     favor_best(x, bounds_.data(), 0, p);
   }
 
   void on_resize() override {
     bounds_.resize(std::max(bounds_.size(), padded(n_actions())));
-    ModelLearner::on_resize();
+    UncertaintyLearner::on_resize();
   }
 
   Buffer<float> bounds_;
@@ -71,18 +113,18 @@ class LinTS final : public UncertaintyLearner {
 
  private:
   void explore(const Row& x, double* p) override {
-    const float* variances = model_->variances(x);
+    const float* width = widths(x);
     const float* scores = model_->scores(x);
     for (int a = 0; a < n_actions(); ++a) {
       p[a] = 0;
-      if (on_offer(x, a)) largest_.add(a, scores[a], alpha_ * std::sqrt(variances[a]));
+      if (on_offer(x, a)) largest_.add(a, scores[a], width[a]);
     }
     largest_.write_chances(p);
   }
 
   void on_resize() override {
     largest_.reserve(n_actions());
-    ModelLearner::on_resize();
+    UncertaintyLearner::on_resize();
   }
 
   LargestNormal largest_;
