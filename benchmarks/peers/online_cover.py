@@ -12,4 +12,5 @@ FLAGS = "--cover 4"
 def races() -> Iterator[Race]:
     for shape in SHAPES:
         ours = simulate_seconds(fastcb.OnlineCover(shape[1], shape[0], seed=0), problem(shape))
-        yield Race("`OnlineCover`", str(shape), ours, f"VW `{FLAGS}`", native_seconds(FLAGS, shape))
+        theirs = native_seconds(FLAGS, shape, 20_000)
+        yield Race("`OnlineCover`", str(shape), ours, f"VW `{FLAGS}`", theirs)

@@ -34,7 +34,8 @@ def races() -> Iterator[Race]:
     ]:
         for shape in shapes:
             learner = fastcb.FastCB(shape[1], shape[0], model=model, seed=0)
-            ours, theirs = simulate_seconds(learner, problem(shape)), native_seconds(flags, shape)
+            ours = simulate_seconds(learner, problem(shape))
+            theirs = native_seconds(flags, shape, 20_000)
             yield Race(f"`FastCB`, `{label}`", str(shape), ours, f"VW `{flags}`", theirs)
     for name in ("LinUCB", "LinTS"):
         for shape in SHAPES:
