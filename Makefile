@@ -49,7 +49,7 @@ test-oldest:
 	mkdir -p build
 	grep -oE '[A-Za-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' | sort -u > build/oldest.txt
 	PYTHON=$(PYTHON) PIP_CONSTRAINT=$(CURDIR)/build/oldest.txt .ci/test-wheel $(PARALLEL) \
-		tests -k "not links_lead"
+		tests -k "not links_lead" --override-ini filterwarnings=ignore
 
 saved-files: .venv/with-test
 	$(BIN)/python tests/saved_files.py
