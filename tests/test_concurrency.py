@@ -9,6 +9,7 @@ import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -31,17 +32,19 @@ def in_a_long_call(learner):
         release.wait(PATIENCE)
         raise InterruptedError
 
-    rows = fastcb._core.Contexts(np.zeros((500_000, learner.n_features), np.float32))
-    rewards = np.zeros((rows.rows, learner.n_actions), np.float32)
+    X = np.zeros((500_000, learner.n_features), np.float32)
+    rewards = np.zeros((len(X), learner.n_actions), np.float32)
 
     def work():
         while True:  # only a call that lasts reports its progress
-            learner._native.simulate(rows, rewards, stall)
+            fastcb.simulate(learner, X, rewards)
 
+    bar = mock.patch("fastcb._simulate.progress_bar", return_value=contextlib.nullcontext(stall))
     with ThreadPoolExecutor(1) as pool:
-        pool.submit(work)
         try:
-            assert inside.wait(PATIENCE)
+            with bar:
+                call = pool.submit(work)
+                assert inside.wait(PATIENCE), call.exception(0)
             yield release
         finally:
             release.set()
