@@ -15,10 +15,11 @@ both_kinds = pytest.mark.parametrize("kind", [Logistic, Linear])
 EXPLORERS = [fastcb.FastCB, fastcb.SquareCB, fastcb.EpsilonGreedy]
 
 
-def after_the_move(learner, rounds=3000):
-    """The rewards earned once the paying action has moved on by one."""
-    X, rewards = matching(rounds, seed=1)
-    return fastcb.simulate(learner, X, np.roll(rewards, 1, axis=1)).rewards
+def after_a_move(learner, rounds, seed):
+    """Trains the learner. Returns what a copy earns once the paying action has moved on by one."""
+    X, rewards = matching(rounds + 3000, seed)
+    fastcb.simulate(learner, X[:rounds], rewards[:rounds])
+    return fastcb.simulate(copy.copy(learner), X[rounds:], np.roll(rewards[rounds:], 1, 1)).rewards
 
 
 @both_kinds
@@ -26,8 +27,8 @@ def after_the_move(learner, rounds=3000):
 def test_recovery_is_as_quick_after_a_million_rounds(kind, rule):
     make = functools.partial(rule, 3, 3, model=kind(half_life=200))
     veteran = trained(make(seed=0), 1_000_000)
-    young = [after_the_move(trained(make(seed=seed), 20_000)) for seed in range(30)]
-    old = [after_the_move(copy.copy(trained(veteran, 10_000))) for _ in range(30)]
+    young = [after_a_move(make(seed=seed), 20_000, seed) for seed in range(50)]
+    old = [after_a_move(veteran, 20_000, seed) for seed in range(50)]
     assert min(earned[2000:].mean() for earned in young + old) > 0.8
     assert 1 - np.mean(old) < 1.25 * (1 - np.mean(young))
 
