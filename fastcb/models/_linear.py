@@ -12,7 +12,7 @@ class Linear(Model):
 
     It suits continuous rewards. Its predictions start in the middle of ``reward_range`` and are
     clipped to it. It keeps a step size for each weight, so a round costs O(K d). Above 2,048
-    features it costs K times the row's non-zeros, with about 8 K + 84 bytes for each feature seen.
+    features it costs K times the row's non-zeros, and a feature seen takes about 8 K + 100 bytes.
 
     Parameters
     ----------

@@ -13,7 +13,7 @@ class Logistic(Model):
 
     It minimises the log loss, which suits any reward in the range, not only its two ends. Above
     2,048 features, a round of the diagonal form costs K times the row's non-zeros, and its memory
-    is about 8 K + 84 bytes for each feature seen.
+    is about 8 K + 100 bytes for each feature seen.
 
     Parameters
     ----------
