@@ -15,17 +15,23 @@ class ColumnSlots {
 
   std::size_t size() const { return columns_.size(); }
 
-  std::int32_t find(std::int32_t column) const { return table_[place(column)].slot; }
+  std::int32_t find(std::int32_t column) const {
+    // The first two places settle most searches, with a single branch that is easy to guess.
+    const Entry* entry = &table_[home(column)];
+    entry += (entry->column != column) & (entry->slot != kUnseen);
+    const bool settled = (entry->column == column) | (entry->slot == kUnseen);
+    return __builtin_expect(settled, 1) ? entry->slot : table_[place(column)].slot;
+  }
 
   void prefetch(std::int32_t column) const { __builtin_prefetch(&table_[home(column)]); }
 
   // After this, `add` allocates nothing until there are `count` columns.
   void reserve(std::size_t count) {
-    if (2 * count <= table_.size()) return;
+    if (2 * count < table_.size()) return;
     int bits = bits_;
     while (std::size_t{1} << bits < 2 * count) ++bits;
     columns_.reserve(std::size_t{1} << (bits - 1));
-    table_.assign(std::size_t{1} << bits, Entry{});
+    table_.assign((std::size_t{1} << bits) + 1, Entry{});
     bits_ = bits;
     for (std::size_t slot = 0; slot < size(); ++slot) enter(columns_[slot], slot);
   }
@@ -56,6 +62,7 @@ class ColumnSlots {
   };
 
   // Fibonacci hashing spreads neighbouring columns evenly, and the table is at most half full.
+  // It has one place more than there are homes.
   std::size_t home(std::int32_t column) const {
     return static_cast<std::uint32_t>(column) * 0x9e3779b97f4a7c15u >> (64 - bits_);
   }
@@ -63,15 +70,15 @@ class ColumnSlots {
   std::size_t place(std::int32_t column) const {
     std::size_t at = home(column);
     while (table_[at].column != column && table_[at].slot != kUnseen) {
-      at = (at + 1) & (table_.size() - 1);
+      at = at + 1 == table_.size() ? 0 : at + 1;
     }
     return at;
   }
 
   void enter(std::int32_t column, std::int32_t slot) { table_[place(column)] = {column, slot}; }
 
-  int bits_ = 1;
-  Buffer<Entry> table_ = Buffer<Entry>(2);
+  int bits_ = 2;
+  Buffer<Entry> table_ = Buffer<Entry>(5);
   std::vector<std::int32_t> columns_;
 };
 

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "fastcb/core/column_slots.hpp"
@@ -33,7 +34,7 @@ class SparseScaler {
  public:
   explicit SparseScaler(HalfLife half_life = {}) : half_life_(half_life) {
     slots_.add(kConstant);
-    statistics_.push_back(Statistics::starting_at(1));
+    statistics_.push_back({std::numeric_limits<double>::max()});
   }
 
   std::size_t slots() const { return slots_.size(); }
@@ -56,10 +57,10 @@ class SparseScaler {
     for (std::size_t i = 0; i < row.columns.size(); ++i) {
       const std::int32_t column = row.columns[i], slot = found_[i];
       const double value = row.values[i];
-      if (slot == ColumnSlots::kUnseen) {
-        *next++ = {slot, value > 0 ? 1.0f : -1.0f, 0, 1, column, value};
-      } else if (const Statistics& seen = statistics_[slot]; seen.place == kRare) {
-        const float z = clipped(value * seen.scale, kRareClip);
+      const Statistics& seen = statistics_[std::max(slot, 0)];
+      if (seen.place == kRare) {
+        // An unseen column reads slot 0, whose scale is so large that only the sign is left.
+        const float z = clipped(value * seen.scale, kBounds[slot < 0]);
         *next++ = {slot, z, static_cast<float>(seen.count * per_row), 1, column, value};
       } else {
         common[seen.place].value = value;
@@ -87,7 +88,7 @@ class SparseScaler {
     const std::size_t common_terms = commons_.size();
     terms_[0].kept = kept_per_row_;
     for (std::size_t i = 1; i <= common_terms; ++i) learn_common(terms_[i]);
-    for (std::size_t i = common_terms + 1; i < terms_.size(); ++i) learn_rare(terms_[i]);
+    learn_rare(terms_.data() + common_terms + 1, terms_.data() + terms_.size());
     return terms_;
   }
 
@@ -127,12 +128,15 @@ class SparseScaler {
   static constexpr float kConstantFrequency = 0.25f;  // so that its prior is not too firm
   static constexpr std::int32_t kRare = -1;
   static constexpr double kRareClip = 3, kCommonClip = 5;
+  static constexpr double kBounds[] = {kRareClip, 1};  // for a seen column, and an unseen one
   static constexpr double kReach = 10;
   static constexpr double kTrendingLead = 1.1;
   static constexpr double kLeastVariance = 1e-200;
   // The gap between these shares keeps a column from changing sides again and again.
   static constexpr double kCommonShare = 0.5, kRareShare = 0.35;
-  static constexpr double kFewestCommon = 8;
+  static constexpr double kFewestCommon = 7;
+  static constexpr double kWellKnown = 16;
+  static constexpr int kSampled = 11;  // a prime, so that it seldom keeps step with the rows
 
   static float clipped(double z, double bound) { return std::min(std::max(z, -bound), bound); }
 
@@ -209,24 +213,49 @@ class SparseScaler {
     slots_.reserve(slots() + more);
     grow(statistics_);
     grow(commons_);
+    listed_.resize(std::max(listed_.size(), more));
   }
 
-  void learn_rare(Term& term) {
-    if (term.slot == ColumnSlots::kUnseen) {
-      term.slot = slots_.add(term.column);
-      statistics_.push_back(Statistics::starting_at(term.value));
+  // The terms that need more work are listed without a branch, and seen to afterwards: a wrong
+  // guess at each term would cost more than that work.
+  void learn_rare(Term* first, Term* end) {
+    Term** const listed = listed_.data();
+    std::size_t count = 0;
+    for (Term* term = first; term != end; ++term) {
+      listed[count] = term;
+      count += term->slot == ColumnSlots::kUnseen;
     }
-    Statistics& seen = statistics_[term.slot];
+    for (std::size_t i = 0; i < count; ++i) {
+      listed[i]->slot = slots_.add(listed[i]->column);
+      statistics_.push_back(Statistics::starting_at(listed[i]->value));
+    }
     if (half_life_.forgets()) {
-      const double kept = half_life_.kept_after(clock_ - seen.seen_at);
-      term.kept = kept;
-      seen.count *= kept;
-      seen.seen_at = clock_;
+      for (Term* term = first; term != end; ++term) fade(*term);
     }
-    seen.count += 1;
-    // An indicator's moments never change.
-    if (term.value != seen.low || term.value != seen.high) seen.add(term.value, seen.count);
-    if (seen.count > kCommonShare * rows_ && seen.count >= kFewestCommon) make_common(term.slot);
+    // A well-known column's moments take one row in kSampled, and an indicator's never change.
+    const double sampled_below = clock_ % kSampled == 0 ? HUGE_VAL : kWellKnown;
+    const double common_above = std::max(kCommonShare * rows_, kFewestCommon);
+    count = 0;
+    for (Term* term = first; term != end; ++term) {
+      Statistics& seen = statistics_[term->slot];
+      seen.count += 1;
+      listed[count] = term;
+      const bool varies = std::max(seen.high, term->value) > std::min(seen.low, term->value);
+      count += (varies & (seen.count <= sampled_below)) | (seen.count > common_above);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      Statistics& seen = statistics_[listed[i]->slot];
+      seen.add(listed[i]->value, std::min(seen.count, kWellKnown + seen.count / kSampled));
+      if (seen.count > common_above) make_common(listed[i]->slot);
+    }
+  }
+
+  void fade(Term& term) {
+    Statistics& seen = statistics_[term.slot];
+    const double kept = half_life_.kept_after(clock_ - seen.seen_at);
+    term.kept = kept;
+    seen.count *= kept;
+    seen.seen_at = clock_;
   }
 
   void learn_common(Term& term) {
@@ -275,6 +304,7 @@ class SparseScaler {
   std::vector<std::int32_t> commons_;
   std::vector<std::int32_t> found_;  // the slot of each of the last row's non-zeros
   std::vector<Term> terms_;
+  std::vector<Term*> listed_;  // scratch
   std::uint64_t stamp_ = 0;
 };
 

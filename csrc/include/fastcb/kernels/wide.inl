@@ -6,7 +6,6 @@ template <std::size_t N>
                                              std::size_t count, std::size_t first, float* scores) {
   Floats sums[N] = {};
   for (const Term* term = terms; term != terms + count; ++term) {
-    if (term->slot == ColumnSlots::kUnseen) continue;
     const float* evidence = table.evidence(term->slot) + first;
     const float prior = table.prior(*term);
     for (std::size_t i = 0; i < N; ++i) {

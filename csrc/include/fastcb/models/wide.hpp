@@ -23,13 +23,14 @@ inline constexpr int kMaxDenseFeatures = 2048;
 inline bool is_wide(const Shape& shape) { return shape.n_features > kMaxDenseFeatures; }
 
 // For each slot, the evidence of every action and then their precisions. Rows are not padded, so
-// vectors run over into the next, and the last is followed by kPadding floats.
+// vectors run over into the next, and the last is followed by kPadding floats. Unseen columns
+// share a first row of zeros, which spares them a branch.
 struct WideTable {
   float* cells;
   std::size_t stride;  // at least the number of actions
   float least_prior;
 
-  float* evidence(std::size_t slot) const { return cells + 2 * stride * slot; }
+  float* evidence(std::ptrdiff_t slot) const { return cells + 2 * stride * (slot + 1); }
 
   // A column in many rows, like a stop word, is less likely to tell the actions apart.
   float prior(const Term& term) const { return least_prior * (1 + 14 * term.frequency); }
@@ -66,8 +67,7 @@ class WideModel final : public Model {
     const WideTable cells = table();
     float sum = 0;
     for (const Term& term : scaler_.transform(x)) {
-      const bool seen = term.slot != ColumnSlots::kUnseen;
-      const float precision = seen ? cells.evidence(term.slot)[stride_ + action] : 0;
+      const float precision = cells.evidence(term.slot)[stride_ + action];
       sum += term.z * term.z / (cells.prior(term) + precision);
     }
     return sum;
@@ -119,7 +119,7 @@ class WideModel final : public Model {
     archive.require(squared_gradients_ >= 0, "squared_gradients", "is negative");
     const std::size_t slots = scaler_.slots(), n_actions = shape().n_actions;
     grow(cells_, slots, stride_);
-    archive.matrix("cells", cells_[0], 2 * slots, n_actions, stride_);
+    archive.matrix("cells", table().evidence(0), 2 * slots, n_actions, stride_);
     for (std::size_t slot = 0; slot < slots && archive.loading(); ++slot) {
       const float* precisions = table().evidence(slot) + stride_;
       bool negative = false;
@@ -143,7 +143,7 @@ class WideModel final : public Model {
   }
 
   static std::size_t floats_for(std::size_t slots, std::size_t stride) {
-    return 2 * stride * slots + kPadding;
+    return 2 * stride * (slots + 1) + kPadding;
   }
 
   static void grow(History<float>& cells, std::size_t slots, std::size_t stride) {
@@ -203,7 +203,7 @@ class WideModel final : public Model {
     const std::size_t stride = std::max(needed, stride_ + stride_ / 4);
     History<float> wider(1);
     grow(wider, scaler_.slots(), stride);
-    for (std::size_t row = 0; row < 2 * scaler_.slots(); ++row) {
+    for (std::size_t row = 0; row < 2 * (scaler_.slots() + 1); ++row) {
       std::copy_n(cells_[row * stride_], stride_, wider[row * stride]);
     }
     cells_ = std::move(wider);
