@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from fastcb import evaluate
@@ -151,6 +151,7 @@ def test_a_pairing_without_overlap_holds_whatever_the_unplayed_action_pays():
     ),
     st.sampled_from([0.01, 0.95, 1 - 1e-12]),
 )
+@example([(0, False, 0, 1), (0, False, 0, 2e-311)], 0.95)
 def test_any_log_gives_an_interval_within_the_range(rows, confidence):
     shares, *columns = np.transpose(rows)
     log = np.column_stack([shares, 1 - shares]), None, *columns

@@ -4,6 +4,8 @@ import numpy as np
 
 import fastcb
 
+from ._rounds import _Rounds
+
 SHAPES = [(3, 2), (8, 4), (32, 10), (50, 13), (128, 32), (1000, 5), (10, 1000)]
 ARGUMENTS = {
     "default": {},
@@ -15,15 +17,6 @@ ARGUMENTS = {
 
 def problem(shape):
     return fastcb.problems.linear(rounds=20_000, n_features=shape[0], n_actions=shape[1])
-
-
-class _Rounds:
-    def time_simulate(self, *_):
-        fastcb.simulate(self.learner.clone(), self.problem.X, self.problem.rewards)
-
-    def track_regret(self, *_):
-        run = fastcb.simulate(self.learner.clone(), self.problem.X, self.problem.rewards)
-        return run.regret(means=self.problem.means)[-1]
 
 
 class Rules(_Rounds):

@@ -4,21 +4,14 @@ import dataclasses
 
 import fastcb
 
+from ._rounds import _Rounds
+
 MODELS = {
     "full": fastcb.models.Logistic(covariance="full"),
     "ridge": fastcb.models.Ridge(),
     "kernel": fastcb.models.Kernel(),
 }
 SHAPES = [(3, 2), (8, 4), (32, 10), (50, 13), (128, 32), (1000, 5), (10, 1000)]
-
-
-class _Rounds:
-    def time_simulate(self, *_):
-        fastcb.simulate(self.learner.clone(), self.problem.X, self.problem.rewards)
-
-    def track_regret(self, *_):
-        run = fastcb.simulate(self.learner.clone(), self.problem.X, self.problem.rewards)
-        return run.regret(means=self.problem.means)[-1]
 
 
 class FastCBOverModels(_Rounds):

@@ -103,7 +103,8 @@ class Log:
                     f"{first_where('probs', self.probs, faulty)}, below min_prob={min_prob}; "
                     "pass a floor that the logger kept for every action"
                 )
-            return min(min_prob, least)
+            # Weights stop growing at _LEAST_PROB, so a floor below it would only overflow.
+            return max(min(min_prob, least), _LEAST_PROB)
         for rows in self.blocks():
             offered = self.n_actions if self.available is None else self.available[rows].sum(axis=1)
             if np.abs(np.multiply(self.probs[rows], offered, dtype=float) - 1).max() > ROUNDING:

@@ -16,6 +16,7 @@ from fastcb._evaluation.log import (
     require_rows,
 )
 from fastcb._learners.inverse_gap import FastCB
+from fastcb._sparse import is_sparse
 from fastcb.models import Logistic, Model
 
 
@@ -31,7 +32,7 @@ def reward_model(model: Any, X: ContextLike, log: Log) -> RewardModel:
         return OnlineModel(model or Logistic(), X, log)
     if hasattr(model, "fit") and not isinstance(model, type):
         return Regressors(model, X, log)
-    if np.isscalar(model) or not hasattr(model, "__getitem__"):
+    if np.isscalar(model) or not (is_sparse(model) or hasattr(model, "__getitem__")):
         raise TypeError(
             f"model is {model!r}; pass {Model._description}, a scikit-learn regressor, or an "
             "(n, n_actions) matrix of predicted rewards"

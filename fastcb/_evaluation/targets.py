@@ -29,7 +29,7 @@ def read_policy(name: str, policy: Any, candidates: LoggedCandidates | None) -> 
     if isinstance(policy, Learner):
         return policy, count_actions(policy, candidates)
     cure = "pass a learner, or an (n, n_actions) matrix of probabilities"
-    if np.isscalar(policy) or not hasattr(policy, "__getitem__"):
+    if np.isscalar(policy) or not (is_sparse(policy) or hasattr(policy, "__getitem__")):
         raise TypeError(f"{name} is {policy!r}; {cure}")
     policy = policy if candidates is None else candidates.read_table(name, policy)
     matrix = numeric(name, checked_csr(name, policy).toarray() if is_sparse(policy) else policy)

@@ -42,13 +42,9 @@ class Batch {
       }
     }
     learner_.pulse_ = &pulse_;
-    learner_.on_batch(&contexts_);
   }
 
-  ~Batch() {
-    learner_.on_batch(nullptr);
-    learner_.pulse_ = nullptr;
-  }
+  ~Batch() { learner_.pulse_ = nullptr; }
 
   void choose(std::int64_t* actions, double* probs) {
     check_contexts();

@@ -174,9 +174,6 @@ class Learner {
   // For a rule that holds noise drawn ahead of time.
   virtual void on_reseed() {}
 
-  // Given the contexts as a batch call begins, and null as it ends. It must not throw.
-  virtual void on_batch(const Contexts*) {}
-
   // Lets Ctrl-C into long work inside a round. It may throw, so the state must be valid.
   void allow_interrupt() {
     if (pulse_) pulse_->poll_if_due();

@@ -5,13 +5,12 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
-#include <vector>
 
-#include "fastcb/learners/policy_learner.hpp"
+#include "fastcb/learners/uniform_or_greedy.hpp"
 
 namespace fastcb {
 
-class EpochGreedy final : public OracleLearner {
+class EpochGreedy final : public UniformOrGreedy {
  public:
   struct Options {
     double c = 1;             // scales the greedy stretches
@@ -20,32 +19,18 @@ class EpochGreedy final : public OracleLearner {
 
   EpochGreedy(const Settings& settings, std::shared_ptr<const PolicyClass> policies,
               const Options& options)
-      : OracleLearner(settings, std::move(policies)),
+      : UniformOrGreedy(settings, std::move(policies)),
         stretch_(in_range("c", options.c, 0.0, 1e6) / std::sqrt(n_actions() * log_size())),
-        refit_growth_(in_range("refit_growth", options.refit_growth, 0.0, 1e6)),
-        estimate_(n_actions()) {}
+        refit_growth_(in_range("refit_growth", options.refit_growth, 0.0, 1e6)) {}
 
  private:
   // Counting against the whole schedule keeps its proportions when rewards come in batches.
-  bool exploring() const { return rounds_ >= scheduled_ || oracle_->deployed().empty(); }
-
-  void distribution(const Row& x, double* p) override {
-    if (exploring()) return fill_uniform(x.available(), n_actions(), p);
-    std::fill_n(p, n_actions(), 0.0);
-    p[best_action(x)] = 1;
-  }
-
-  Choice draw(const Row& x) override {
-    if (exploring()) return draw_uniform(x.available(), n_actions(), random_);
-    return {oracle_->act(x)[0], 1.0};
-  }
+  bool exploring() const override { return rounds_ >= scheduled_ || oracle_->deployed().empty(); }
 
   void learn(const Row& x, const Feedback& feedback) override {
     // Its probability tells a greedy round, however late it comes.
     if (feedback.prob == 1) return;
-    std::fill(estimate_.begin(), estimate_.end(), 0.0);
-    estimate_[feedback.action] = feedback.reward / feedback.prob;
-    oracle_->add(x, estimate_.data());
+    record(x, feedback);
     ++epochs_;
     const double greedy_rounds = std::ceil(stretch_ * std::sqrt(epochs_));
     scheduled_ = std::min<double>(scheduled_ + 1 + greedy_rounds, kMaxRounds);
@@ -67,7 +52,6 @@ class EpochGreedy final : public OracleLearner {
   std::int64_t epochs_ = 0;
   std::int64_t scheduled_ = 0;  // the rounds in all the epochs so far
   std::int64_t fitted_on_ = 0;  // the epochs behind the deployed policy
-  std::vector<double> estimate_;
 };
 
 }  // namespace fastcb

@@ -5,13 +5,12 @@
 #include <cmath>
 #include <memory>
 #include <optional>
-#include <vector>
 
-#include "fastcb/learners/policy_learner.hpp"
+#include "fastcb/learners/uniform_or_greedy.hpp"
 
 namespace fastcb {
 
-class ExploreFirst final : public OracleLearner {
+class ExploreFirst final : public UniformOrGreedy {
  public:
   struct Options {
     Horizon horizon;
@@ -20,11 +19,10 @@ class ExploreFirst final : public OracleLearner {
 
   ExploreFirst(const Settings& settings, std::shared_ptr<const PolicyClass> policies,
                const Options& options)
-      : OracleLearner(settings, std::move(policies)),
+      : UniformOrGreedy(settings, std::move(policies)),
         restarts_(!options.horizon && !options.explore_rounds),
         horizon_(checked(options.horizon).value_or(1)),
-        quota_(options.explore_rounds.value_or(tuned_quota())),
-        estimate_(n_actions()) {
+        quota_(options.explore_rounds.value_or(tuned_quota())) {
     in_range("explore_rounds", quota_, std::int64_t{1}, kMaxRounds);
   }
 
@@ -36,26 +34,13 @@ class ExploreFirst final : public OracleLearner {
     return std::clamp(tau, 1.0, static_cast<double>(horizon_));
   }
 
-  bool exploring() const { return fitted_on_ < quota_; }
-
-  void distribution(const Row& x, double* p) override {
-    if (exploring()) return fill_uniform(x.available(), n_actions(), p);
-    std::fill_n(p, n_actions(), 0.0);
-    p[best_action(x)] = 1;
-  }
-
-  Choice draw(const Row& x) override {
-    if (exploring()) return draw_uniform(x.available(), n_actions(), random_);
-    return {oracle_->act(x)[0], 1.0};
-  }
+  bool exploring() const override { return fitted_on_ < quota_; }
 
   void learn(const Row& x, const Feedback& feedback) override {
     // Its probability tells a greedy round, however late it comes.
     const bool random_round = feedback.prob < 1 || n_actions() == 1;
     if (random_round && (exploring() || restarts_)) {
-      std::fill(estimate_.begin(), estimate_.end(), 0.0);
-      estimate_[feedback.action] = feedback.reward / feedback.prob;
-      oracle_->add(x, estimate_.data());
+      record(x, feedback);
       ++explored_;
     }
     if (exploring() && explored_ >= quota_) fit();
@@ -87,7 +72,6 @@ class ExploreFirst final : public OracleLearner {
   std::int64_t quota_;          // the random rounds that this horizon calls for
   std::int64_t explored_ = 0;   // those in the oracle's history
   std::int64_t fitted_on_ = 0;  // those behind the deployed policy
-  std::vector<double> estimate_;
 };
 
 }  // namespace fastcb
