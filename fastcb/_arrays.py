@@ -110,6 +110,8 @@ def available_mask(available: Any, n_actions: int, rows: int | None = None) -> N
     """Return a boolean mask, shared (n_actions,) or, given `rows`, perhaps (rows, n_actions)."""
     if isinstance(available, set | frozenset):
         available = list(available)
+    elif (listed := _uneven_offers(available)) is not None:
+        return _mask_of_lists(listed, n_actions, rows)
     array = numeric("available", available)
     if array.ndim not in (1, 2) or (array.ndim == 2 and len(array) != rows):
         each = f", or one row of them for each of the {rows} contexts" if rows is not None else ""
@@ -120,6 +122,16 @@ def available_mask(available: Any, n_actions: int, rows: int | None = None) -> N
                 f"available is a mask of {array.shape[-1]} actions; pass one of {n_actions}"
             )
         return np.ascontiguousarray(array)
+    # As indices, such rows would all offer both actions, so they are more likely flags.
+    if (
+        array.size
+        and array.shape[-1] == n_actions == 2
+        and (array.itemsize == 1 or (array[..., 0] != array.flat[0]).any())
+    ):
+        raise ValueError(
+            f"available is {reprlib.repr(array.tolist())}, which could be indices or flags; pass "
+            "flags with dtype bool"
+        )
     mask = np.zeros((*array.shape[:-1], n_actions), bool)
     np.put_along_axis(mask, indices("available", array, n_actions).astype(np.intp), True, axis=-1)
     if np.count_nonzero(mask) != array.size:
@@ -128,3 +140,28 @@ def available_mask(available: Any, n_actions: int, rows: int | None = None) -> N
             "distinct indices, or a mask of dtype bool"
         )
     return mask
+
+
+def _uneven_offers(available: Any) -> list[Any] | None:
+    """Return a collection of indices for each row, unless they form a matrix as they are."""
+    column = hasattr(available, "to_list") or getattr(available, "dtype", None) == np.dtype(object)
+    offers = list(available) if column and np.ndim(available) else available
+    kinds = (list, tuple, set, frozenset, np.ndarray)
+    if not isinstance(offers, list | tuple) or not offers:
+        return None
+    if not all(isinstance(offer, kinds) or hasattr(offer, "to_list") for offer in offers):
+        return None
+    plain = not column and not isinstance(offers[0], set | frozenset)
+    return None if plain and len(set(map(len, offers))) == 1 else list(offers)
+
+
+def _mask_of_lists(offers: list[Any], n_actions: int, rows: int | None) -> NDArray[np.bool_]:
+    if len(offers) != rows:
+        raise ValueError(f"available has {len(offers)} rows; pass one for each of the contexts")
+    masks = np.empty((len(offers), n_actions), bool)
+    for row, offer in enumerate(offers):
+        try:
+            masks[row] = available_mask(list(offer), n_actions)
+        except ValueError as error:
+            raise ValueError(f"row {row}: {error}") from None
+    return masks

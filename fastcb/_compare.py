@@ -5,7 +5,7 @@ import math
 import reprlib
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -16,6 +16,7 @@ from fastcb._arrays import floats
 from fastcb._comparison import Comparison
 from fastcb._contexts import ContextLike
 from fastcb._learner import Learner
+from fastcb._rounds import ActionFeatures
 from fastcb._simulate import simulate
 from fastcb._sparse import checked_csr, is_sparse
 from fastcb._sweep import sweep
@@ -56,6 +57,9 @@ def compare(
     seeds: int | Iterable[int] = 10,
     n_jobs: int | None = None,
     available: ArrayLike | None = None,
+    action_features: ActionFeatures = None,
+    delay: ArrayLike = 0,
+    batch: int = 1,
     confidence: float = 0.95,
     progress: bool | None = None,
 ) -> Comparison:
@@ -79,7 +83,7 @@ def compare(
     n_jobs : int, optional
         The number of threads; -1 is one for each core. By default there is one, unless
         ``joblib.parallel_config`` says otherwise. That also selects processes or a cluster.
-    available : array_like, optional
+    available, action_features, delay, batch
         As for `simulate`.
     confidence : float, default 0.95
         The coverage of the intervals.
@@ -124,7 +128,13 @@ def compare(
         for first in range(0, len(entrants), group_size)
         for seed in seeds
     ]
-    played = sweep(_play_job, _Data(source, {"available": available}), jobs, n_jobs, progress)
+    keywords = {
+        "available": available,
+        "action_features": action_features,
+        "delay": delay,
+        "batch": batch,
+    }
+    played = sweep(_play_job, _Data(source, keywords), jobs, n_jobs, progress)
     runs: dict[Hashable, list[_Outcome]] = {label: [] for label in learners}
     for (*_, group), outcomes in zip(jobs, played, strict=True):
         for (label, _), outcome in zip(group, outcomes, strict=True):
@@ -204,10 +214,12 @@ def _play(
     # Dense enough for a curve on linear or logarithmic axes.
     points = np.r_[np.linspace(0, len(run), 201)[1:], np.geomspace(1, len(run), 100)]
     rounds = np.unique(points.round().clip(1).astype(np.int64))
+    # All learners share one comparator, so the actions that this one has retired stay open to it.
+    run = replace(run, _retired=())
     regret = run.regret(problem.policies, means=problem.means) if finds_best else None
     paid = run.rewards
     if problem.means is not None:
-        paid = floats("means", problem.means)[np.arange(len(run)), run.actions]
+        paid = run._rounds.table("means", problem.means).take(run._rounds.cells(run.actions))
     earned = np.add.reduceat(paid, np.r_[0, rounds[:-1]], dtype=float).cumsum()
     best = None if regret is None else regret[rounds - 1] + earned
     return _Outcome(rounds, earned, best, float(run.rewards.mean()), calls, seconds)

@@ -342,6 +342,7 @@ class ExploreFirst(OracleLearner):
         policies: PolicyClass,
         horizon: typing.SupportsInt | typing.SupportsIndex | None,
         explore_rounds: typing.SupportsInt | typing.SupportsIndex | None,
+        reward_model: Model | None,
     ) -> None: ...
 
 class Uniform(Learner):

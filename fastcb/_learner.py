@@ -189,11 +189,17 @@ class Learner(Steps, Trainable):
         action_features: ActionFeatures = None,
     ) -> Any:
         """Make a batch call that changes nothing, on one context or many."""
+        rounds = self._read_query(x, available, action_features)
+        result = call(rounds.view())
+        return result[0] if rounds.rows.single else result
+
+    def _read_query(
+        self, x: ContextLike, available: ArrayLike | None, action_features: ActionFeatures
+    ) -> Rounds:
         rows = self._read_rows("x", x)
         if self._action_width and not rows.single and rows.n == 1:
             action_features = as_stack(action_features)
-        result = call(self._read_rounds(rows, available, action_features).view())
-        return result[0] if rows.single else result
+        return self._read_rounds(rows, available, action_features)
 
     def _read_context(
         self, x: ContextLike, available: ArrayLike | None, action_features: ActionFeatures

@@ -1,5 +1,6 @@
 """The input of many rounds: their contexts, the actions on offer, and those actions' features."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -49,6 +50,12 @@ class Rounds(NamedTuple):
         first = np.arange(self.n) * self.n_actions if self.offsets is None else self.offsets[:-1]
         return first + actions
 
+    def without(self, retired: Sequence[int]) -> "Rounds":
+        if not retired:
+            return self
+        active = ~np.isin(np.arange(self.n_actions), retired)
+        return self._replace(mask=active if self.mask is None else self.mask & active)
+
     def best(self, table: NDArray[Any]) -> NDArray[Any]:
         """Return each round's largest value among the actions on offer."""
         offered = True if self.mask is None else self.mask
@@ -91,7 +98,7 @@ def read_many(
     data: ActionFeatures, n: int, width: int, known: Names | None, *, played: bool = False
 ) -> Candidates:
     """Read the candidates of `n` rounds. If they were `played`, a matrix holds the chosen rows."""
-    if isinstance(data, tuple) and len(data) == 2 and _depth(data[1]) == 1 < _depth(data[0]):
+    if is_ragged(data):
         return _read_ragged(data[0], data[1], n, width, known)
     if _depth(data) == 3:
         return _read_stack(data, n, width, known)
@@ -106,6 +113,10 @@ def read_many(
         f"{'the chosen row of each, ' * played}({n}, n_candidates, {width}), a tuple "
         "(rows, offsets), or [action_features] if every round has the same candidates"
     )
+
+
+def is_ragged(data: ActionFeatures) -> bool:
+    return isinstance(data, tuple) and len(data) == 2 and _depth(data[1]) == 1 < _depth(data[0])
 
 
 def as_stack(data: ActionFeatures) -> ActionFeatures:

@@ -33,6 +33,7 @@ class Run:
     rewards: NDArray[np.float64]
     _rounds: Rounds = field(repr=False)
     _table: NDArray[Any] = field(repr=False)
+    _retired: tuple[int, ...] = field(repr=False)
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -59,7 +60,7 @@ class Run:
         -------
         ndarray of shape (T,)
         """
-        rounds, table = self._rounds, self._table
+        rounds, table = self._rounds.without(self._retired), self._table
         if means is not None:
             table = rounds.table("means", means)
             if (faulty := ~np.isfinite(table)).any():
@@ -139,10 +140,7 @@ def simulate(
         actions, probs, earned = learner._train(
             rounds, learner._native.simulate, table, late, report
         )
-    if retired := learner._native.retired_actions():
-        active = ~np.isin(np.arange(rounds.n_actions), retired)
-        rounds = rounds._replace(mask=active if rounds.mask is None else rounds.mask & active)
-    return Run(actions, probs, earned, rounds, table)
+    return Run(actions, probs, earned, rounds, table, tuple(learner._native.retired_actions()))
 
 
 def _arrivals(n: int, delay: ArrayLike, batch: int) -> tuple[NDArray[np.int64], ...] | None:

@@ -340,3 +340,14 @@ def test_a_log_is_matched_by_name_and_replayed():
     expected = twin.scores(X, action_features=items[:1])
     np.testing.assert_array_equal(replayed.learner.scores(X, action_features=[frame]), expected)
     assert replayed.low > table.mean()
+
+
+def test_ragged_rounds_are_compared_and_split():
+    X, each, flat, rewards = ragged(100)
+    keywords = {"action_features": flat, "delay": 3, "batch": 2}
+    result = fastcb.compare({"a": default()}, X, rewards, seeds=[0], **keywords)
+    run = fastcb.simulate(default(), X, rewards, **keywords)
+    assert result["a"].regret == pytest.approx(run.regret()[-1])
+    _, (later, (rows, offsets)) = fastcb.split_log(X, flat, fraction=0.7)
+    assert len(later) == len(offsets) - 1 == 30
+    np.testing.assert_array_equal(rows[offsets[5] : offsets[6]], each[75][0])

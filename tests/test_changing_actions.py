@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numba
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from tasks import CONTEXTS, matching, pairs, snapshot, trained
 
@@ -31,6 +33,9 @@ def test_a_retired_action_is_one_that_is_never_available(changing):
     assert pairs(runs[0]) == pairs(runs[1])
     np.testing.assert_array_equal(runs[0].regret(), runs[1].regret())
     assert changing.predict(CONTEXTS[1]) != 1
+    expected = np.where([True, False, True], twin.scores(X), -np.inf)
+    np.testing.assert_array_equal(changing.scores(X), expected)
+    np.testing.assert_array_equal(twin.scores(X[0], available=[0, 2]), expected[0])
     changing.update(CONTEXTS[1], 1, 1.0, 0.5)
     changing.update(CONTEXTS[1], 1, 1.0, 0.5, available=[1])
     assert changing.rounds == 402
@@ -100,3 +105,27 @@ def test_calls_that_race_with_add_action_are_whole_or_refused():
             assert pickle.loads(pickle.dumps(learner)).n_actions <= learner.n_actions
     assert all("call again" in message for message in refusals)
     assert learner.n_actions == 3002
+
+
+def test_compare_holds_all_learners_to_one_comparator():
+    learners = {"retired": fastcb.FastCB(3, 3), "all": fastcb.FastCB(3, 3)}
+    learners["retired"].retire_action(2)
+    X, rewards = matching(300)
+    for order in (learners, dict(reversed(learners.items()))):
+        row = fastcb.compare(order, X, rewards, seeds=2)["retired"]
+        assert row.regret == pytest.approx(300 * (1 - row.reward))
+
+
+@pytest.mark.parametrize("container", [list, pd.Series, pl.Series, lambda rows: [*map(set, rows)]])
+def test_each_round_may_list_its_own_number_of_actions(container):
+    offers = [[0], [2, 1], [0, 1, 2]]
+    p = fastcb.FastCB(3, 3).probabilities(CONTEXTS, available=container(offers))
+    np.testing.assert_allclose(p, [[1, 0, 0], [0, 0.5, 0.5], [1 / 3] * 3], rtol=1e-6)
+    with pytest.raises(ValueError, match=r"row 1: available\[0\] is 3"):
+        fastcb.FastCB(3, 3).probabilities(CONTEXTS, available=container([[0], [3], [0, 1]]))
+
+
+@pytest.mark.parametrize("flags", [[[1, 0], [0, 1]], np.array([0, 1], np.uint8)])
+def test_whole_numbers_that_could_be_flags_are_refused(flags):
+    with pytest.raises(ValueError, match="indices or flags"):
+        fastcb.FastCB(2, 1).probabilities([[1.0], [2.0]], available=flags)

@@ -154,7 +154,8 @@ def test_available_restricts_the_target_and_a_log_uniform_over_it_is_recognised(
     assert numbers(estimate) == pytest.approx(numbers(evaluate(matrix, *log, min_prob=0.5)))
 
 
-@pytest.mark.parametrize("method", METHODS)
+# IPS weighs the rewards as they are, so it does not shift with them.
+@pytest.mark.parametrize("method", ["snips", "dm", "dr"])
 def test_results_are_in_the_callers_units(method):
     target, X, actions, rewards, probs = log = random_log()
     costs = target, X, actions, 100 * rewards - 100, probs, method

@@ -89,6 +89,7 @@ def test_the_learned_policy_has_the_best_weighted_reward_of_its_class(seed, rows
         probs,
         n_actions=3,
         policies=fastcb.policies.Table(table),
+        method="ips",
         reward_range=(-2, 3),
     )
     gains = (rewards + 2) / probs
@@ -107,6 +108,37 @@ def test_the_learned_policy_undoes_the_loggers_bias_and_then_stays_fixed(policie
     policy = pickle.loads(pickle.dumps(policy))
     assert policy.probabilities(np.eye(3)).tolist() == np.eye(3).tolist()
     assert policy.choose({"c": 1, "a": 0, "b": 0}) == (2, 1.0)
+
+
+@pytest.mark.parametrize("bound", [15, 1000])
+def test_signed_rewards_in_a_loose_range_are_learned_and_weighted(bound):
+    random = np.random.default_rng(0)
+    X, actions = random.normal(size=(20_000, 3)), random.integers(4, size=20_000)
+    means = X @ random.normal(size=(3, 4))
+    rewards = means[np.arange(len(X)), actions] + random.normal(size=len(X))
+    log = X, actions, rewards, np.full(len(X), 0.25)
+    policy = fastcb.learn_policy(*log, n_actions=4, reward_range=(-bound, bound))
+    chosen = policy.predict(X)
+    assert means[np.arange(len(X)), chosen].mean() > 0.9 * means.max(axis=1).mean()
+    by_hand = np.mean((chosen == actions) * 4 * rewards)
+    assert fastcb.evaluate(policy, *log, "ips").value == pytest.approx(by_hand)
+    gain = fastcb.evaluate(policy, *log, "ips", baseline="logger")
+    assert gain.value == pytest.approx(by_hand - rewards.mean())
+
+
+def test_a_policy_is_learned_from_a_greedy_log_and_its_offers():
+    problem = fastcb.problems.linear(n_actions=4, n_features=8)
+    available = np.random.default_rng(0).random(problem.rewards.shape) < [1, 0.7, 0.7, 0.7]
+    logger = fastcb.FastCB(4, 8, seed=0)
+    run = fastcb.simulate(logger, problem.X, problem.rewards, available=available)
+    log = problem.X, run.actions, run.rewards, run.probs
+    chosen = fastcb.learn_policy(*log, n_actions=4, available=available).predict(problem.X)
+    assert problem.means[np.arange(len(chosen)), chosen].mean() > 0.93 * problem.means.max(1).mean()
+
+
+def test_a_log_too_greedy_to_replay_says_so():
+    with pytest.raises(ValueError, match=r"least probability is 1e-09.*min_prob="):
+        fastcb.replay(fastcb.FastCB(2, 1), [[0.0]] * 9, [0] * 9, [1] * 9, [0.99] * 9, min_prob=1e-9)
 
 
 def test_a_float32_reward_may_round_past_the_end_of_its_range():

@@ -148,7 +148,7 @@ def evaluate(
         robust = scores if method == "dr" else None
         bounds.add(Block(stakes, weights, earned, robust, paired, against_logger))
 
-    value = _weighted_value(method, sums, len(log)) if score is None else modelled / len(log)
+    value = _weighted_value(method, sums, log) if score is None else modelled / len(log)
     value -= against_logger * logged / len(log)
     value, low, high = in_reward_units(
         value, *bounds.limits(), log.reward_range, is_gain=baseline is not None
@@ -200,10 +200,13 @@ def _interval(kind: str, alpha: float, rows: int, least: float, floor: float | N
     return LikelihoodInterval(alpha, floor)
 
 
-def _weighted_value(method: str, sums: NDArray[np.float64], rows: int) -> float:
+def _weighted_value(method: str, sums: NDArray[np.float64], log: Log) -> float:
     weight, _, earned = sums.T
+    low, high = log.reward_range
     with np.errstate(invalid="ignore"):
-        values = earned / (weight if method == "snips" else rows)
+        # IPS weighs the rewards themselves, so their origin gets the mean weight too.
+        ips = (earned + low / (high - low) * (weight - len(log))) / len(log)
+        values = earned / weight if method == "snips" else ips
     return float(values[0] - values[1:].sum())
 
 

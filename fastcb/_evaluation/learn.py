@@ -1,9 +1,11 @@
 """Learning a policy from a log."""
 
+from typing import Literal
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastcb._arguments import whole
+from fastcb._arguments import coerce, whole
 from fastcb._contexts import ContextLike
 from fastcb._evaluation.log import count_rows, read_contexts, read_log, require_rows
 from fastcb._learners.explore_first import ExploreFirst
@@ -18,21 +20,25 @@ def learn_policy(
     *,
     n_actions: int,
     policies: PolicyClass | None = None,
+    method: Literal["dr", "ips"] = "dr",
+    available: ArrayLike | None = None,
     reward_range: tuple[float, float] = (0.0, 1.0),
 ) -> ExploreFirst:
     """Return the policy of a class that did best on a log, by one call of the class's oracle.
 
-    The oracle sees each logged reward divided by its probability, and the least reward for the
-    other actions. Judge the result on other rows: see `split_log`.
+    The oracle sees an unbiased estimate of every action's reward in each row. Judge the result on
+    other rows: see `split_log`.
 
     Parameters
     ----------
-    X, actions, rewards, probs
+    X, actions, rewards, probs, available
         As for `evaluate`.
     n_actions : int
         The number of actions.
     policies : PolicyClass, default Linear()
         The class to search.
+    method : {"dr", "ips"}, default "dr"
+        Doubly robust estimates, or the logged reward, less the least, over its probability.
     reward_range : (float, float), default (0, 1)
         The least and the greatest reward.
 
@@ -58,12 +64,15 @@ def learn_policy(
         read_contexts(X)[1],
         policies=Linear() if policies is None else policies,
         explore_rounds=max(rows, 1),
+        estimate=coerce("method", method, Literal["dr", "ips"]),
         reward_range=reward_range,
         seed=0,
     )
-    log = read_log(learner.n_actions, actions, rewards, probs, None, reward_range)
+    log = read_log(learner.n_actions, actions, rewards, probs, available, reward_range)
     assert log.probs is not None
     # Explore-First would skip a round of probability 1, as one of its own greedy ones.
     below_one = np.minimum(log.probs, np.nextafter(1, 0), dtype=float)
-    learner.update_batch(X, log.actions, log.own_rewards(slice(None)), below_one)
+    learner.update_batch(
+        X, log.actions, log.own_rewards(slice(None)), below_one, available=log.available
+    )
     return learner

@@ -14,7 +14,7 @@ from fastcb._arrays import available_mask, first_where, indices, numeric, one_pe
 from fastcb._contexts import ContextLike, Rows, read_rows
 from fastcb._evaluation.candidates import LoggedCandidates
 from fastcb._learner import Learner
-from fastcb._rounds import ActionFeatures
+from fastcb._rounds import ActionFeatures, is_ragged
 from fastcb._sparse import checked_csr, is_sparse
 
 # Probabilities that went through float32, or six decimals of text, are off by less than this.
@@ -225,6 +225,7 @@ def split_log(*columns: Any, fraction: float = 0.5) -> tuple[tuple[Any, ...], tu
     ----------
     *columns : array_like with n rows each
         Usually ``X, actions, rewards, probs``: arrays, lists, sparse matrices or dataframes.
+        Ragged action features are a tuple ``(rows, offsets)``.
     fraction : float, default 0.5
         The share of the rows that goes to the earlier part.
 
@@ -239,7 +240,11 @@ def split_log(*columns: Any, fraction: float = 0.5) -> tuple[tuple[Any, ...], tu
     >>> fastcb.split_log([0, 1, 2, 3], [4, 5, 6, 7], fraction=0.75)
     (([0, 1, 2], [4, 5, 6]), ([3], [7]))
     """
-    sizes = [count_rows(f"columns[{i}]", c) for i, c in enumerate(columns) if c is not None]
+    sizes = [
+        len(column[1]) - 1 if is_ragged(column) else count_rows(f"columns[{i}]", column)
+        for i, column in enumerate(columns)
+        if column is not None
+    ]
     if len(set(sizes)) != 1:
         raise ValueError(f"the columns have {sizes} rows; pass the same rows of the log in each")
     cut = round(sizes[0] * fraction) if 0 < (fraction := real("fraction", fraction)) < 1 else 0
@@ -249,10 +254,16 @@ def split_log(*columns: Any, fraction: float = 0.5) -> tuple[tuple[Any, ...], tu
             "between 0 and 1"
         )
 
-    def part(rows: slice) -> tuple[Any, ...]:
-        by_row = (
-            checked_csr("a column", c) if is_sparse(c) else getattr(c, "iloc", c) for c in columns
-        )
-        return tuple(None if column is None else column[rows] for column in by_row)
+    earlier, later = slice(0, cut), slice(cut, sizes[0])
+    return tuple(_part(c, earlier) for c in columns), tuple(_part(c, later) for c in columns)
 
-    return part(slice(cut)), part(slice(cut, None))
+
+def _part(column: Any, rows: slice) -> Any:
+    if column is None:
+        return None
+    if is_ragged(column):
+        offsets = np.asarray(column[1])[rows.start : rows.stop + 1]
+        return _part(column[0], slice(int(offsets[0]), int(offsets[-1]))), offsets - offsets[0]
+    if is_sparse(column):
+        return checked_csr("a column", column)[rows]
+    return getattr(column, "iloc", column)[rows]

@@ -126,6 +126,11 @@ def replay(
                 player.update(x, action, reward, prob, available=mask, action_features=features)
                 kept.append(row)
 
+    if not kept and floor * len(log) < 10:
+        raise ValueError(
+            f"the logger's least probability is {floor:.3g}, so none of {len(log):,} rows became "
+            "a round; replay a longer log, or one that was made with min_prob=, or use evaluate"
+        )
     unit = log.unit_rewards(kept)
     value, low, high = (unit.mean() if kept else np.nan), 0.0, 1.0
     if kept and _is_fair_sample(len(kept), len(log), floor):

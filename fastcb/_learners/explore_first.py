@@ -1,13 +1,14 @@
 """Explore-First."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from fastcb import _core
-from fastcb._learners.over_policies import OracleLearner
+from fastcb._learners.over_policies import EstimatingLearner
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ExploreFirst(OracleLearner):
+class ExploreFirst(EstimatingLearner):
     """Plays uniformly, calls the oracle once, and follows its policy from then on.
 
     On i.i.d. rounds its regret is of order T^(2/3) (K ln N)^(1/3). A round costs one evaluation
@@ -25,6 +26,10 @@ class ExploreFirst(OracleLearner):
         the number for the new horizon, and calls the oracle again.
     explore_rounds : int, optional
         The number of uniform rounds, in place of the one tuned to the horizon.
+    estimate : {"ips", "dr"}, default "ips"
+        Inverse propensity scores, as in the paper, or doubly robust rewards, which vary less.
+    reward_model : Model, optional
+        As for `ILTCB`.
 
     References
     ----------
@@ -43,7 +48,9 @@ class ExploreFirst(OracleLearner):
 
     horizon: int | None = None
     explore_rounds: int | None = None
+    estimate: Literal["ips", "dr"] = "ips"
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
         policies = self.policies._build(settings.shape)
-        return _core.ExploreFirst(settings, policies, self.horizon, self.explore_rounds)
+        model = self._build_reward_model(self.estimate, settings.shape)
+        return _core.ExploreFirst(settings, policies, self.horizon, self.explore_rounds, model)

@@ -6,9 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from fastcb import _core
-from fastcb._learners.over_policies import OracleLearner
-from fastcb.models import Logistic, Model
-from fastcb.policies import Advice, Table
+from fastcb._learners.over_policies import EstimatingLearner
 
 _EPOCH_GROWTH = {"doubling": 2.0, "squares": None, "every_round": 1.0}
 
@@ -38,7 +36,7 @@ class Solution(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ILTCB(OracleLearner):
+class ILTCB(EstimatingLearner):
     """Optimal regret on i.i.d. rounds, with few calls to the class's oracle.
 
     At the end of each epoch it finds, by coordinate descent, a sparse distribution Q over
@@ -99,7 +97,6 @@ class ILTCB(OracleLearner):
     mu_scale: float | Literal["paper"] | None = None
     estimate: Literal["dr", "ips"] | None = None
     refresh_leader: bool | None = None
-    reward_model: Model | None = None
     epochs: float | Literal["doubling", "squares", "every_round"] = "doubling"
     warm_start: bool | None = None
     delta: float = 0.05
@@ -121,7 +118,7 @@ class ILTCB(OracleLearner):
         return _core.ILTCB(
             settings,
             self.policies._build(settings.shape),
-            self._build_reward_model(settings.shape),
+            self._build_reward_model(self.estimate, settings.shape),
             self.psi,
             None if self.mu_scale == "paper" else self.mu_scale,
             self.delta,
@@ -129,23 +126,6 @@ class ILTCB(OracleLearner):
             bool(self.warm_start),
             bool(self.refresh_leader),
         )
-
-    def _build_reward_model(self, shape: _core.Shape) -> _core.Model | None:
-        if self.estimate == "ips":
-            if self.reward_model is not None:
-                raise ValueError(
-                    f'reward_model is {self.reward_model}, but estimate="ips" uses no model; '
-                    'pass estimate="dr"'
-                )
-            return None
-        if self.reward_model is None:
-            if isinstance(self.policies, Table):
-                return _core.Averages(shape, self.policies.table.shape[1])
-            if isinstance(self.policies, Advice):
-                return _core.Averages(shape, 1)
-            self._set("reward_model", Logistic())
-        assert self.reward_model is not None
-        return self.reward_model._build(shape)
 
     @property
     def solution(self) -> Solution:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from fastcb import _core
 from fastcb._arguments import whole
@@ -36,6 +36,8 @@ class ModelLearner(Learner):
     accepts_available = True
 
     def _shape(self) -> _core.Shape:
+        if self.n_features == 0:
+            raise ValueError("n_features is 0; without a context, pass one constant feature")
         if self.n_action_features is not None:
             return _core.Shape(self.n_actions, self.n_features, self.n_action_features)
         if self.n_actions is None:
@@ -46,7 +48,11 @@ class ModelLearner(Learner):
         return (self.model._build_shared if shape.n_action_features else self.model._build)(shape)
 
     def scores(
-        self, x: ContextLike, *, action_features: ActionFeatures = None
+        self,
+        x: ContextLike,
+        *,
+        available: ArrayLike | None = None,
+        action_features: ActionFeatures = None,
     ) -> NDArray[np.float64]:
         """Return each action's predicted reward, within ``reward_range``. Changes nothing.
 
@@ -54,15 +60,20 @@ class ModelLearner(Learner):
         ----------
         x : array_like of shape (n_features,) or (n, n_features)
             One context, or many.
-        action_features : array_like, optional
-            The candidates, as for `choose` or `choose_batch`.
+        available, action_features : array_like, optional
+            As for `choose` or `choose_batch`.
 
         Returns
         -------
         ndarray of shape (n_actions,) or (n, n_actions)
-            Retired actions keep their place. For a ragged batch it is flat.
+            An action that is retired or not on offer gets minus infinity, so that it ranks last.
+            For a ragged batch it is flat.
         """
-        return np.asarray(self._query(self._native.scores, x, None, action_features))
+        rounds = self._read_query(x, available, action_features).without(self.retired_actions)
+        scores: NDArray[np.float64] = self._native.scores(rounds.view())
+        if rounds.mask is not None:
+            np.copyto(scores, -np.inf, where=~rounds.mask)
+        return scores[0] if rounds.rows.single else scores
 
     def add_action(self) -> int:
         """Add an untrained action, keep what was learned of the others, and return its index.

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from fastcb import _core
 from fastcb._learner import Learner
-from fastcb.policies import Linear, PolicyClass
+from fastcb.models import Logistic, Model
+from fastcb.policies import Advice, Linear, PolicyClass, Table
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,3 +41,27 @@ class OracleLearner(PolicyLearner):
     def oracle_calls(self) -> int:
         """The number of oracle calls so far."""
         return int(self._native.oracle_calls())
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EstimatingLearner(OracleLearner):
+    """A learner whose oracle may be given doubly robust rewards."""
+
+    reward_model: Model | None = None
+
+    def _build_reward_model(self, estimate: str | None, shape: _core.Shape) -> _core.Model | None:
+        if estimate == "ips":
+            if self.reward_model is not None:
+                raise ValueError(
+                    f'reward_model is {self.reward_model}, but estimate="ips" uses no model; '
+                    'pass estimate="dr"'
+                )
+            return None
+        if self.reward_model is None:
+            if isinstance(self.policies, Table):
+                return _core.Averages(shape, self.policies.table.shape[1])
+            if isinstance(self.policies, Advice):
+                return _core.Averages(shape, 1)
+            self._set("reward_model", Logistic())
+        assert self.reward_model is not None
+        return self.reward_model._build(shape)

@@ -18,8 +18,8 @@ class ExploreFirst final : public UniformOrGreedy {
   };
 
   ExploreFirst(const Settings& settings, std::shared_ptr<const PolicyClass> policies,
-               const Options& options)
-      : UniformOrGreedy(settings, std::move(policies)),
+               const Options& options, std::shared_ptr<Model> reward_model = nullptr)
+      : UniformOrGreedy(settings, std::move(policies), std::move(reward_model)),
         restarts_(!options.horizon && !options.explore_rounds),
         horizon_(checked(options.horizon).value_or(1)),
         quota_(options.explore_rounds.value_or(tuned_quota())) {
@@ -40,7 +40,7 @@ class ExploreFirst final : public UniformOrGreedy {
     // Its probability tells a greedy round, however late it comes.
     const bool random_round = feedback.prob < 1 || n_actions() == 1;
     if (random_round && (exploring() || restarts_)) {
-      record(x, feedback);
+      estimator_.record(x, feedback, *oracle_);
       ++explored_;
     }
     if (exploring() && explored_ >= quota_) fit();
@@ -59,6 +59,7 @@ class ExploreFirst final : public UniformOrGreedy {
 
   void serialize_rule(Archive& archive) override {
     archive.part("oracle", *oracle_);
+    archive.part("reward_model", estimator_);
     archive.count("horizon", horizon_);
     archive.count("quota", quota_);
     archive.count("explored", explored_);

@@ -12,7 +12,7 @@
 
 #include "fastcb/learners/feasibility.hpp"
 #include "fastcb/learners/policy_learner.hpp"
-#include "fastcb/models/model.hpp"
+#include "fastcb/learners/reward_estimator.hpp"
 
 namespace fastcb {
 
@@ -45,17 +45,12 @@ class ILTCB final : public OracleLearner {
         std::shared_ptr<Model> reward_model, const Options& options)
       : OracleLearner(settings, std::move(policies)),
         options_(options),
-        reward_model_(std::move(reward_model)),
-        mu_(1.0 / n_actions()),
-        estimate_(padded(n_actions())) {
+        estimator_(settings.shape, std::move(reward_model)),
+        mu_(1.0 / n_actions()) {
     positive("psi", options.psi);
     if (options.mu_scale) positive("mu_scale", *options.mu_scale);
     if (options.epoch_growth) in_range("epochs", *options.epoch_growth, 1.0, 2.0);
     in_range("delta", options.delta, 1e-300, 1.0);
-    if (reward_model_ && (reward_model_->shape().n_actions != n_actions() ||
-                          reward_model_->shape().n_features != n_features())) {
-      refuse("reward_model does not fit the learner; build both with the same shape");
-    }
     schedule();
   }
 
@@ -92,19 +87,7 @@ class ILTCB final : public OracleLearner {
   }
 
   void learn(const Row& x, const Feedback& feedback) override {
-    // The prediction comes before the model sees this reward, which keeps the estimate unbiased.
-    if (reward_model_) {
-      reward_model_->predict_rewards(x, estimate_.data());
-    } else {
-      std::fill(estimate_.begin(), estimate_.end(), 0.0);
-    }
-    const double prediction = estimate_[feedback.action];
-    estimate_[feedback.action] += (feedback.reward - prediction) / feedback.prob;
-    oracle_->add(x, estimate_.data());
-    if (reward_model_) {
-      oracle_->note_correction(feedback.action, prediction);
-      reward_model_->learn(x, feedback.action, feedback.reward);
-    }
+    estimator_.record(x, feedback, *oracle_);
     // An interrupted solve changes nothing, and is due again after the next round.
     if (rounds_ >= next_solve_) {
       solve();
@@ -173,7 +156,7 @@ class ILTCB final : public OracleLearner {
 
   void serialize_rule(Archive& archive) override {
     archive.part("oracle", *oracle_);
-    if (reward_model_) archive.part("reward_model", *reward_model_);
+    archive.part("reward_model", estimator_);
     archive.vector("weights", weights_);
     archive.value("mu", mu_);
     archive.count("solved_at", solved_at_);
@@ -186,7 +169,7 @@ class ILTCB final : public OracleLearner {
   }
 
   Options options_;
-  std::shared_ptr<Model> reward_model_;
+  RewardEstimator estimator_;
   std::vector<double> weights_;  // Q
   double mu_;                    // the floor under each action's probability
   std::int64_t solved_at_ = 0;
@@ -194,7 +177,6 @@ class ILTCB final : public OracleLearner {
   std::int64_t steps_ = 0;
   std::int64_t next_solve_ = 0;
   std::int64_t next_refresh_ = 0;
-  Buffer<double> estimate_;
 };
 
 }  // namespace fastcb

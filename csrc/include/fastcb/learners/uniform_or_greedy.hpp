@@ -4,26 +4,23 @@
 #include <algorithm>
 #include <memory>
 #include <utility>
-#include <vector>
 
 #include "fastcb/learners/policy_learner.hpp"
+#include "fastcb/learners/reward_estimator.hpp"
 
 namespace fastcb {
 
 class UniformOrGreedy : public OracleLearner {
  protected:
-  UniformOrGreedy(const Settings& settings, std::shared_ptr<const PolicyClass> policies)
-      : OracleLearner(settings, std::move(policies)), estimate_(n_actions()) {}
+  UniformOrGreedy(const Settings& settings, std::shared_ptr<const PolicyClass> policies,
+                  std::shared_ptr<Model> reward_model = nullptr)
+      : OracleLearner(settings, std::move(policies)),
+        estimator_(settings.shape, std::move(reward_model)) {}
 
   // Whether this round is uniform. If it is not, a policy must be deployed.
   virtual bool exploring() const = 0;
 
-  // Gives the oracle the round's inverse propensity estimate.
-  void record(const Row& x, const Feedback& feedback) {
-    std::fill(estimate_.begin(), estimate_.end(), 0.0);
-    estimate_[feedback.action] = feedback.reward / feedback.prob;
-    oracle_->add(x, estimate_.data());
-  }
+  RewardEstimator estimator_;
 
  private:
   void distribution(const Row& x, double* p) final {
@@ -36,8 +33,6 @@ class UniformOrGreedy : public OracleLearner {
     if (exploring()) return draw_uniform(x.available(), n_actions(), random_);
     return {oracle_->act(x)[0], 1.0};
   }
-
-  std::vector<double> estimate_;
 };
 
 }  // namespace fastcb

@@ -1,0 +1,49 @@
+// Turns one action's reward into an unbiased reward for every action, and gives those to an oracle.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "fastcb/models/model.hpp"
+#include "fastcb/policies/policy_class.hpp"
+
+namespace fastcb {
+
+class RewardEstimator {
+ public:
+  // With a model the estimates are doubly robust; with none, inverse propensity scores.
+  RewardEstimator(const Shape& shape, std::shared_ptr<Model> model)
+      : model_(std::move(model)), estimate_(padded(shape.n_actions)) {
+    if (model_ && (model_->shape().n_actions != shape.n_actions ||
+                   model_->shape().n_features != shape.n_features)) {
+      refuse("reward_model does not fit the learner; build both with the same shape");
+    }
+  }
+
+  void record(const Row& x, const Feedback& feedback, Oracle& oracle) {
+    // The prediction comes before the model sees this reward, which keeps the estimate unbiased.
+    if (model_) {
+      model_->predict_rewards(x, estimate_.data());
+    } else {
+      std::fill(estimate_.begin(), estimate_.end(), 0.0);
+    }
+    const double prediction = estimate_[feedback.action];
+    estimate_[feedback.action] += (feedback.reward - prediction) / feedback.prob;
+    oracle.add(x, estimate_.data());
+    if (model_) {
+      oracle.note_correction(feedback.action, prediction);
+      model_->learn(x, feedback.action, feedback.reward);
+    }
+  }
+
+  void serialize(Archive& archive) {
+    if (model_) model_->serialize(archive);
+  }
+
+ private:
+  std::shared_ptr<Model> model_;
+  Buffer<double> estimate_;
+};
+
+}  // namespace fastcb
