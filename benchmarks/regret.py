@@ -12,7 +12,7 @@ from scipy import special
 import fastcb
 from benchmarks.mistakes import LEARNERS
 
-Rounds = tuple[NDArray, NDArray, NDArray]  # contexts, rewards and mean rewards
+Rounds = tuple[NDArray, NDArray, NDArray]  # contexts, rewards in [0, 1] and mean rewards
 VW_FLAGS = {
     "VW squarecb": "--squarecb",
     "VW squarecb, costs -1 to 0": "--squarecb --loss0 -1 --loss1 0",
@@ -74,6 +74,20 @@ def one_sure_action(random: np.random.Generator) -> Rounds:
     return clicks(random, X, special.expit(12 * X - 6))
 
 
+def loose(random: np.random.Generator, level: float, far: float = 0, rate: float = 0) -> Rounds:
+    """The problem with noise 0.1, shrunk 100 times around a level. A share of rewards are `far`."""
+    X, rewards, means = continuous(random, (8, 4), spread=0.1, noise=0.1)
+    rewards = np.where(random.random(means.shape) < rate, far, level + (rewards - 0.5) / 100)
+    return X, rewards, means  # regret keeps the units that it had before
+
+
+def rare_sales(random: np.random.Generator) -> Rounds:
+    """Baskets of about 33, in a range up to 10,000. Regret counts sales."""
+    X, signal = signals(random, 100_000, (8, 4))
+    X, sales, means = clicks(random, X, special.expit(signal - 3))
+    return X, sales * np.minimum(random.lognormal(3, 1, sales.shape) / 10_000, 1), means
+
+
 PROBLEMS: dict[str, Callable[[np.random.Generator], Rounds]] = {
     "clicks, 3% or 4%, 2 actions": partial(one_better_advert, n_actions=2),
     "clicks, 3% or 4%, 10 actions": partial(one_better_advert, n_actions=10),
@@ -86,6 +100,11 @@ PROBLEMS: dict[str, Callable[[np.random.Generator], Rounds]] = {
     "bad start of 1,000 rounds": partial(bad_start, unlucky_rounds=1000),
     "small loss, many good actions": small_loss,
     "small loss, one good action": one_sure_action,
+    "loose range, at its bottom": partial(loose, level=0.007),
+    "loose range, in its middle": partial(loose, level=0.5),
+    "loose range, at its top": partial(loose, level=0.993),
+    "loose range, 0.1% timeouts": partial(loose, level=0.993, far=0, rate=0.001),
+    "loose range, rare sales": rare_sales,
 }
 
 

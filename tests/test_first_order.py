@@ -30,7 +30,7 @@ def taught(learner, seed):
     random, n_actions = np.random.default_rng(seed), learner.n_actions
     actions = np.tile(np.arange(n_actions), 8)
     X = random.normal(size=(len(actions), learner.n_features))
-    learner.update_batch(X, actions, random.uniform(0.2, 0.8, len(X)), np.ones(len(X)))
+    learner.update_batch(X, actions, random.random(len(X)), np.ones(len(X)))
     offered = random.random(n_actions) < random.choice([0.5, 1])
     offered[random.integers(n_actions)] = True
     return X[0], offered, learner.scores(X[0])[offered]

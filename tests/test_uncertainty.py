@@ -108,7 +108,8 @@ def test_on_precise_rewards_the_default_beats_its_first_width(rule, alpha):
     random = np.random.default_rng(0)
     X = random.normal(size=(20_000, 8))
     means = 0.5 + 0.005 * X @ random.normal(size=(8, 5))
-    rewards = means + 0.02 * random.normal(size=means.shape)
+    means += 0.1 * X[:, :1]  # so that the rewards fill their range
+    rewards = np.clip(means + 0.02 * random.normal(size=means.shape), 0, 1)
     default, fixed = (
         fastcb.simulate(rule(5, 8, alpha=each, seed=0), X, rewards).regret(means=means)[-1]
         for each in (None, alpha)

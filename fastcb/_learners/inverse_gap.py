@@ -12,9 +12,11 @@ class SquareCB(ModelLearner):
     """Plays each action with a probability that falls with its predicted gap to the best.
 
     With predicted rewards y in [0, 1] and K actions on offer, an action b that is not the best
-    gets ``1 / (K + gamma_t (max(y) - y[b]))``, and the best actions share the rest. If the model
-    can represent the mean rewards, the regret is of order sqrt(K T Reg), where Reg is the model's
-    own regret. A round costs one prediction for each action and one step of the model.
+    gets ``w / (K w + gamma_t (max(y) - y[b]))``, and the best actions share the rest. Here w is 1,
+    unless the rewards fill a small part of ``reward_range``: then it is 8 of their deviations.
+
+    If the model can represent the mean rewards, the regret is of order sqrt(K T Reg), where Reg is
+    the model's own regret. A round costs one prediction for each action and one step of the model.
 
     Parameters
     ----------
@@ -30,6 +32,7 @@ class SquareCB(ModelLearner):
         After t - 1 updates, ``gamma_t = gamma * t ** gamma_exponent``. Larger is greedier.
         If the model has a half-life h, t stops at h / ln 2. With action features, gamma is
         multiplied by ``max(1, K / (n_action_features + 1))``.
+        It means the same in a loose ``reward_range``, since w shrinks with the gaps.
 
     References
     ----------
@@ -78,11 +81,13 @@ class FastCB(ModelLearner):
         "loss" takes ``c = 1 - max(y)``, and suits a best action that nearly always succeeds.
         "reward" takes ``c = max(y)``, and suits rare rewards such as clicks: its bound has the
         best policy's total reward in place of L*. In round t, c is at least ``1 / sqrt(t)``, so
-        that no action is starved for good, however sure the model is.
+        that no action is starved for good, however sure the model is. It is then capped at w,
+        the width of the rewards, as in `SquareCB`.
     gamma, gamma_exponent : float, default 30 and 0.5
         After t - 1 updates, ``gamma_t = gamma * t ** gamma_exponent``. Larger is greedier.
         If the model has a half-life h, t stops at h / ln 2. With action features, gamma is
         multiplied by ``max(1, K / (n_action_features + 1))``.
+        It means the same in a loose ``reward_range``, since w shrinks with the gaps.
 
     References
     ----------

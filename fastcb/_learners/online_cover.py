@@ -33,7 +33,7 @@ class OnlineCover(ModelLearner):
     cover_size : int, default 4
         The number of policies.
     psi : float, default 0.01
-        The size of the bonus, as a share of the reward range. Larger explores more.
+        The size of the bonus, as a share of the rewards' width. Larger explores more.
     novelty : float, default 1
         The last policy adds ``novelty / sqrt(1 + n)`` for an action played n times, as far as the
         model remembers. The papers have no such term, and so may never try a new action.

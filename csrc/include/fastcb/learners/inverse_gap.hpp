@@ -11,12 +11,12 @@
 namespace fastcb {
 
 // What a gap is measured against: 1 for SquareCB; for FastCB, the best action's predicted loss or
-// its predicted reward.
+// its predicted reward. It is never more than the width of the rewards.
 enum class GapScale { kOne, kLoss, kReward };
 
 struct GapRule {
   float scale_at_zero, scale_slope;  // the scale, as a line in the best predicted reward
-  float least_scale;
+  float least_scale, most_scale = 1;
   float gamma;
   float on_offer;
 };
@@ -81,6 +81,8 @@ class InverseGapWeighting final : public ModelLearner {
     const GapWeights weights = weigh(x, model_->predict(x));
     return draw_favorite_first(x, {weights.leaders.first, weights.leader_share});
   }
+
+  void on_rescale() override { rule_.most_scale = scale_.width(); }
 
   void on_resize() override {
     rivals_.resize(std::max(rivals_.size(), padded(n_actions())));

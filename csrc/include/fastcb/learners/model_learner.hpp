@@ -6,6 +6,7 @@
 #include <memory>
 #include <utility>
 
+#include "fastcb/learners/reward_scale.hpp"
 #include "fastcb/learners/trials.hpp"
 #include "fastcb/models/model.hpp"
 
@@ -45,14 +46,10 @@ class ModelLearner : public Learner {
   // The learner trains `model`, so no other may hold it.
   ModelLearner(const Settings& settings, std::shared_ptr<Model> model, double min_prob)
       : Learner(settings),
-        model_(std::move(model)),
+        model_(fitting(std::move(model))),
+        scale_(model_->link(), model_->half_life()),
         min_prob_(in_range("min_prob", min_prob, 0.0, 1.0 / n_actions())),
         trials_(names_actions() ? n_actions() : 0) {
-    if (!model_ || model_->shape().n_actions != n_actions() ||
-        model_->shape().n_features != n_features() ||
-        model_->shape().n_action_features != settings.shape.n_action_features) {
-      refuse("model does not fit the learner; build both with the same shape");
-    }
     ModelLearner::on_resize();
   }
 
@@ -114,14 +111,20 @@ class ModelLearner : public Learner {
 
   void learn(const Row& x, const Feedback& feedback) override {
     if (trials_.running()) trials_.count_play(feedback.action);
-    model_->learn(x, feedback.action, feedback.reward);
+    if (__builtin_expect(scale_.filled(), 1))
+      return model_->learn(x, feedback.action, feedback.reward);
+    learn_to_scale(x, feedback);
   }
 
   int best_action(const Row& x) override { return first_best(x, model_->scores(x)); }
 
   void serialize_rule(Archive& archive) override {
+    const double level = scale_.level();
+    archive.part("reward_scale", scale_);
+    if (scale_.level() != level) model_->restart(scale_.level());
     archive.part("model", *model_);
     archive.part("trials", trials_);
+    on_rescale();
   }
 
   bool accepts_available() const final { return true; }
@@ -133,6 +136,9 @@ class ModelLearner : public Learner {
              "build the learner with a smaller one");
     }
   }
+
+  // The width of the rewards may have changed.
+  virtual void on_rescale() {}
 
   // A rule grows its own buffers, and then calls this.
   void on_resize() override {
@@ -148,8 +154,26 @@ class ModelLearner : public Learner {
   }
 
   std::shared_ptr<Model> model_;
+  RewardScale scale_;
 
  private:
+  std::shared_ptr<Model> fitting(std::shared_ptr<Model> model) const {
+    if (!model || model->shape().n_actions != n_actions() ||
+        model->shape().n_features != n_features() ||
+        model->shape().n_action_features != settings().shape.n_action_features) {
+      refuse("model does not fit the learner; build both with the same shape");
+    }
+    return model;
+  }
+
+  [[gnu::noinline]] void learn_to_scale(const Row& x, const Feedback& feedback) {
+    const double reward = scale_.limited(feedback.reward);
+    model_->learn(x, feedback.action, reward, scale_.weight());
+    const float width = scale_.width();
+    if (scale_.learn(reward)) model_->restart(scale_.level());
+    if (scale_.width() != width) on_rescale();
+  }
+
   // With action features, an index means nothing beyond its round.
   bool names_actions() const { return settings().shape.n_action_features == 0; }
 

@@ -86,7 +86,15 @@ class OnlineCover final : public ModelLearner {
     return mu_scale_ / std::sqrt(offered * std::max(offered, remembered(round)));
   }
 
-  void set_bonus(int action) { bonuses_[action] = novelty_ / std::sqrt(1 + plays_[action]); }
+  double novelty() const { return novelty_ * scale_.width(); }
+
+  void set_bonus(int action) { bonuses_[action] = novelty() / std::sqrt(1 + plays_[action]); }
+
+  void set_bonuses() {
+    for (int a = 0; a < n_actions(); ++a) set_bonus(a);
+  }
+
+  void on_rescale() override { set_bonuses(); }
 
   void count_play(int action) {
     plays_[action] += 1;
@@ -126,11 +134,12 @@ class OnlineCover final : public ModelLearner {
     vote(x);
     const double floor = mu(count_on_offer(x), rounds_);
     const float predicted = model_->predict(x).rewards[feedback.action];
-    const CoverLesson lesson{
-        feedback.action,
-        static_cast<float>((feedback.reward - predicted) / std::max(feedback.prob, kLeastProb)),
-        static_cast<float>(floor * voters_), static_cast<float>(psi_ * floor),
-        static_cast<float>(kFirstRate / std::sqrt(remembered(rounds_)))};
+    const CoverLesson lesson{feedback.action,
+                             static_cast<float>((scale_.limited(feedback.reward) - predicted) /
+                                                std::max(feedback.prob, kLeastProb)),
+                             static_cast<float>(floor * voters_),
+                             static_cast<float>(psi_ * floor * scale_.width()),
+                             static_cast<float>(kFirstRate / std::sqrt(remembered(rounds_)))};
     const auto find_steps =
         width_ == kFew ? FASTCB_KERNEL(cover_steps<kFew>) : FASTCB_KERNEL(cover_steps<>);
     find_steps(lesson, corrections_.data(), votes_.data(), offered_.data(), width_, voters_,
@@ -139,7 +148,10 @@ class OnlineCover final : public ModelLearner {
     FASTCB_KERNEL(move_corrections(weights_.data(), size_, z, features_, steps_.data()));
     standardizer_.learn(x);
     count_play(feedback.action);
+    const bool was_narrow = scale_.narrow();
     ModelLearner::learn(x, feedback);
+    // The corrections restart with the model.
+    if (scale_.narrow() != was_narrow) std::fill(weights_.begin(), weights_.end(), 0.0f);
     stamp_ = 0;
   }
 
@@ -150,10 +162,11 @@ class OnlineCover final : public ModelLearner {
     Buffer<float> wider(width > width_ ? (features_ + 1) * size : 0);
     for (auto* each_voter : {&corrections_, &votes_, &steps_}) each_voter->resize(size);
     for (auto* each_action : {&offered_, &covered_}) each_action->resize(padded(width));
-    bonuses_.resize(padded(width), novelty_);
+    bonuses_.resize(padded(width));
     plays_.resize(width);
     total_.resize(width);
     ModelLearner::on_resize();
+    set_bonuses();
     stamp_ = 0;
     masked_ = true;
     if (wider.empty()) return;

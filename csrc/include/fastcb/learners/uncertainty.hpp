@@ -45,9 +45,10 @@ class UncertaintyLearner : public ModelLearner {
     const float* variances = model_->variances(x);
     // An action that is still at its prior keeps its whole width, however little the noise.
     const float noise = std::max(noise_, kLeastNoise);
+    const float alpha = alpha_ * scale_.noise_share();
     for (int a = 0; a < n_actions(); ++a) {
       const float share = noise + (1 - noise) * std::min(variances[a], 1.0f);
-      widths_[a] = alpha_ * std::sqrt(share * variances[a]);
+      widths_[a] = alpha * std::sqrt(share * variances[a]);
     }
     return widths_.data();
   }
@@ -62,7 +63,8 @@ class UncertaintyLearner : public ModelLearner {
 
   void learn(const Row& x, const Feedback& feedback) final {
     if (follows_noise_) {
-      const double error = feedback.reward - model_->predict(x).rewards[feedback.action];
+      const float predicted = model_->predict(x).rewards[feedback.action];
+      const double error = (scale_.limited(feedback.reward) - predicted) / scale_.width();
       const double rounds = kFirstNoiseRounds + model_->half_life().remembered(rounds_);
       noise_ = std::min(noise_ + (4 * error * error - noise_) / rounds, 1.0);
     }
@@ -78,7 +80,7 @@ class UncertaintyLearner : public ModelLearner {
   float alpha_;
   // An update with action features has only the chosen row, on which the model cannot predict.
   bool follows_noise_;
-  double noise_ = 1;  // the mean squared error, as a share of a fair coin's
+  double noise_ = 1;  // the mean squared error, as a share of a fair coin's across the width
   Buffer<float> widths_;
 };
 

@@ -88,6 +88,16 @@ class DiagonalRegressors {
     state_.count = count;
   }
 
+  // Leaves every regressor untrained, with this score.
+  void restart(float first_score) {
+    state_.prior.score = first_score;
+    for (auto* each : {&state_.weights, &state_.centers, &state_.precisions, &state_.intercepts}) {
+      each->clear();
+    }
+    state_.tallies.clear();
+    resize(state_.count);
+  }
+
   // Fills `scores` for all the regressors, and `rewards` with what the link makes of them. Both are
   // padded.
   void score(const float* z, float* scores, float* rewards = nullptr) const {
@@ -234,6 +244,11 @@ class DiagonalModel final : public Model {
     scores_.resize(padded(n_actions));
     rewards_.resize(padded(n_actions));
     regressors_.resize(n_actions);
+    stamp_ = 0;
+  }
+
+  void on_restart(float first_score) override {
+    regressors_.restart(first_score);
     stamp_ = 0;
   }
 

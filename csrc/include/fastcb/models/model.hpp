@@ -63,6 +63,12 @@ class Model {
   // which calls came before.
   virtual void learn(const Row& x, int action, double reward, double weight = 1) = 0;
 
+  // Forgets every reward, and predicts `reward`, which is inside (0, 1), for an untrained action.
+  // This is not part of the saved state: to load, restart first.
+  void restart(double reward) {
+    on_restart(link_ == Link::kLogistic ? std::log(reward / (1 - reward)) : reward);
+  }
+
   // A new action starts as the first ones did. A model with weights for each action only grows.
   void resize(int n_actions) {
     if (n_actions == shape_.n_actions) return;
@@ -91,6 +97,9 @@ class Model {
   // Given the new number of actions, while `shape` holds the old. If it throws, the model must be
   // as it was.
   virtual void on_resize(int) { refuse("this model cannot change its number of actions"); }
+
+  // Given the score of an untrained action. A model that has no prior to move may ignore it.
+  virtual void on_restart(float) {}
 
  private:
   Shape shape_;

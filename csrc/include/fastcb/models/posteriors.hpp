@@ -15,6 +15,7 @@ class Posteriors {
   // `restart` comes next, with a prior of this capacity.
   Posteriors(Link link, std::size_t n_actions, std::size_t capacity)
       : link_(link),
+        first_score_(link == Link::kIdentity ? 0.5f : 0),
         capacity_(capacity),
         n_actions_(checked(n_actions)),
         work_(capacity),
@@ -35,6 +36,9 @@ class Posteriors {
     for (std::size_t a = 0; a < n_actions_; ++a) set_usual_variance(a, 0);
   }
 
+  // What an untrained action scores. `restart` comes next.
+  void set_first_score(float score) { first_score_ = score; }
+
   // Adds actions, up to `n_actions` in all. `prior` is that of the last restart.
   void resize(std::size_t n_actions, const Covariance& prior) {
     make_room(checked(n_actions));
@@ -45,9 +49,8 @@ class Posteriors {
   // `z` is padded with zeros.
   void score(const float* z) {
     FASTCB_KERNEL(all_products(rounded_means_.data(), n_actions_, z, length_, products_.data()));
-    const float centre = link_ == Link::kIdentity ? kMiddle : 0;
     for (std::size_t a = 0; a < whole_panels(n_actions_); ++a) {
-      scores_[a] = centre + tempers_[a] * products_[a];
+      scores_[a] = first_score_ + tempers_[a] * products_[a];
     }
   }
 
@@ -68,9 +71,10 @@ class Posteriors {
     const double variance = project(z, action), product = products_[action];
     weight = std::min(weight, kMaxWeight);
     take(action, link_ == Link::kIdentity
-                     ? gaussian_step(reward - kMiddle - product, variance, weight)
+                     ? gaussian_step(reward - first_score_ - product, variance, weight)
                      : logistic_steps(product, variance, reward, weight));
-    const double usual = usual_variances_[action] > 0 ? usual_variances_[action] : kFirstUsualVariance;
+    const double usual =
+        usual_variances_[action] > 0 ? usual_variances_[action] : kFirstUsualVariance;
     set_usual_variance(action, usual + kUsualVarianceRate * (variance - usual));
     return tempers_[action] * tempers_[action] * variance;
   }
@@ -89,7 +93,7 @@ class Posteriors {
   float write_weights(int action, float* weights) const {
     const float temper = tempers_[action];
     for (std::size_t j = 0; j < size_; ++j) weights[j] = temper * mean(action)[j];
-    return link_ == Link::kIdentity ? kMiddle : 0;
+    return first_score_;
   }
 
   // A linear map of z, under which inner products are the covariances of scores.
@@ -120,7 +124,6 @@ class Posteriors {
   }
 
  private:
-  static constexpr double kMiddle = 0.5;  // of the rewards, which the identity link starts from
   static constexpr double kFirstUsualVariance = 10;
   static constexpr double kUsualVarianceRate = 0.1;
   static constexpr double kMaxWeight = 1e12;
@@ -163,32 +166,34 @@ class Posteriors {
   // The mean of sigmoid(s) over a Gaussian s is close to sigmoid(temper * its mean) (MacKay, 1992).
   static double temper(double variance) { return 1 / std::sqrt(1 + M_PI / 8 * variance); }
 
-  static double sigmoid(float s) { return 1 / (1 + std::exp(-std::clamp(s, -30.0f, 30.0f))); }
+  double predicted(float s) const {
+    return 1 / (1 + std::exp(-std::clamp(first_score_ + s, -30.0f, 30.0f)));
+  }
 
   // Matches the moments of the tempered likelihood, with its curvature taken at the new mean.
   // `shrinkage * variance` is at most 2 / pi, so the precision is finite and not negative.
-  static Step logistic_step(double logit, double variance, double reward, double weight) {
+  Step logistic_step(double logit, double variance, double reward, double weight) const {
     const double t = temper(variance);
-    const double size = weight * t * (reward - sigmoid(t * logit));
-    const double p = sigmoid(t * (logit + variance * size));
+    const double size = weight * t * (reward - predicted(t * logit));
+    const double p = predicted(t * (logit + variance * size));
     const double shrinkage = t * t * p * (1 - p);
     return {size, weight * shrinkage / (1 - shrinkage * variance)};
   }
 
-  static Step logistic_steps(double logit, double variance, double reward, double weight) {
+  Step logistic_steps(double logit, double variance, double reward, double weight) const {
     return weight <= 1 ? logistic_step(logit, variance, reward, weight)
                        : repeated_steps(logit, variance, reward, weight);
   }
 
   // Repeats of one round change the belief only along z, so they are followed in scalars. A step
   // takes as many at once as move the tempered logit by a quarter, and so cannot pass the reward.
-  [[gnu::noinline]] static Step repeated_steps(double logit, double variance, double reward,
-                                               double weight) {
+  [[gnu::noinline]] Step repeated_steps(double logit, double variance, double reward,
+                                        double weight) const {
     Step total{0, 0};
     for (int i = 0; i < kMaxSteps && weight > 0; ++i) {
       const double left = 1 / (1 + total.precision * variance);  // of the variance
       const double now = logit + variance * total.size;
-      const double t = temper(left * variance), p = sigmoid(t * now);
+      const double t = temper(left * variance), p = predicted(t * now);
       const double pace = t * t * left * variance * std::max(std::fabs(reward - p), p * (1 - p));
       const double repeats = std::min(weight, std::max(1.0, 0.25 / pace));
       const Step step = logistic_step(now, left * variance, reward, repeats);
@@ -231,6 +236,7 @@ class Posteriors {
   }
 
   Link link_;
+  float first_score_;
   std::size_t capacity_, n_actions_;
   std::size_t size_ = 0, length_ = 0;  // of z, without and with its padding
   Covariance::Work work_;

@@ -99,6 +99,12 @@ class SecondOrderModel : public Model {
     stamp_ = 0;
   }
 
+  void on_restart(float first_score) final {
+    posteriors_.set_first_score(first_score);
+    posteriors_.restart(prior());
+    stamp_ = 0;
+  }
+
   std::uint64_t stamp_ = 0;
 };
 

@@ -24,6 +24,11 @@ class SharedDiagonal final : public SharedModel {
     regression_.learn(0, products, predicted, reward, weight);
   }
 
+  void on_restart(float first_score) override {
+    regression_.restart(first_score);
+    refresh();
+  }
+
   float write_weights(float* weights) override { return regression_.write_weights(0, weights); }
   void serialize_regression(Archive& archive) override { archive.part("regression", regression_); }
 

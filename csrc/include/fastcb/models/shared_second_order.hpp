@@ -23,11 +23,8 @@ class SharedSecondOrder final : public SharedModel {
     // a ridge score twice the noise's.
     const double usual =
         4.0 * shape.n_features * shape.n_action_features / (link == Link::kLogistic ? 20 : 2);
-    const double variance = 1 / in_range("penalty", penalty.value_or(usual), 1e-6, 1e12);
-    Covariance prior(size_);
-    for (std::size_t j = 0; j < size_; ++j) prior.append(variance);
-    posterior_.restart(prior);
-    refresh();
+    prior_variance_ = 1 / in_range("penalty", penalty.value_or(usual), 1e-6, 1e12);
+    start();
   }
 
   bool has_uncertainty() const override { return true; }
@@ -47,6 +44,18 @@ class SharedSecondOrder final : public SharedModel {
   }
 
  private:
+  void start() {
+    Covariance prior(size_);
+    for (std::size_t j = 0; j < size_; ++j) prior.append(prior_variance_);
+    posterior_.restart(prior);
+    refresh();
+  }
+
+  void on_restart(float first_score) override {
+    posterior_.set_first_score(first_score);
+    start();
+  }
+
   // Leaves in `gram_` the covariance of the slopes in this context.
   void fold_covariance(const Row& x) {
     const std::size_t length = padded(size_), stride = padded(width_);
@@ -76,6 +85,7 @@ class SharedSecondOrder final : public SharedModel {
   }
 
   Posteriors posterior_;
+  double prior_variance_;
   Buffer<float> variances_, unit_, whitened_;
   Buffer<double> gram_;
 };

@@ -55,7 +55,7 @@ class WideModel final : public Model {
     if (stamp_ != x.stamp()) {
       const std::vector<Term>& terms = scaler_.transform(x);
       FASTCB_KERNEL(wide_scores(table(), terms.data(), terms.size(), shape().n_actions,
-                                logistic() ? 0 : 0.5f, link(), scores_.data(), rewards_.data()));
+                                first_score_, link(), scores_.data(), rewards_.data()));
       stamp_ = x.stamp();
     }
     return {scores_.data(), rewards_.data()};
@@ -210,6 +210,13 @@ class WideModel final : public Model {
     stride_ = stride;
   }
 
+  void on_restart(float first_score) override {
+    first_score_ = first_score;
+    std::fill(cells_[0], cells_[cells_.rows()], 0.0f);
+    log_variance_ = squared_gradients_ = 0;
+    set_prior();
+  }
+
   SparseScaler scaler_;
   History<float> cells_{1};
   std::size_t stride_ = 0;
@@ -217,6 +224,7 @@ class WideModel final : public Model {
   double log_variance_ = 0;  // of the prior, against its first
   double squared_gradients_ = 0;
   float least_prior_ = 0;
+  float first_score_ = logistic() ? 0 : 0.5f;
   Buffer<float> scores_, rewards_;
   std::uint64_t stamp_ = 0;
 };

@@ -1,0 +1,167 @@
+"""Learners over a model, when the rewards fill a small part of their range."""
+
+import pickle
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.special import expit
+
+import fastcb
+from fastcb.models import Kernel, Linear, Logistic, Ridge
+
+ROUNDS, WIDE = 6000, 4096
+LATENCIES = (-30_000, 0)
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(size=(ROUNDS, 5))
+SIGNAL = X @ RANDOM.normal(size=(5, 4))
+USUAL = np.clip(-200 + 15 * SIGNAL + 10 * RANDOM.normal(size=SIGNAL.shape), -400, 0)
+CHANCE = RANDOM.random(SIGNAL.shape)
+
+LEARNERS = {
+    "FastCB": partial(fastcb.FastCB, 4, 5),
+    "reward form": partial(fastcb.FastCB, 4, 5, form="reward"),
+    "linear": partial(fastcb.FastCB, 4, 5, model=Linear()),
+    "full": partial(fastcb.FastCB, 4, 5, model=Logistic(covariance="full")),
+    "kernel": partial(fastcb.FastCB, 4, 5, model=Kernel(n_landmarks=8)),
+    "forgetting": partial(fastcb.FastCB, 4, 5, model=Logistic(half_life=2000)),
+    "wide": partial(fastcb.FastCB, 4, WIDE),
+    "SquareCB": partial(fastcb.SquareCB, 4, 5),
+    "EpsilonGreedy": partial(fastcb.EpsilonGreedy, 4, 5),
+    "OnlineCover": partial(fastcb.OnlineCover, 4, 5),
+    "LinUCB": partial(fastcb.LinUCB, 4, 5),
+    "LinTS": partial(fastcb.LinTS, 4, 5),
+}
+every_learner = pytest.mark.parametrize("make", LEARNERS.values(), ids=LEARNERS)
+
+
+def contexts(learner):
+    rows = sparse.csr_array(X)
+    rows.resize(ROUNDS, learner.n_features)
+    return rows
+
+
+def late_regret(learner, rewards, means=SIGNAL, **keywords):
+    """In the second half, as a share of uniform play's."""
+    actions = fastcb.simulate(learner, contexts(learner), rewards, **keywords).actions
+    gaps = means.max(axis=1, keepdims=True) - means
+    return gaps[np.arange(ROUNDS), actions][ROUNDS // 2 :].mean() / gaps.mean()
+
+
+def teach(learner, actions, rewards):
+    learner.update_batch(np.ones((len(rewards), 1)), actions, rewards, np.ones(len(rewards)))
+    return learner
+
+
+@every_learner
+@pytest.mark.parametrize("bounds", [LATENCIES, (-400, 30_000), (-1e6, 1e6), (-1e4, 3e4)])
+def test_it_learns_wherever_the_rewards_lie(make, bounds):
+    learner = make(reward_range=bounds, seed=0)
+    assert late_regret(learner, USUAL) < 0.08
+    errors = learner.scores(contexts(learner)) - (15 * SIGNAL - 200)
+    assert np.median(np.abs(errors)) < 12  # the means vary by about 30
+
+
+@every_learner
+@pytest.mark.parametrize(("bounds", "far"), [(LATENCIES, -30_000), ((-400, 30_000), 30_000)])
+def test_a_few_far_rewards_do_little_harm(make, bounds, far):
+    rewards = np.where(CHANCE < 0.001, far, USUAL)
+    rewards[[0, 40]] = far
+    assert late_regret(make(reward_range=bounds, seed=0), rewards) < 0.1
+
+
+@pytest.mark.parametrize("model", [Logistic(), Logistic(covariance="full"), Ridge()])
+def test_shared_models_learn_too(model):
+    learner = fastcb.FastCB(4, 5, n_action_features=4, model=model, reward_range=LATENCIES, seed=0)
+    assert late_regret(learner, USUAL, action_features=[np.eye(4)]) < 0.08
+
+
+def test_an_outage_at_the_start_is_outlived():
+    rewards = np.where(np.arange(ROUNDS)[:, None] < 100, -30_000, USUAL)
+    assert late_regret(fastcb.FastCB(4, 5, reward_range=LATENCIES, seed=0), rewards) < 0.08
+
+
+@pytest.mark.parametrize("bounds", [(0, 1000), (-1000, 1000)])
+def test_clicks_in_a_loose_range_are_learned_as_in_their_own(bounds):
+    means = expit(SIGNAL - 2)
+    assert (
+        late_regret(fastcb.FastCB(4, 5, reward_range=bounds, seed=0), means > CHANCE, means) < 0.15
+    )
+
+
+@pytest.mark.parametrize("rule", [fastcb.FastCB, fastcb.OnlineCover, fastcb.LinUCB])
+def test_rewards_without_noise(rule):
+    rewards = np.tile([-200.0, -190, -180, -220], (ROUNDS, 1))
+    assert late_regret(rule(4, 5, reward_range=LATENCIES, seed=0), rewards, rewards) < 0.05
+
+
+@pytest.mark.parametrize("model", [Logistic(), Linear(), Ridge()])
+def test_far_rewards_that_recur_count_in_full(model):
+    random, actions = np.random.default_rng(0), np.arange(400_000) % 2
+    rewards = np.where(actions, -200, -100) + random.normal(0, 10, len(actions))
+    rewards[200::200] = -30_000  # the faster action times out once in 100
+    learner = teach(fastcb.FastCB(2, 1, model=model, reward_range=LATENCIES), actions, rewards)
+    np.testing.assert_allclose(learner.scores([1]), [-399, -200], rtol=0.03)
+
+
+def test_a_half_life_does_not_erase_rare_sales():
+    sales = np.arange(200_000) % 1000 == 0
+    learner = fastcb.FastCB(1, 1, model=Linear(half_life=1000), reward_range=(0, 1000))
+    teach(learner, np.zeros(len(sales), int), 20.0 * sales)
+    faded = 0.5 ** (np.arange(len(sales))[::-1] / 1000)
+    assert learner.scores([1])[0] == pytest.approx(np.average(20 * sales, weights=faded), rel=0.05)
+
+
+@pytest.mark.parametrize("rule", [fastcb.SquareCB, fastcb.FastCB])
+def test_gaps_are_measured_against_the_width_of_the_rewards(rule):
+    actions = np.arange(1000) % 2
+    learner = teach(rule(2, 1, gamma=2, reward_range=(0, 1000)), actions, 50 + 2.0 * actions)
+    gap, width = np.ptp(learner.scores([1])), 8  # deviations, of 1 each
+    expected = 1 / (2 + 2 * np.sqrt(1001) * gap / width)
+    assert learner.probabilities([1])[0] == pytest.approx(expected, rel=0.01)
+
+
+def test_settled_play_does_not_starve_the_other_actions():
+    learner = fastcb.SquareCB(2, 1, reward_range=(0, 1000))
+    teach(learner, np.arange(100) % 2, 50 + 2.0 * (np.arange(100) % 2))
+    before = learner.probabilities([1])[0]
+    teach(learner, np.ones(9900, int), np.full(9900, 52.0))
+    assert learner.probabilities([1])[0] > before / 12  # gamma has grown 10 times
+
+
+def test_rewards_of_zero_and_one_leave_the_start_in_the_middle():
+    learner = teach(fastcb.FastCB(2, 1), np.zeros(ROUNDS, int), CHANCE[:, 0] < 0.001)
+    assert learner.scores([1])[1] == 0.5
+
+
+def test_a_new_action_starts_at_the_level_of_the_rewards():
+    learner = fastcb.FastCB(4, 5, reward_range=LATENCIES, seed=0)
+    fastcb.simulate(learner, X, USUAL)
+    action = learner.add_action()
+    assert learner.scores(X[0])[action] == pytest.approx(-200, abs=30)
+
+
+@every_learner
+@pytest.mark.parametrize("saved_at", [7, 16, 300])
+def test_a_copy_goes_on_as_the_original(make, saved_at):
+    learner, rewards = make(reward_range=LATENCIES, seed=0), np.where(CHANCE < 0.01, -3e4, USUAL)
+    rows = contexts(learner)
+    fastcb.simulate(learner, rows[:saved_at], rewards[:saved_at])
+    first, second = (
+        fastcb.simulate(each, rows[:500], rewards[:500]).probs
+        for each in (pickle.loads(pickle.dumps(learner)), learner)
+    )
+    np.testing.assert_array_equal(first, second)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("stage", 3), ("inside", 16), ("count", -1), ("level", 0), ("weight", 0), ("widest", -1)],
+)
+def test_a_damaged_scale_is_refused(name, value):
+    restore, (state,) = fastcb.FastCB(2, 2).__reduce__()
+    key = f"reward_scale.{name}"
+    arrays = {**state["arrays"], key: np.full_like(state["arrays"][key], value)}
+    with pytest.raises(ValueError, match=f"damaged.*{name}"):
+        restore({**state, "arrays": arrays})
