@@ -105,7 +105,8 @@ def odd_matrix(source, shape):
     matrix.indptr = np.cumsum([0, *counts], dtype=pick(source, [np.int32, np.int64]))
     positions = [pick(source, [0, 1 % length, length - 1]) for _ in range(sum(counts))]
     matrix.indices = np.array(positions, matrix.indptr.dtype)
-    matrix.data = odd_numbers(source, pick(source, ["f8", "f4", "i8", "u1"]), sum(counts))
+    # No wider integers: where their duplicates overflow, the dense form wraps round and fastcb does not.
+    matrix.data = odd_numbers(source, pick(source, ["f8", "f4", "i2", "u1"]), sum(counts))
     if part := pick(source, [None, None, "indptr", "indices", "data"]):
         setattr(matrix, part, spoil_array(source, getattr(matrix, part)))
     return matrix
@@ -133,6 +134,7 @@ def main():
     target = {"load": load, "sparse": sparse}[sys.argv.pop(1)]
     os.fsync = lambda _: None  # syncing each input to disk would take most of the time
     options = ["-max_len=64", "-len_control=0", "-timeout=60", "-verbosity=0", "-print_funcs=0"]
+    options += ["-use_cmp=0", "-use_memmem=0"]  # what Python compares would upset the seed
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "learner.fastcb")
         atheris.Setup(
