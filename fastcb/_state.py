@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
+
 from fastcb._arguments import Configured
 
 if TYPE_CHECKING:
@@ -26,6 +28,13 @@ def _rebuild(value: Any) -> Any:
     if isinstance(cls, str):
         cls = Configured._by_saved_name[cls]
     return cls(**{name: _rebuild(argument) for name, argument in value["arguments"].items()})
+
+
+def _aligned(array: Any) -> Any:
+    """Pickle's out-of-band buffers, as Dask sends them, can lie at any address."""
+    # numpy's own flag calls every empty array aligned.
+    crooked = isinstance(array, np.ndarray) and array.ctypes.data % array.dtype.alignment
+    return array.copy() if crooked else array
 
 
 def check_format(version: int) -> None:
@@ -53,7 +62,7 @@ def restore(state: dict[str, Any]) -> "Trainable":
     """Build the learner that `capture` saw. Pickles name this function, so it must stay here."""
     check_format(state["format"])
     learner = cast("Trainable", _rebuild(state["learner"]))
-    learner._native.load_state(state["arrays"])
+    learner._native.load_state({name: _aligned(a) for name, a in state["arrays"].items()})
     both = state["feature_names"], state["action_feature_names"]
     learner._adopt_names(*(None if names is None else tuple(map(str, names)) for names in both))
     return learner

@@ -51,6 +51,13 @@ def test_a_loaded_learner_goes_on_exactly_as_the_original(make, rounds, path):
     assert play(twin, *matching(200)) == play(original, *matching(200))
 
 
+def test_a_pickles_buffers_may_arrive_at_any_address():
+    learner, buffers = trained(fastcb.FastCB(3, 3), 20), []
+    pickled = pickle.dumps(learner, protocol=5, buffer_callback=buffers.append)
+    shifted = [memoryview(bytearray(1) + buffer.raw())[1:] for buffer in buffers]
+    assert snapshot(pickle.loads(pickled, buffers=shifted)) == snapshot(learner)
+
+
 def test_column_names_are_saved(path):
     learner = fastcb.FastCB(3, 3)
     learner.choose_batch(pd.DataFrame(CONTEXTS, columns=["größe", '"', "offset"]))
