@@ -105,7 +105,7 @@ def odd_matrix(source, shape):
     matrix.indptr = np.cumsum([0, *counts], dtype=pick(source, [np.int32, np.int64]))
     positions = [pick(source, [0, 1 % length, length - 1]) for _ in range(sum(counts))]
     matrix.indices = np.array(positions, matrix.indptr.dtype)
-    # No wider integers: where their duplicates overflow, the dense form wraps round and fastcb does not.
+    # Where wider integers overflow as duplicates, the dense form wraps round and fastcb does not.
     matrix.data = odd_numbers(source, pick(source, ["f8", "f4", "i2", "u1"]), sum(counts))
     if part := pick(source, [None, None, "indptr", "indices", "data"]):
         setattr(matrix, part, spoil_array(source, getattr(matrix, part)))
