@@ -5,7 +5,9 @@
 // there are few of those, and an age or a price says little until it is centred.
 //
 // As in the Standardizer, a column's two extremes stay out of its moments, no other value counts
-// as more than kReach deviations, and a common column that runs ahead of its own mean becomes 0.
+// as more than a few deviations, and a common column that runs ahead of its own mean becomes 0.
+// Spoiled moments restart: a common column's from its RecentValues, and a rare column's once its
+// values have long been too small to show.
 #pragma once
 
 #include <algorithm>
@@ -17,6 +19,7 @@
 #include "fastcb/core/column_slots.hpp"
 #include "fastcb/core/context.hpp"
 #include "fastcb/core/half_life.hpp"
+#include "fastcb/core/recent_values.hpp"
 
 namespace fastcb {
 
@@ -87,6 +90,7 @@ class SparseScaler {
     mean_terms_ += (terms_.size() - mean_terms_) / rows_;
     const std::size_t common_terms = commons_.size();
     terms_[0].kept = kept_per_row_;
+    if (sampled_.wants(clock_)) sample_commons();
     for (std::size_t i = 1; i <= common_terms; ++i) learn_common(terms_[i]);
     learn_rare(terms_.data() + common_terms + 1, terms_.data() + terms_.size());
     return terms_;
@@ -109,6 +113,10 @@ class SparseScaler {
     serialize_field(archive, "variance", &Statistics::variance);
     serialize_field(archive, "seen_at", &Statistics::seen_at);
     archive.vector("commons", commons_);
+    archive.part("sampled", sampled_);
+    archive.require(commons_.size() < slots(), "commons", "has the wrong size");
+    recent_.resize(commons_.size());
+    RecentValues::serialize_all(archive, recent_);
     stamp_ = 0;
     if (!archive.loading()) return;
     for (const Statistics& seen : statistics_) {
@@ -129,7 +137,9 @@ class SparseScaler {
   static constexpr std::int32_t kRare = -1;
   static constexpr double kRareClip = 3, kCommonClip = 5;
   static constexpr double kBounds[] = {kRareClip, 1};  // for a seen column, and an unseen one
-  static constexpr double kReach = 10;
+  static constexpr double kRareReach = 10;
+  // A rare column restarts after this many values in a row, each of which reads below kFaint.
+  static constexpr double kFaint = 0.01, kFaintRun = 8;
   static constexpr double kTrendingLead = 1.1;
   static constexpr double kLeastVariance = 1e-200;
   // The gap between these shares keeps a column from changing sides again and again.
@@ -145,7 +155,8 @@ class SparseScaler {
     double scale = 0;
     double count = 0;            // of non-zeros, as of `seen_at`
     std::int32_t place = kRare;  // in `commons_`
-    float lead = 0;              // the mean of the standardised values, as they came
+    // If common, the mean of the standardised values as they came. If rare, the run of faint ones.
+    float lead = 0;
     double low = 0, high = 0;
     double mean = 0, variance = 0;
     double seen_at = 0;  // kept only in order to forget
@@ -163,7 +174,7 @@ class SparseScaler {
     }
 
     // `values` counts this one, and the two that are held back as extremes.
-    void add(double value, double values) {
+    void add(double value, double values, double deviations) {
       const double admitted = std::min(std::max(value, low), high);
       low = std::min(low, value);
       high = std::max(high, value);
@@ -171,7 +182,7 @@ class SparseScaler {
         mean = admitted;
         variance = 0;
       } else {
-        const double reach = kReach * kReach * (variance > 0 ? variance : mean * mean);
+        const double reach = deviations * deviations * (variance > 0 ? variance : mean * mean);
         double deviation = admitted - mean;
         if (deviation * deviation > reach) deviation = std::copysign(std::sqrt(reach), deviation);
         const double rate = 1 / (values - 2);
@@ -180,6 +191,14 @@ class SparseScaler {
         if (variance < kLeastVariance) variance = 0;
       }
       rescale();
+    }
+
+    void restart_if_faint(double value) {
+      lead = std::fabs(value) * scale < kFaint ? lead + 1 : 0;
+      if (lead < kFaintRun) return;
+      lead = 0;
+      mean = value;
+      variance = value * value;
     }
   };
 
@@ -213,6 +232,7 @@ class SparseScaler {
     slots_.reserve(slots() + more);
     grow(statistics_);
     grow(commons_);
+    grow(recent_);
     listed_.resize(std::max(listed_.size(), more));
   }
 
@@ -245,7 +265,9 @@ class SparseScaler {
     }
     for (std::size_t i = 0; i < count; ++i) {
       Statistics& seen = statistics_[listed[i]->slot];
-      seen.add(listed[i]->value, std::min(seen.count, kWellKnown + seen.count / kSampled));
+      const double value = listed[i]->value;
+      seen.restart_if_faint(value);
+      seen.add(value, std::min(seen.count, kWellKnown + seen.count / kSampled), kRareReach);
       if (seen.count > common_above) make_common(listed[i]->slot);
     }
   }
@@ -258,13 +280,28 @@ class SparseScaler {
     seen.seen_at = clock_;
   }
 
+  [[gnu::noinline]] void sample_commons() {
+    const int sample = sampled_.take(clock_, rows_);
+    for (std::size_t place = 0; place < commons_.size(); ++place) {
+      recent_[place][sample] = terms_[1 + place].value;
+      Statistics& seen = statistics_[commons_[place]];
+      if (!sampled_.review_is_due() || std::fabs(seen.lead) > kTrendingLead) continue;
+      if (const auto bulk = recent_[place].review({seen.mean, seen.variance})) {
+        seen.mean = bulk->mean;
+        seen.variance = bulk->variance;
+        seen.rescale();
+      }
+    }
+  }
+
   void learn_common(Term& term) {
     Statistics& seen = statistics_[term.slot];
     term.kept = kept_per_row_;
     seen.count = seen.count * kept_per_row_ + (term.value != 0);
     seen.seen_at = clock_;
-    seen.lead += (seen.standardized(term.value) - seen.lead) / rows_;
-    seen.add(term.value, rows_);
+    // Were a jump in level to count in full, it would pass for a trend.
+    seen.lead += (clipped(seen.standardized(term.value), 2) - seen.lead) / rows_;
+    seen.add(term.value, rows_, recent_[seen.place].reach());
     if (seen.count < kRareShare * rows_) make_rare(term.slot);
   }
 
@@ -280,6 +317,7 @@ class SparseScaler {
     seen.lead = 0;
     seen.rescale();
     commons_.push_back(slot);
+    recent_.emplace_back(seen.mean);
   }
 
   [[gnu::noinline]] void make_rare(std::int32_t slot) {
@@ -287,10 +325,13 @@ class SparseScaler {
     commons_[seen.place] = commons_.back();
     statistics_[commons_.back()].place = seen.place;
     commons_.pop_back();
+    recent_[seen.place] = recent_.back();
+    recent_.pop_back();
     const double squares = (seen.variance + seen.mean * seen.mean) / kRareShare;
     seen.mean /= kRareShare;
     seen.variance = std::max(squares - seen.mean * seen.mean, 0.0);
     seen.place = kRare;
+    seen.lead = 0;
     seen.rescale();
   }
 
@@ -302,7 +343,9 @@ class SparseScaler {
   ColumnSlots slots_;
   Buffer<Statistics> statistics_;
   std::vector<std::int32_t> commons_;
-  std::vector<std::int32_t> found_;  // the slot of each of the last row's non-zeros
+  RecentRows sampled_;
+  std::vector<RecentValues> recent_;  // of each common column
+  std::vector<std::int32_t> found_;   // the slot of each of the last row's non-zeros
   std::vector<Term> terms_;
   std::vector<Term*> listed_;  // scratch
   std::uint64_t stamp_ = 0;

@@ -1,7 +1,8 @@
 // Turns raw features into ones of mean 0 and variance 1, from the rows learned so far.
 //
 // No outlier can flatten a column: its smallest and largest values stay out of the moments, and
-// any other counts as at most kReach deviations from the mean.
+// any other counts as at most a few deviations from the mean. Moments that are spoiled all the same
+// restart from the column's RecentValues.
 //
 // A column that keeps running ahead of its own mean, as a timestamp does, becomes 0. It would
 // otherwise always read about 1.7, pose as the intercept, and spoil predictions for earlier rows.
@@ -17,6 +18,7 @@
 #include "fastcb/core/archive.hpp"
 #include "fastcb/core/context.hpp"
 #include "fastcb/core/half_life.hpp"
+#include "fastcb/core/recent_values.hpp"
 
 namespace fastcb {
 
@@ -37,12 +39,15 @@ namespace fastcb {
 
 class Standardizer {
  public:
-  explicit Standardizer(int n_features, HalfLife half_life = {})
+  explicit Standardizer(int n_features, HalfLife half_life = {},
+                        double tolerance = RecentValues::kTolerance)
       : size_(n_features),
+        tolerance_(tolerance),
         memory_(std::max(half_life.remembered(HUGE_VAL), kLeastMemory)),
         blocks_(padded(size_) / kPadding),
         spreads_(size_),
         leads_(size_),
+        recent_(size_),
         z_(padded(size_)) {}
 
   // The standardised row, padded with zeros. Valid until the next call.
@@ -59,6 +64,7 @@ class Standardizer {
 
   [[gnu::always_inline]] void learn(const Row& x) {
     if (!passes_over(offered_++)) count(x.values());
+    if (sampled_.wants(offered_)) sample(x.values());
   }
 
   double clip() const { return clip_; }
@@ -73,6 +79,8 @@ class Standardizer {
     archive.array("spreads", spreads_.data(), size_);
     archive.array("leads", leads_.data(), size_);
     archive.value("clip", clip_);
+    archive.part("sampled", sampled_);
+    RecentValues::serialize_all(archive, recent_);
     using Field = double (ColumnBlock::*)[kPadding];
     const std::pair<const char*, Field> fields[] = {
         {"mean", &ColumnBlock::mean},      {"scale", &ColumnBlock::scale},
@@ -89,7 +97,6 @@ class Standardizer {
 
  private:
   static constexpr double kClip = 5;
-  static constexpr double kReach = 10;
   // The mean lead of a steady trend is sqrt(3), and that of one jump in level stays below 1.
   static constexpr double kTrendingLead = 1.1;
   static constexpr double kHuge = 1e100;
@@ -124,6 +131,32 @@ class Standardizer {
     }
   }
 
+  [[gnu::noinline]] void sample(const double* x) {
+    const int place = sampled_.take(offered_, memory_);
+    for (int j = 0; j < size_; ++j) recent_[j][place] = x[j];
+    if (!sampled_.review_is_due()) return;
+    for (int j = 0; j < size_; ++j) {
+      if (scale(j) > 0) review(j);
+    }
+  }
+
+  void review(int j) {
+    ColumnBlock& block = blocks_[j / kPadding];
+    const int i = j % kPadding;
+    const double counted = std::clamp(refreshed_at_ - 2.0, 1.0, memory_);
+    const double reach = recent_[j].reach();
+    const auto bulk = recent_[j].review({block.mean[i], spreads_[j] / counted}, tolerance_);
+    block.reach[i] *= recent_[j].reach() / reach;
+    if (!bulk) return;
+    const double deviation = std::max(std::sqrt(bulk->variance), 1 / kHuge);
+    spreads_[j] = counted * bulk->variance;
+    block.mean[i] = bulk->mean;
+    block.scale[i] = 1 / deviation;
+    block.reach[i] = recent_[j].reach() * deviation;
+    block.sum[i] = block.squares[i] = 0;
+    stamp_ = 0;
+  }
+
   [[gnu::noinline]] void refresh() {
     const double fresh = rows_ - refreshed_at_, earlier = std::min(refreshed_at_ - 2.0, memory_);
     const double counted = std::clamp(rows_ - 2.0, 1.0, memory_);
@@ -136,9 +169,10 @@ class Standardizer {
       const bool silent = sum * sum >= (1 - 1e-9) * fresh * squares &&
                           std::fabs(sum) < 0.99 * fresh * block.reach[i];
       if (silent && kept < 1) continue;
+      const double reach = recent_[j].reach();
       if (block.reach[i] > 0) {
         leads_[j] =
-            kept * leads_[j] + std::clamp(kReach * sum / block.reach[i], -2 * fresh, 2 * fresh);
+            kept * leads_[j] + std::clamp(reach * sum / block.reach[i], -2 * fresh, 2 * fresh);
       }
       const double shift = sum / counted;
       block.mean[i] += shift;
@@ -149,7 +183,7 @@ class Standardizer {
                                       : (block.high[i] - block.low[i]) / std::sqrt(rows_ + 2.0);
       const bool trending = std::fabs(leads_[j]) > kTrendingLead * std::min<double>(rows_, memory_);
       block.scale[i] = trending ? 0 : 1 / std::max(deviation, 1 / kHuge);
-      block.reach[i] = varies ? kReach * deviation : kHuge;
+      block.reach[i] = varies ? reach * deviation : kHuge;
     }
     // Among n + 1 values, none lies more than sqrt(n) deviations from their mean.
     clip_ = std::min(kClip, std::sqrt(static_cast<double>(rows_)));
@@ -158,6 +192,7 @@ class Standardizer {
   }
 
   int size_;
+  double tolerance_;
   double memory_;  // the most rows that the moments stand for
   std::int64_t offered_ = 0;
   std::int64_t rows_ = 0;  // those that were counted
@@ -166,6 +201,8 @@ class Standardizer {
   Buffer<ColumnBlock> blocks_;
   std::vector<double> spreads_;  // each column's squared deviations, added up
   std::vector<double> leads_;    // each column's standardised values, as they came, added up
+  RecentRows sampled_;
+  std::vector<RecentValues> recent_;
   Buffer<float> z_;
   std::uint64_t stamp_ = 0;
 };

@@ -68,7 +68,7 @@ class SharedModel : public Model {
         action_constant_(std::sqrt(shape.n_action_features)),
         weights_(padded(size_) + kPadding),
         contexts_(shape.n_features, half_life),
-        actions_(shape.n_action_features, half_life),
+        actions_(shape.n_action_features, half_life, kNarrowing),
         candidate_(shape.n_action_features),
         z_(padded(height_)),
         u_(padded(width_)),
@@ -117,6 +117,9 @@ class SharedModel : public Model {
   std::size_t height_, width_, size_;  // of the table of products
 
  private:
+  // Choosing is not taken to narrow a column by more than this.
+  static constexpr double kNarrowing = 30;
+
   static Shape within(Shape shape, std::int64_t most_weights, const char* cure) {
     const std::int64_t count = (shape.n_features + 1LL) * (shape.n_action_features + 1);
     if (!shape.n_action_features) refuse("a shared model needs a shape with action features");
@@ -135,12 +138,13 @@ class SharedModel : public Model {
 
   // Choosing narrows the spread of the chosen rows. Were a scale to follow, it would magnify what
   // is held against a neglected action, and bury it. So a scale keeps the least value that it has
-  // had, within a factor that lets it recover from outliers.
+  // had, within a factor that lets it recover from outliers, until the moments restart.
   void follow_scales() {
     constexpr double kLeastShare = 0.25;
     for (std::size_t j = 0; j + 1 < width_; ++j) {
       const double scale = actions_.scale(j);
-      scales_[j] = scales_[j] > 0 ? std::clamp(scales_[j], kLeastShare * scale, scale) : scale;
+      const bool restarted = scale >= kNarrowing * scales_[j];
+      scales_[j] = restarted ? scale : std::clamp(scales_[j], kLeastShare * scale, scale);
     }
   }
 

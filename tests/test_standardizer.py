@@ -1,0 +1,125 @@
+"""Every learner recovers from spoiled moments, and sound columns keep theirs."""
+
+import copy
+from functools import partial
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from scipy.special import expit
+from tasks import pairs
+
+import fastcb
+from fastcb.models import Linear, Logistic
+
+ROWS, K, D, WIDE = 20_000, 4, 5, 4096
+RANDOM = np.random.default_rng(0)
+Z = RANDOM.normal(size=(ROWS, D))
+MEANS = expit(Z @ RANDOM.normal(size=(D, K)))
+REWARDS = RANDOM.random(MEANS.shape) < MEANS
+CODED = RANDOM.random(Z.shape) < 0.02
+ROW = np.arange(ROWS)[:, None]
+
+LEARNERS = {
+    "FastCB": fastcb.FastCB,
+    "full": partial(fastcb.FastCB, model=Logistic(covariance="full")),
+    "LinUCB": fastcb.LinUCB,
+    "OnlineCover": fastcb.OnlineCover,
+    "ILTCB": fastcb.ILTCB,
+    "wide": fastcb.FastCB,
+}
+
+
+def bad_start(X):
+    return np.where(ROW < 3, 1e9 * (ROW + 1), X)
+
+
+SPOILED = {
+    "three outliers first": bad_start(Z),
+    "zeros first": np.where(ROW < 50, 0, Z + 1000),
+    "smaller units": np.where(ROW < 5000, 100 * Z, Z),
+    "larger units after a bad start": bad_start(np.where(ROW < 3000, Z, 100 * Z)),
+    "jump in level": np.where(ROW < 3000, Z, Z + 1000),
+    "sentinels": np.where(CODED, -999, Z),
+}
+
+
+def widen(X):
+    X = sp.csr_array(X)
+    X.resize(X.shape[0], WIDE)
+    return X
+
+
+def late_regret(run, means, rows=True):
+    """In the second half, as a share of a uniform player's."""
+    late = (np.arange(ROWS) >= ROWS // 2) & rows
+    best = means.max(axis=1)
+    played = means[np.arange(ROWS), run.actions]
+    return (best - played)[late].mean() / (best - means.mean(axis=1))[late].mean()
+
+
+def moments(X, model=None):
+    learner = fastcb.FastCB(1, X.shape[1], model=model or Logistic())
+    fastcb.simulate(learner, X, np.zeros((len(X), 1)))
+    state = learner._native.save_state()
+    return state["model.standardizer.mean"], 1 / state["model.standardizer.scale"]
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("fault", SPOILED)
+def test_a_learner_recovers_from_spoiled_columns(name, fault):
+    X = widen(SPOILED[fault]) if name == "wide" else SPOILED[fault]
+    run = fastcb.simulate(LEARNERS[name](K, X.shape[1], seed=0), X, REWARDS)
+    assert late_regret(run, MEANS, ~CODED.any(axis=1)) < (0.3 if fault == "sentinels" else 0.2)
+
+
+@pytest.mark.parametrize("model", [Logistic(), Logistic(half_life=2000)], ids=["all", "recent"])
+@pytest.mark.parametrize("fault", ["three outliers first", "smaller units", "sentinels"])
+def test_the_moments_return_to_those_of_the_bulk(fault, model):
+    mean, deviation = moments(SPOILED[fault], model)
+    np.testing.assert_allclose(mean, 0, atol=0.5)
+    np.testing.assert_allclose(np.log2(deviation), 0, atol=1)
+
+
+def test_flags_counts_and_sparse_columns_keep_their_plain_moments():
+    random = np.random.default_rng(0)
+    shape = 8000, 20
+    flags = random.random(shape) < np.geomspace(0.02, 0.5, 20)
+    amounts = (random.random(shape) < np.linspace(0.1, 0.5, 20)) * random.exponential(size=shape)
+    X = np.c_[flags, amounts, random.geometric(0.2, shape)]
+    mean, deviation = moments(X)
+    np.testing.assert_allclose((mean - X.mean(axis=0)) / X.std(axis=0), 0, atol=0.05)
+    np.testing.assert_allclose(deviation, X.std(axis=0), rtol=0.35)
+
+
+@pytest.mark.parametrize("container", [np.asarray, widen])
+def test_one_hot_columns_recover_from_a_bad_start(container):
+    random = np.random.default_rng(0)
+    levels = random.integers(20, size=ROWS)
+    means = random.random((20, K))[levels]
+    X = container(bad_start(np.eye(20)[levels]))
+    learner = fastcb.SquareCB(K, X.shape[1], model=Linear(), seed=0)
+    run = fastcb.simulate(learner, X, random.random(means.shape) < means)
+    assert late_regret(run, means) < 0.2
+
+
+def test_action_features_recover_from_a_bad_start():
+    random = np.random.default_rng(0)
+    features = random.normal(size=(ROWS, K, 3))
+    means = expit(features @ [2, -1, 1])
+    features[:3] = 1e9 * random.normal(size=(3, 1, 3))
+    features[3:6] = 1e9 * random.normal(size=(3, 1, 3))
+    learner = fastcb.FastCB(K, D, n_action_features=3, seed=0)
+    rewards = random.random(means.shape) < means
+    assert late_regret(fastcb.simulate(learner, Z, rewards, action_features=features), means) < 0.1
+
+
+@pytest.mark.parametrize("container", [np.asarray, widen])
+@pytest.mark.parametrize("split", [20, 40, 700])
+def test_a_copy_restarts_as_the_original_does(container, split):
+    X = container(bad_start(SPOILED["sentinels"])[:3000])
+    learner = fastcb.FastCB(K, X.shape[1], seed=0)
+    fastcb.simulate(learner, X[:split], REWARDS[:split])
+    twins = copy.deepcopy(learner), learner
+    first, second = (fastcb.simulate(each, X[split:], REWARDS[split:3000]) for each in twins)
+    assert pairs(first) == pairs(second)
