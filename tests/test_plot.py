@@ -47,7 +47,7 @@ def test_bad_arguments_are_named():
 
 def test_says_how_to_get_matplotlib(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.axes", None)
-    with pytest.raises(ImportError, match=r"fastcb\[plot\]"):
+    with pytest.raises(ImportError, match="pip install matplotlib"):
         fastcb.plot.regret(comparison(["a"]))
 
 

@@ -12,7 +12,7 @@ def given_or_new(ax: "Axes | None") -> "Axes":
     try:
         from matplotlib.axes import Axes
     except ImportError as error:
-        raise ImportError("fastcb.plot needs matplotlib; pip install 'fastcb[plot]'") from error
+        raise ImportError("fastcb.plot needs matplotlib; pip install matplotlib") from error
     if ax is None:
         from matplotlib import pyplot
 
