@@ -17,6 +17,7 @@ RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(ROUNDS, 5))
 SIGNAL = X @ RANDOM.normal(size=(5, 4))
 USUAL = np.clip(-200 + 15 * SIGNAL + 10 * RANDOM.normal(size=SIGNAL.shape), -400, 0)
+TIME = np.arange(ROUNDS)[:, None]
 CHANCE = RANDOM.random(SIGNAL.shape)
 
 LEARNERS = {
@@ -77,9 +78,26 @@ def test_shared_models_learn_too(model):
     assert late_regret(learner, USUAL, action_features=[np.eye(4)]) < 0.08
 
 
-def test_an_outage_at_the_start_is_outlived():
-    rewards = np.where(np.arange(ROUNDS)[:, None] < 100, -30_000, USUAL)
-    assert late_regret(fastcb.FastCB(4, 5, reward_range=LATENCIES, seed=0), rewards) < 0.08
+@every_learner
+@pytest.mark.parametrize(
+    "rewards",
+    [
+        np.where(TIME < 1500, -30_000, USUAL),
+        np.where(TIME < 50, -5000, USUAL),
+        np.where(TIME < 500, 10, 1) * USUAL,
+        (1 + 30 * np.exp(-TIME / 20)) * USUAL,
+    ],
+    ids=["outage", "stall", "cold cache", "warming cache"],
+)
+def test_an_untypical_start_is_outlived(make, rewards):
+    assert late_regret(make(reward_range=LATENCIES, seed=0), rewards) < 0.08
+
+
+def test_nothing_is_forgotten_after_the_surveys():
+    actions = np.repeat([0, 1], 1024)
+    rewards = np.random.default_rng(0).normal(300 + 500 * actions)
+    learner = teach(fastcb.FastCB(2, 1, reward_range=(0, 1000)), actions, rewards)
+    assert learner.scores([1])[0] == pytest.approx(300, abs=1)
 
 
 @pytest.mark.parametrize("bounds", [(0, 1000), (-1000, 1000)])
@@ -157,7 +175,14 @@ def test_a_copy_goes_on_as_the_original(make, saved_at):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("stage", 3), ("inside", 16), ("count", -1), ("level", 0), ("weight", 0), ("widest", -1)],
+    [
+        ("surveys", 65),
+        ("inside", 16),
+        ("seen.count", -1),
+        ("level", 0),
+        ("weight", 0),
+        ("widest", 0.5),
+    ],
 )
 def test_a_damaged_scale_is_refused(name, value):
     restore, (state,) = fastcb.FastCB(2, 2).__reduce__()

@@ -117,6 +117,17 @@ def test_on_precise_rewards_the_default_beats_its_first_width(rule, alpha):
     assert default < 0.6 * fixed
 
 
+@pytest.mark.parametrize(
+    "model", [fastcb.models.Ridge(), fastcb.models.Logistic(covariance="full")]
+)
+def test_linucb_returns_to_an_unlucky_action(model):
+    X, means = np.ones((20_000, 1)), np.tile([0.5, 0.7], (20_000, 1))
+    learner = fastcb.LinUCB(2, 1, model=model, seed=0)
+    learner.update_batch(X[:104], [0] * 100 + [1] * 4, [0, 1] * 50 + [0] * 4, np.ones(104))
+    run = fastcb.simulate(learner, X, np.random.default_rng(0).random(means.shape) < means)
+    assert run.actions[10_000:].mean() > 0.95
+
+
 @both_rules
 def test_min_prob_covers_every_action(rule):
     learner = rule(3, 3, min_prob=0.02, seed=0)

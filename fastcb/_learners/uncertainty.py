@@ -28,8 +28,9 @@ class LinUCB(ModelLearner):
     alpha : float, optional
         Larger explores more, and 0 is greedy. It does not depend on ``reward_range``. The default
         is 2 over a logistic model. Over `Ridge` it starts at 0.5, and without action features
-        narrows to the noise that the rewards show. A given value does not, but like the default
-        it counts in widths of the rewards where they fill a small part of the range.
+        narrows to the noise that the rewards show. It also grows, as ``sqrt(log t)``, for an action
+        that is neglected, so that none is starved for good. A given value does neither. Both count
+        in widths of the rewards where these fill a small part of the range.
 
     References
     ----------

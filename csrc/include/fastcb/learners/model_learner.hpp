@@ -140,6 +140,9 @@ class ModelLearner : public Learner {
   // The width of the rewards may have changed.
   virtual void on_rescale() {}
 
+  // The model has forgotten its rewards, to start from their level.
+  virtual void on_restart() {}
+
   // A rule grows its own buffers, and then calls this.
   void on_resize() override {
     const std::size_t size = padded(n_actions());
@@ -167,10 +170,12 @@ class ModelLearner : public Learner {
   }
 
   [[gnu::noinline]] void learn_to_scale(const Row& x, const Feedback& feedback) {
-    const double reward = scale_.limited(feedback.reward);
-    model_->learn(x, feedback.action, reward, scale_.weight());
+    model_->learn(x, feedback.action, scale_.limited(feedback.reward), scale_.weight());
     const float width = scale_.width();
-    if (scale_.learn(reward)) model_->restart(scale_.level());
+    if (scale_.learn(feedback.reward)) {
+      model_->restart(scale_.level());
+      on_restart();
+    }
     if (scale_.width() != width) on_rescale();
   }
 

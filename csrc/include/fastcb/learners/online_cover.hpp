@@ -94,6 +94,7 @@ class OnlineCover final : public ModelLearner {
     for (int a = 0; a < n_actions(); ++a) set_bonus(a);
   }
 
+  void on_restart() override { std::fill(weights_.begin(), weights_.end(), 0.0f); }
   void on_rescale() override { set_bonuses(); }
 
   void count_play(int action) {
@@ -148,10 +149,7 @@ class OnlineCover final : public ModelLearner {
     FASTCB_KERNEL(move_corrections(weights_.data(), size_, z, features_, steps_.data()));
     standardizer_.learn(x);
     count_play(feedback.action);
-    const bool was_narrow = scale_.narrow();
     ModelLearner::learn(x, feedback);
-    // The corrections restart with the model.
-    if (scale_.narrow() != was_narrow) std::fill(weights_.begin(), weights_.end(), 0.0f);
     stamp_ = 0;
   }
 

@@ -14,14 +14,48 @@
 
 namespace fastcb {
 
+// Of rewards in [0, 1].
+struct RewardMoments {
+  static constexpr double kRounding = 1e-15;  // a smaller variance is none
+
+  double count = 0, mean = 0, squares = 0;
+
+  double variance() const { return squares / count; }
+
+  // Returns what the reward adds to the squares.
+  double add(double reward) {
+    const double offset = reward - mean, share = 1 / ++count;
+    const double square = (1 - share) * offset * offset;
+    mean += share * offset;
+    squares += square;
+    return square;
+  }
+
+  void remove(double reward) {
+    const double offset = reward - mean;
+    count = std::max(count - 1, 1.0);
+    mean = std::clamp(mean - offset / count, 0.0, 1.0);
+    squares -= offset * (reward - mean);
+    if (variance() < kRounding) squares = 0;
+  }
+
+  void serialize(Archive& archive) {
+    archive.value("count", count);
+    archive.value("mean", mean);
+    archive.value("squares", squares);
+    archive.require(count >= 0 && count <= 1e18, "count", "is out of range");
+    archive.require(mean >= 0 && mean <= 1, "mean", "is out of range");
+    archive.require(squares >= 0 && squares <= 1e18, "squares", "is out of range");
+  }
+};
+
 class RewardScale {
  public:
   RewardScale(Link link, HalfLife half_life)
       : logistic_(link == Link::kLogistic), kept_(half_life.kept_after(1)) {}
 
   // Whether the rewards were found to fill the range, after which nothing here changes.
-  bool filled() const { return stage_ == kFilled; }
-  bool narrow() const { return stage_ == kNarrow; }
+  bool filled() const { return filled_; }
 
   // The reward that an untrained action is predicted to pay.
   double level() const { return level_; }
@@ -39,24 +73,20 @@ class RewardScale {
     return std::min(width_ * std::sqrt(weight_ / (4 * level_ * (1 - level_))), 1.0);
   }
 
-  // One timeout must not undo what thousands of rounds have taught. As in Catoni's mean, the limit
-  // grows with the rounds, and with each reward that it holds back, so those that recur count
-  // fully.
+  // One timeout must not undo thousands of rounds. As in Catoni's mean the limit grows with the
+  // rounds, and it grows with each reward that it holds back, so those that recur count in full.
   double limited(double reward) const {
-    const double offset = reward - mean_;
+    if (all_squares_ == 0) return reward;
+    const double offset = reward - seen_.mean;
     const double squared_reach = kGrowth * all_squares_ + kLeastReach * kLeastReach * widest_;
-    if (all_squares_ == 0 || offset * offset <= squared_reach) return reward;
-    return std::clamp(mean_ + std::copysign(std::sqrt(squared_reach), offset), 0.0, 1.0);
+    if (offset * offset <= squared_reach) return reward;
+    return std::clamp(seen_.mean + std::copysign(std::sqrt(squared_reach), offset), 0.0, 1.0);
   }
 
-  // Takes a limited reward. Returns whether it ended the survey with a new level.
+  // Returns whether the model must restart at a new level.
   bool learn(double reward) {
-    if (narrow()) {
-      follow(reward);
-      return false;
-    }
-    survey(reward);
-    return narrow();
+    if (narrow()) follow(limited(reward));
+    return surveys_ < kSurveys && survey(reward);
   }
 
   void serialize(Archive& archive) {
@@ -64,99 +94,95 @@ class RewardScale {
       archive.value(name, value);
       archive.require(value >= low && value <= high, name, "is out of range");
     };
-    field("stage", stage_, kSurveying, kFilled);
+    archive.part("survey", survey_);
+    archive.part("seen", seen_);
+    field("surveys", surveys_, 0, kSurveys);
     field("inside", inside_, 0, kSurveySize - 1);
-    field("discarded", discarded_, 0, kLastSurveyStart);
-    field("count", count_, narrow(), 1e18);
-    field("mean", mean_, 0, 1);
-    field("squares", squares_, 0, 1e18);
-    field("all_squares", all_squares_, 0, narrow() * 1e18);
     field("lowest", lowest_, 0, 1);
     field("highest", highest_, 0, 1);
     field("level", level_, kLeastWidth, 1 - kLeastWidth);
     field("weight", weight_, 1, 1 / kLeastWidth);
-    field("widest", widest_, 0, 1);
+    field("widest", widest_, 0, narrow());
+    field("all_squares", all_squares_, 0, narrow() * 1e18);
+    filled_ = surveys_ == kSurveys && !narrow();
     set_width();
   }
 
  private:
-  enum Stage : std::int32_t { kSurveying, kNarrow, kFilled };
-
   static constexpr int kSurveySize = 16;  // in rewards that are at neither end of the range
-  static constexpr double kLastSurveyStart = 256;
-  // Of many surveys one would pass by chance, so the later ones are stricter.
-  static constexpr double kNarrowDeviation = 1.0 / 16, kNarrowDeviationLater = 1.0 / 48;
-  // A restart forgets no more than this many rounds' worth of rewards that cross the range.
-  static constexpr double kMostSquares = 8;
+  // A start may be untypical, as with a cold cache or an outage. A later restart would lose too
+  // much.
+  static constexpr int kSurveys = 64;
+  // Rewards at both ends cut a survey short at this many squares, and it then counts as this many.
+  static constexpr int kMostSquares = 8;
+  // As shares of the width. Of many surveys one would pass by chance, so later ones are stricter.
+  static constexpr double kNarrowDeviation = 1.0 / 16, kNarrowDeviationLater = 1.0 / 40;
+  static constexpr double kLeastMove = 3;  // of the level, in deviations, for a second restart
   static constexpr double kDeviationsPerWidth = 8;
   static constexpr double kLeastReach = 6, kGrowth = 0.25;
   static constexpr double kLeastWidth = 1e-6;  // float32 scores resolve little less
-  static constexpr double kRounding = 1e-15;   // a smaller variance is none
 
-  // Returns what the reward adds to the squares.
-  double add(double reward) {
-    const double offset = reward - mean_, share = 1 / ++count_;
-    const double square = (1 - share) * offset * offset;
-    mean_ += share * offset;
-    squares_ += square;
-    return square;
-  }
+  bool narrow() const { return seen_.count > 0; }
 
-  [[gnu::noinline]] void survey(double reward) {
-    add(reward);
+  bool survey(double reward) {
+    survey_.add(reward);
     lowest_ = std::min(lowest_, reward);
     highest_ = std::max(highest_, reward);
-    inside_ += reward > 0 && reward < 1;
-    if (inside_ < kSurveySize && squares_ <= kMostSquares) return;
-    if (inside_ == kSurveySize && settle()) return;
-    // A start may be untypical, as during an outage, so it gets a few more tries.
-    discarded_ = std::min(discarded_ + count_, kLastSurveyStart);
-    if (discarded_ == kLastSurveyStart) stage_ = kFilled;
-    inside_ = 0;
-    count_ = mean_ = squares_ = highest_ = 0;
-    lowest_ = 1;
+    inside_ += (reward > 0) & (reward < 1);
+    return (inside_ == kSurveySize || survey_.squares > kMostSquares) && end_survey();
   }
 
-  // Judges the survey without its two extremes.
-  bool settle() {
-    for (const double extreme : {lowest_, highest_}) {
-      const double offset = extreme - mean_;
-      count_ = std::max(count_ - 1, 1.0);
-      mean_ = std::clamp(mean_ - offset / count_, 0.0, 1.0);
-      squares_ -= offset * (extreme - mean_);
-    }
-    const double variance = squares_ / count_;
-    const double most = discarded_ == 0 ? kNarrowDeviation : kNarrowDeviationLater;
-    if (variance > most * most) return false;
-    if (variance < kRounding) squares_ = 0;
-    all_squares_ = squares_;
-    stage_ = kNarrow;
+  [[gnu::noinline]] bool end_survey() {
+    survey_.remove(lowest_);
+    survey_.remove(highest_);
+    const bool complete = inside_ == kSurveySize, settles = complete && survey_is_news();
+    if (settles) settle();
+    surveys_ = std::min(surveys_ + (complete ? 1 : kMostSquares), kSurveys);
+    filled_ = surveys_ == kSurveys && !narrow();
+    survey_ = {};
     inside_ = 0;
-    level_ = std::clamp(mean_, kLeastWidth, 1 - kLeastWidth);
+    lowest_ = 1;
+    highest_ = 0;
+    return settles;
+  }
+
+  bool survey_is_news() const {
+    const double deviation = std::sqrt(survey_.variance());
+    if (deviation > width_ * (surveys_ == 0 ? kNarrowDeviation : kNarrowDeviationLater))
+      return false;
+    // A run of equal rewards may only be a wait between clicks.
+    return !narrow() ||
+           (deviation > 0 && std::fabs(survey_.mean - level_) > kLeastMove * deviation);
+  }
+
+  void settle() {
+    seen_ = survey_;
+    all_squares_ = seen_.squares;
+    widest_ = 0;
+    widen();
+    level_ = std::clamp(seen_.mean, kLeastWidth, 1 - kLeastWidth);
     // A round may count as much as one in the middle of the range, unless it is too noisy for that.
     const double slope = level_ * (1 - level_);
-    if (logistic_) weight_ = std::max(slope / std::max(4 * slope * slope, variance), 1.0);
-    widen();
-    return true;
+    if (logistic_) weight_ = std::max(slope / std::max(4 * slope * slope, widest_), 1.0);
   }
 
   void follow(double reward) {
-    count_ *= kept_;
-    squares_ *= kept_;
+    seen_.count *= kept_;
+    seen_.squares *= kept_;
     widest_ *= kept_;
-    all_squares_ += add(reward);
-    if (squares_ < kRounding) {
+    all_squares_ += seen_.add(reward);
+    if (seen_.squares < RewardMoments::kRounding) {
       // A constant reward leaves nothing to measure by.
-      mean_ = reward;
-      squares_ = widest_ = 0;
-      if (all_squares_ < kRounding) all_squares_ = 0;
+      seen_.mean = reward;
+      seen_.squares = widest_ = 0;
+      if (all_squares_ < RewardMoments::kRounding) all_squares_ = 0;
     }
-    if (kept_ < 1 || squares_ >= widest_ * count_) widen();
+    if (kept_ < 1 || seen_.squares >= widest_ * seen_.count) widen();
   }
 
   // The width does not shrink as play settles on one action, or the others would be starved.
   void widen() {
-    widest_ = std::min(std::max(widest_, squares_ / count_), 1.0);
+    widest_ = std::min(std::max(widest_, seen_.variance()), 1.0);
     set_width();
   }
 
@@ -165,16 +191,17 @@ class RewardScale {
     width_ = widest_ > 0 ? std::clamp(width, kLeastWidth, 1.0) : 1;
   }
 
-  std::int32_t stage_ = kSurveying;
+  bool filled_ = false, logistic_;
   float width_ = 1;
-  bool logistic_;
   double kept_;
   double level_ = 0.5, weight_ = 1;
-  double count_ = 0, mean_ = 0, squares_ = 0;  // of the survey, and then of the limited rewards
-  double widest_ = 0;                          // their largest variance so far
-  double all_squares_ = 0;                     // which no half-life fades
-  std::int32_t inside_ = 0;
-  double discarded_ = 0;  // the rounds of earlier surveys
+
+  RewardMoments seen_;      // the limited rewards since the last restart; none before the first
+  double widest_ = 0;       // their largest variance so far
+  double all_squares_ = 0;  // which no half-life fades
+
+  RewardMoments survey_;
+  std::int32_t surveys_ = 0, inside_ = 0;
   double lowest_ = 1, highest_ = 0;
 };
 

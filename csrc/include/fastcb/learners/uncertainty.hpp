@@ -41,8 +41,7 @@ class UncertaintyLearner : public ModelLearner {
   }
 
   // For each action, padded: alpha deviations of its score. Valid until the next call.
-  const float* widths(const Row& x) {
-    const float* variances = model_->variances(x);
+  const float* widths(const float* variances) {
     // An action that is still at its prior keeps its whole width, however little the noise.
     const float noise = std::max(noise_, kLeastNoise);
     const float alpha = alpha_ * scale_.noise_share();
@@ -88,13 +87,31 @@ class LinUCB final : public UncertaintyLearner {
  public:
   LinUCB(const Settings& settings, std::shared_ptr<Model> model, const Options& options)
       : UncertaintyLearner(settings, std::move(model), options, {0.5, 2}),
+        grows_(!options.alpha),
         bounds_(padded(n_actions())) {}
 
  private:
+  static constexpr double kSlack = 8;  // the neglect at which a width starts to grow
+
+  // A constant width can shut out an unlucky action for good. So, as in MOSS, it grows with the log
+  // of an action's neglect: its variance, over what an even share of the rounds would have left.
+  float neglect_per_variance() const {
+    const int m = settings().shape.n_action_features;
+    const double n_weights = (n_features() + 1.0) * (m ? m + 1 : n_actions());
+    const double curvature = model_->link() == Link::kLogistic ? 0.25 : 1;
+    return curvature * model_->half_life().remembered(rounds_) / (kSlack * n_weights);
+  }
+
   void explore(const Row& x, double* p) override {
-    const float* width = widths(x);
+    const float* variances = model_->variances(x);
+    const float* width = widths(variances);
     const float* scores = model_->scores(x);
-    for (int a = 0; a < n_actions(); ++a) bounds_[a] = scores[a] + width[a];
+    const float per_variance = grows_ ? neglect_per_variance() : 0;
+    for (int a = 0; a < n_actions(); ++a) {
+      const float neglect = per_variance * variances[a];
+      const float growth = neglect > 1 ? std::sqrt(1 + std::log(neglect)) : 1;
+      bounds_[a] = scores[a] + growth * width[a];
+    }
     favor_best(x, bounds_.data(), 0, p);
   }
 
@@ -103,6 +120,7 @@ class LinUCB final : public UncertaintyLearner {
     UncertaintyLearner::on_resize();
   }
 
+  bool grows_;
   Buffer<float> bounds_;
 };
 
@@ -115,7 +133,7 @@ class LinTS final : public UncertaintyLearner {
 
  private:
   void explore(const Row& x, double* p) override {
-    const float* width = widths(x);
+    const float* width = widths(model_->variances(x));
     const float* scores = model_->scores(x);
     for (int a = 0; a < n_actions(); ++a) {
       p[a] = 0;

@@ -56,7 +56,7 @@ class Coreset {
     priorities_[slot] = priority;
   }
 
-  // Frees the sample, for an owner that will offer no more.
+  // Frees the sample, and starts the time again.
   void clear() { *this = Coreset(contexts_.width(), capacity_, half_life_); }
 
   // Oldest first, with the weights that they have now. Valid until the next offer.

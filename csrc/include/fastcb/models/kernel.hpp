@@ -87,6 +87,12 @@ class KernelModel final : public SecondOrderModel {
 
   Covariance prior() const override { return prior_; }
 
+  void on_restart(float first_score) override {
+    coreset_.clear();
+    next_refit_ = kFirstRefit;
+    SecondOrderModel::on_restart(first_score);
+  }
+
   // The standardiser knows a row by its stamp, so new and remembered contexts share one Row.
   void write_features(const Row& x) override { write_features(x.values()); }
 

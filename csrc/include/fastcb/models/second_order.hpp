@@ -79,6 +79,12 @@ class SecondOrderModel : public Model {
     z_[x.size()] = 1;
   }
 
+  void on_restart(float first_score) override {
+    posteriors_.set_first_score(first_score);
+    posteriors_.restart(prior());
+    stamp_ = 0;
+  }
+
   Posteriors posteriors_;
   Standardizer standardizer_;
   Buffer<float> z_;
@@ -96,12 +102,6 @@ class SecondOrderModel : public Model {
 
   void on_resize(int n_actions) final {
     posteriors_.resize(n_actions, prior());
-    stamp_ = 0;
-  }
-
-  void on_restart(float first_score) final {
-    posteriors_.set_first_score(first_score);
-    posteriors_.restart(prior());
     stamp_ = 0;
   }
 
