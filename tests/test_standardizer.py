@@ -115,11 +115,42 @@ def test_action_features_recover_from_a_bad_start():
 
 
 @pytest.mark.parametrize("container", [np.asarray, widen])
-@pytest.mark.parametrize("split", [20, 40, 700])
+@pytest.mark.parametrize("split", [20, 40, 700, 2500])
 def test_a_copy_restarts_as_the_original_does(container, split):
-    X = container(bad_start(SPOILED["sentinels"])[:3000])
+    X = container(np.c_[bad_start(SPOILED["sentinels"]), ROW / 100 + Z[:, :1]][:3000])
     learner = fastcb.FastCB(K, X.shape[1], seed=0)
     fastcb.simulate(learner, X[:split], REWARDS[:split])
     twins = copy.deepcopy(learner), learner
     first, second = (fastcb.simulate(each, X[split:], REWARDS[split:3000]) for each in twins)
     assert pairs(first) == pairs(second)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("slope", [30, -30, 300])
+def test_the_spread_around_a_trend_counts(name, slope):
+    X = slope * ROW / ROWS + Z[:, :2] * [1, 0.1]
+    X = widen(X) if name == "wide" else X
+    means = expit(3 * Z[:, :1] * [1, -1])
+    rewards = np.random.default_rng(0).random(means.shape) < means
+    run = fastcb.simulate(LEARNERS[name](2, X.shape[1], seed=0), X, rewards)
+    assert late_regret(run, means) < 0.25
+
+
+@pytest.mark.parametrize("name", ["FastCB", "full", "LinUCB"])
+def test_the_newest_candidate_is_found_by_its_timestamp(name):
+    random = np.random.default_rng(0)
+    published = 1.7e9 + 60 * ROW - 86400 * random.random((ROWS, 10))
+    means = expit((published - published.mean(axis=1, keepdims=True)) / 2e4)
+    learner = LEARNERS[name](10, D, n_action_features=1, seed=0)
+    rewards = random.random(means.shape) < means
+    run = fastcb.simulate(learner, Z, rewards, action_features=published[:, :, None])
+    assert late_regret(run, means) < 0.15
+
+
+@pytest.mark.parametrize("container", [np.asarray, widen])
+def test_a_jittered_timestamp_leaves_earlier_rows_alone(container):
+    X = container(np.c_[Z, ROW + 300 * np.random.default_rng(1).normal(size=(ROWS, 1))])
+    learner = fastcb.FastCB(K, X.shape[1], seed=0)
+    fastcb.simulate(learner, X, REWARDS)
+    early = MEANS[:2000]
+    assert (early.max(axis=1) - early[np.arange(2000), learner.predict(X[:2000])]).mean() < 0.02

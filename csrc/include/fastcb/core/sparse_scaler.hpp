@@ -5,9 +5,9 @@
 // there are few of those, and an age or a price says little until it is centred.
 //
 // As in the Standardizer, a column's two extremes stay out of its moments, no other value counts
-// as more than a few deviations, and a common column that runs ahead of its own mean becomes 0.
-// Spoiled moments restart: a common column's from its RecentValues, and a rare column's once its
-// values have long been too small to show.
+// as more than a few deviations, and a common column that runs ahead of its own mean is left to a
+// Trend. Spoiled moments restart: a common column's from its RecentValues, and a rare column's once
+// its values have long been too small to show.
 #pragma once
 
 #include <algorithm>
@@ -20,6 +20,7 @@
 #include "fastcb/core/context.hpp"
 #include "fastcb/core/half_life.hpp"
 #include "fastcb/core/recent_values.hpp"
+#include "fastcb/core/trend.hpp"
 
 namespace fastcb {
 
@@ -72,7 +73,7 @@ class SparseScaler {
     for (std::size_t place = 0; place < commons_.size(); ++place) {
       const Statistics& seen = statistics_[commons_[place]];
       const double value = common[place].value;
-      const float z = std::fabs(seen.lead) > kTrendingLead ? 0 : seen.standardized(value);
+      const float z = seen.trends() ? trends_[place].standardized(value) : seen.standardized(value);
       common[place] = {commons_[place], z, static_cast<float>(kCommonShare), 1, 0, value};
     }
     terms_.resize(next - terms_.data());
@@ -117,6 +118,8 @@ class SparseScaler {
     archive.require(commons_.size() < slots(), "commons", "has the wrong size");
     recent_.resize(commons_.size());
     RecentValues::serialize_all(archive, recent_);
+    trends_.resize(commons_.size());
+    Trend::serialize_all(archive, trends_);
     stamp_ = 0;
     if (!archive.loading()) return;
     for (const Statistics& seen : statistics_) {
@@ -168,6 +171,8 @@ class SparseScaler {
     }
 
     float standardized(double value) const { return clipped((value - mean) * scale, kCommonClip); }
+
+    bool trends() const { return std::fabs(lead) > kTrendingLead; }
 
     void rescale() {
       scale = 1 / std::sqrt(variance + (place == kRare ? mean * mean : 0) + kLeastVariance);
@@ -233,6 +238,7 @@ class SparseScaler {
     grow(statistics_);
     grow(commons_);
     grow(recent_);
+    grow(trends_);
     listed_.resize(std::max(listed_.size(), more));
   }
 
@@ -285,7 +291,7 @@ class SparseScaler {
     for (std::size_t place = 0; place < commons_.size(); ++place) {
       recent_[place][sample] = terms_[1 + place].value;
       Statistics& seen = statistics_[commons_[place]];
-      if (!sampled_.review_is_due() || std::fabs(seen.lead) > kTrendingLead) continue;
+      if (!sampled_.review_is_due() || seen.trends()) continue;
       if (const auto bulk = recent_[place].review({seen.mean, seen.variance})) {
         seen.mean = bulk->mean;
         seen.variance = bulk->variance;
@@ -299,8 +305,16 @@ class SparseScaler {
     term.kept = kept_per_row_;
     seen.count = seen.count * kept_per_row_ + (term.value != 0);
     seen.seen_at = clock_;
-    // Were a jump in level to count in full, it would pass for a trend.
-    seen.lead += (clipped(seen.standardized(term.value), 2) - seen.lead) / rows_;
+    const bool trended = seen.trends();
+    // Clipped to 2 without a branch. Were a jump in level to count in full, it would pass for a
+    // trend.
+    const float z = seen.standardized(term.value);
+    seen.lead += ((std::fabs(z + 2) - std::fabs(z - 2)) / 2 - seen.lead) / rows_;
+    if (trended) {
+      trends_[seen.place].learn(term.value);
+    } else if (seen.trends()) {
+      trends_[seen.place] = {seen.mean + z / seen.scale, seen.variance, seen.lead};
+    }
     seen.add(term.value, rows_, recent_[seen.place].reach());
     if (seen.count < kRareShare * rows_) make_rare(term.slot);
   }
@@ -318,6 +332,7 @@ class SparseScaler {
     seen.rescale();
     commons_.push_back(slot);
     recent_.emplace_back(seen.mean);
+    trends_.emplace_back();
   }
 
   [[gnu::noinline]] void make_rare(std::int32_t slot) {
@@ -327,6 +342,8 @@ class SparseScaler {
     commons_.pop_back();
     recent_[seen.place] = recent_.back();
     recent_.pop_back();
+    trends_[seen.place] = trends_.back();
+    trends_.pop_back();
     const double squares = (seen.variance + seen.mean * seen.mean) / kRareShare;
     seen.mean /= kRareShare;
     seen.variance = std::max(squares - seen.mean * seen.mean, 0.0);
@@ -345,6 +362,7 @@ class SparseScaler {
   std::vector<std::int32_t> commons_;
   RecentRows sampled_;
   std::vector<RecentValues> recent_;  // of each common column
+  std::vector<Trend> trends_;         // likewise
   std::vector<std::int32_t> found_;   // the slot of each of the last row's non-zeros
   std::vector<Term> terms_;
   std::vector<Term*> listed_;  // scratch

@@ -4,8 +4,8 @@
 // any other counts as at most a few deviations from the mean. Moments that are spoiled all the same
 // restart from the column's RecentValues.
 //
-// A column that keeps running ahead of its own mean, as a timestamp does, becomes 0. It would
-// otherwise always read about 1.7, pose as the intercept, and spoil predictions for earlier rows.
+// A column that keeps running ahead of its own mean, as a timestamp does, would always read about
+// 1.7. Its scale becomes 0, and its Trend reads it instead.
 //
 // Given a half-life the moments follow the recent rows, but a column that falls silent keeps its
 // own, so that its weights still mean something if it returns.
@@ -19,6 +19,7 @@
 #include "fastcb/core/context.hpp"
 #include "fastcb/core/half_life.hpp"
 #include "fastcb/core/recent_values.hpp"
+#include "fastcb/core/trend.hpp"
 
 namespace fastcb {
 
@@ -48,12 +49,16 @@ class Standardizer {
         spreads_(size_),
         leads_(size_),
         recent_(size_),
-        z_(padded(size_)) {}
+        trends_(size_),
+        z_(padded(size_)) {
+    trending_.reserve(size_);
+  }
 
   // The standardised row, padded with zeros. Valid until the next call.
   [[gnu::always_inline]] const float* transform(const Row& x) {
     if (stamp_ != x.stamp()) {
       FASTCB_KERNEL(standardize(x.values(), blocks_.data(), z_.size(), clip_, z_.data()));
+      if (!trending_.empty()) read_trends(x.values());
       stamp_ = x.stamp();
     }
     return z_.data();
@@ -63,13 +68,19 @@ class Standardizer {
   const float* last() const { return z_.data(); }
 
   [[gnu::always_inline]] void learn(const Row& x) {
+    if (!trending_.empty()) follow_trends(x.values());
     if (!passes_over(offered_++)) count(x.values());
     if (sampled_.wants(offered_)) sample(x.values());
   }
 
   double clip() const { return clip_; }
-  double mean(int column) const { return blocks_[column / kPadding].mean[column % kPadding]; }
-  double scale(int column) const { return blocks_[column / kPadding].scale[column % kPadding]; }
+
+  // Near its recent values, a column reads (x - mean) * scale, unless it is ignored.
+  double mean(int j) const {
+    return trends(j) ? trends_[j].level() : blocks_[j / kPadding].mean[j % kPadding];
+  }
+  double scale(int j) const { return trends(j) ? trends_[j].scale() : plain_scale(j); }
+  bool ignores(int j) const { return trends(j) && !trends_[j].has_spread(); }
 
   void serialize(Archive& archive) {
     archive.count("offered", offered_);
@@ -81,6 +92,7 @@ class Standardizer {
     archive.value("clip", clip_);
     archive.part("sampled", sampled_);
     RecentValues::serialize_all(archive, recent_);
+    Trend::serialize_all(archive, trends_);
     using Field = double (ColumnBlock::*)[kPadding];
     const std::pair<const char*, Field> fields[] = {
         {"mean", &ColumnBlock::mean},      {"scale", &ColumnBlock::scale},
@@ -93,6 +105,7 @@ class Standardizer {
       archive.array(name, values.data(), size_);
       for (int j = 0; j < size_; ++j) (blocks_[j / kPadding].*field)[j % kPadding] = values[j];
     }
+    list_trends();
   }
 
  private:
@@ -110,10 +123,29 @@ class Standardizer {
     return row >= kSettledRows && memory_ == HUGE_VAL && row / 64 * 0x9e3779b97f4a7c15 >> 61;
   }
 
+  double plain_scale(int j) const { return blocks_[j / kPadding].scale[j % kPadding]; }
+  bool trends(int j) const { return plain_scale(j) == 0 && refreshed_at_ > 0; }
+
+  void list_trends() {
+    trending_.clear();
+    for (int j = 0; j < size_; ++j) {
+      if (trends(j)) trending_.push_back(j);
+    }
+  }
+
+  [[gnu::noinline]] void read_trends(const double* x) {
+    for (const int j : trending_) z_[j] = trends_[j].standardized(x[j]);
+  }
+
+  [[gnu::noinline]] void follow_trends(const double* x) {
+    for (const int j : trending_) trends_[j].learn(x[j]);
+    stamp_ = 0;
+  }
+
   [[gnu::noinline]] void count(const double* x) {
     if (++rows_ <= 3) start(x);
     if (rows_ >= 3) FASTCB_KERNEL(accumulate_moments(x, blocks_.data(), size_));
-    if (16.0 * (rows_ - refreshed_at_) > std::min<double>(refreshed_at_, memory_)) refresh();
+    if (16.0 * (rows_ - refreshed_at_) > std::min<double>(refreshed_at_, memory_)) refresh(x);
   }
 
   // Two rows give the first extremes, and the median of three is the first mean.
@@ -136,7 +168,7 @@ class Standardizer {
     for (int j = 0; j < size_; ++j) recent_[j][place] = x[j];
     if (!sampled_.review_is_due()) return;
     for (int j = 0; j < size_; ++j) {
-      if (scale(j) > 0) review(j);
+      if (!trends(j)) review(j);
     }
   }
 
@@ -157,7 +189,8 @@ class Standardizer {
     stamp_ = 0;
   }
 
-  [[gnu::noinline]] void refresh() {
+  [[gnu::noinline]] void refresh(const double* x) {
+    bool relist = false;
     const double fresh = rows_ - refreshed_at_, earlier = std::min(refreshed_at_ - 2.0, memory_);
     const double counted = std::clamp(rows_ - 2.0, 1.0, memory_);
     const double kept = counted == memory_ ? (counted - fresh) / earlier : 1;
@@ -182,12 +215,19 @@ class Standardizer {
       const double deviation = varies ? std::sqrt(spreads_[j] / counted)
                                       : (block.high[i] - block.low[i]) / std::sqrt(rows_ + 2.0);
       const bool trending = std::fabs(leads_[j]) > kTrendingLead * std::min<double>(rows_, memory_);
+      if (trending != trends(j)) {
+        const double level =
+            std::clamp(x[j], block.mean[i] - kClip * deviation, block.mean[i] + kClip * deviation);
+        trends_[j] = {level, deviation * deviation, leads_[j]};
+        relist = true;
+      }
       block.scale[i] = trending ? 0 : 1 / std::max(deviation, 1 / kHuge);
       block.reach[i] = varies ? reach * deviation : kHuge;
     }
     // Among n + 1 values, none lies more than sqrt(n) deviations from their mean.
     clip_ = std::min(kClip, std::sqrt(static_cast<double>(rows_)));
     refreshed_at_ = rows_;
+    if (relist) list_trends();
     stamp_ = 0;
   }
 
@@ -203,6 +243,8 @@ class Standardizer {
   std::vector<double> leads_;    // each column's standardised values, as they came, added up
   RecentRows sampled_;
   std::vector<RecentValues> recent_;
+  std::vector<Trend> trends_;
+  std::vector<int> trending_;  // the columns whose trends are in use
   Buffer<float> z_;
   std::uint64_t stamp_ = 0;
 };

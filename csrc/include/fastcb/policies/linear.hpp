@@ -91,7 +91,7 @@ class RidgeOracle final : public Oracle {
     Policy raw = policy;
     for (double* weights = raw.data(); weights < raw.data() + raw.size(); weights += width_) {
       for (int j = 0; j < shape_.n_features; ++j) {
-        weights[j] *= standardizer_.scale(j);
+        weights[j] *= standardizer_.ignores(j) ? 0 : standardizer_.scale(j);
         weights[shape_.n_features] -= weights[j] * standardizer_.mean(j);
       }
     }
