@@ -93,6 +93,18 @@ def test_an_untypical_start_is_outlived(make, rewards):
     assert late_regret(make(reward_range=LATENCIES, seed=0), rewards) < 0.08
 
 
+@pytest.mark.parametrize("noise", [0, 0.005, 0.03])
+@pytest.mark.parametrize("means", [[0.45, 0.55], [0.9, 0.2, 0.5]])
+@pytest.mark.parametrize("order", ["sorted", "mixed, then greedy"])
+def test_the_order_of_a_log_forgets_no_action(order, means, noise):
+    actions = np.repeat(np.arange(len(means)), 300)
+    if order != "sorted":
+        actions = np.r_[np.arange(300) % len(means), np.full(700, np.argmax(means))]
+    rewards = np.random.default_rng(0).normal(np.take(means, actions), noise).clip(0, 1)
+    learner = teach(fastcb.FastCB(len(means), 1), actions, rewards)
+    np.testing.assert_allclose(learner.scores([1]), means, atol=0.03)
+
+
 def test_nothing_is_forgotten_after_the_surveys():
     actions = np.repeat([0, 1], 1024)
     rewards = np.random.default_rng(0).normal(300 + 500 * actions)

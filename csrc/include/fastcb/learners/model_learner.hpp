@@ -172,7 +172,7 @@ class ModelLearner : public Learner {
   [[gnu::noinline]] void learn_to_scale(const Row& x, const Feedback& feedback) {
     model_->learn(x, feedback.action, scale_.limited(feedback.reward), scale_.weight());
     const float width = scale_.width();
-    if (scale_.learn(feedback.reward)) {
+    if (scale_.learn(feedback.action, feedback.reward)) {
       model_->restart(scale_.level());
       on_restart();
     }

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <utility>
 
 #include "fastcb/core/archive.hpp"
 #include "fastcb/models/model.hpp"
@@ -49,6 +50,26 @@ struct RewardMoments {
   }
 };
 
+// Which actions some rounds played, and between which values their rewards lay.
+struct RewardSpan {
+  std::uint64_t actions = 0;  // a bit for each, modulo 64
+  double lowest = 1, highest = 0;
+
+  void add(const RewardSpan& other) {
+    actions |= other.actions;
+    lowest = std::min(lowest, other.lowest);
+    highest = std::max(highest, other.highest);
+  }
+
+  void serialize(Archive& archive) {
+    archive.value("actions", actions);
+    archive.value("lowest", lowest);
+    archive.value("highest", highest);
+    archive.require(lowest >= 0 && lowest <= 1, "lowest", "is out of range");
+    archive.require(highest >= 0 && highest <= 1, "highest", "is out of range");
+  }
+};
+
 class RewardScale {
  public:
   RewardScale(Link link, HalfLife half_life)
@@ -84,9 +105,9 @@ class RewardScale {
   }
 
   // Returns whether the model must restart at a new level.
-  bool learn(double reward) {
+  bool learn(int action, double reward) {
     if (narrow()) follow(limited(reward));
-    return surveys_ < kSurveys && survey(reward);
+    return surveys_ < kSurveys && survey(action, reward);
   }
 
   void serialize(Archive& archive) {
@@ -98,8 +119,10 @@ class RewardScale {
     archive.part("seen", seen_);
     field("surveys", surveys_, 0, kSurveys);
     field("inside", inside_, 0, kSurveySize - 1);
-    field("lowest", lowest_, 0, 1);
-    field("highest", highest_, 0, 1);
+    field("ended", ended_, 0, surveys_);
+    archive.part("span", span_);
+    archive.part("last_span", last_span_);
+    archive.part("earlier_span", earlier_span_);
     field("level", level_, kLeastWidth, 1 - kLeastWidth);
     field("weight", weight_, 1, 1 / kLeastWidth);
     field("widest", widest_, 0, narrow());
@@ -113,6 +136,7 @@ class RewardScale {
   // A start may be untypical, as with a cold cache or an outage. A later restart would lose too
   // much.
   static constexpr int kSurveys = 64;
+  static constexpr int kEarlySurveys = 4;  // a restart within these loses little
   // Rewards at both ends cut a survey short at this many squares, and it then counts as this many.
   static constexpr int kMostSquares = 8;
   // As shares of the width. Of many surveys one would pass by chance, so later ones are stricter.
@@ -124,25 +148,24 @@ class RewardScale {
 
   bool narrow() const { return seen_.count > 0; }
 
-  bool survey(double reward) {
+  bool survey(int action, double reward) {
     survey_.add(reward);
-    lowest_ = std::min(lowest_, reward);
-    highest_ = std::max(highest_, reward);
+    span_.add({std::uint64_t{1} << action % 64, reward, reward});
     inside_ += (reward > 0) & (reward < 1);
     return (inside_ == kSurveySize || survey_.squares > kMostSquares) && end_survey();
   }
 
   [[gnu::noinline]] bool end_survey() {
-    survey_.remove(lowest_);
-    survey_.remove(highest_);
+    survey_.remove(span_.lowest);
+    survey_.remove(span_.highest);
     const bool complete = inside_ == kSurveySize, settles = complete && survey_is_news();
     if (settles) settle();
     surveys_ = std::min(surveys_ + (complete ? 1 : kMostSquares), kSurveys);
     filled_ = surveys_ == kSurveys && !narrow();
     survey_ = {};
     inside_ = 0;
-    lowest_ = 1;
-    highest_ = 0;
+    ++ended_;
+    earlier_span_.add(std::exchange(last_span_, std::exchange(span_, {})));
     return settles;
   }
 
@@ -150,9 +173,20 @@ class RewardScale {
     const double deviation = std::sqrt(survey_.variance());
     if (deviation > width_ * (surveys_ == 0 ? kNarrowDeviation : kNarrowDeviationLater))
       return false;
+    if (ended_ > 0 && !outdates_earlier_rounds()) return false;
     // A run of equal rewards may only be a wait between clicks.
     return !narrow() ||
            (deviation > 0 && std::fabs(survey_.mean - level_) > kLeastMove * deviation);
+  }
+
+  // A restart forgets, so the same actions must now pay what they did not before. Rewards also
+  // narrow when play settles on the best, and move when a sorted log reaches its next action. The
+  // last survey does not count, since it may straddle the change.
+  bool outdates_earlier_rounds() const {
+    if (!(span_.actions & earlier_span_.actions)) return false;
+    const double beyond =
+        std::max(earlier_span_.lowest - survey_.mean, survey_.mean - earlier_span_.highest);
+    return ended_ < kEarlySurveys || beyond > 0;
   }
 
   void settle() {
@@ -201,8 +235,8 @@ class RewardScale {
   double all_squares_ = 0;  // which no half-life fades
 
   RewardMoments survey_;
-  std::int32_t surveys_ = 0, inside_ = 0;
-  double lowest_ = 1, highest_ = 0;
+  std::int32_t surveys_ = 0, ended_ = 0, inside_ = 0;
+  RewardSpan span_, last_span_, earlier_span_;  // of this survey, the last, and those before
 };
 
 }  // namespace fastcb
