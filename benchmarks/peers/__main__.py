@@ -10,6 +10,11 @@ import fastcb
 from benchmarks import peers
 
 
+def microseconds(seconds: float) -> str:
+    """To three digits, and never with an exponent."""
+    return f"{float(f'{seconds * 1e6:.3g}'):,.10g}"
+
+
 def main() -> None:
     groups = [m.name for m in pkgutil.iter_modules(peers.__path__) if not m.name.startswith("_")]
     parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
@@ -22,8 +27,8 @@ def main() -> None:
         for group in chosen:
             for race in importlib.import_module(f"benchmarks.peers.{group}").races():
                 print(
-                    f"| {race.name} | {race.case} | {race.ours * 1e6:.3g} | {race.peer} "
-                    f"| {race.theirs * 1e6:,.2f} | {race.theirs / race.ours:.1f}x |",
+                    f"| {race.name} | {race.case} | {microseconds(race.ours)} | {race.peer} "
+                    f"| {microseconds(race.theirs)} | {race.theirs / race.ours:.1f}x |",
                     flush=True,
                 )
 

@@ -51,4 +51,4 @@ def races() -> Iterator[Race]:
         for dtype in (np.float32, np.float64):
             ours = loop_seconds(fastcb.FastCB(shape[1], shape[0], seed=0), shape, dtype=dtype)
             name = f"`FastCB`, Python loop, {dtype.__name__}"
-            yield Race(name, str(shape), ours, f"{peer}, the faster of VW and gittins", theirs)
+            yield Race(name, str(shape), ours, peer, theirs)
