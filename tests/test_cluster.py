@@ -20,8 +20,9 @@ PROBLEM = fastcb.problems.linear(rounds=3000, n_actions=3, n_features=4)
 LEARNERS = {"FastCB": fastcb.FastCB(3, 4), "first": fastcb.ExploreFirst(3, 4)}
 
 
-@pytest.fixture(scope="module")
-def cluster():
+# A cluster may close the worker that replaces a dead one, so no test inherits another's.
+@pytest.fixture
+def client():
     settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 100}
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
@@ -30,13 +31,8 @@ def cluster():
         ) as c,
         Client(c) as client,
     ):
+        client.wait_for_workers(2, timeout=60)
         yield client
-
-
-@pytest.fixture
-def client(cluster):
-    cluster.wait_for_workers(2, timeout=60)
-    return cluster
 
 
 def on_dask(*arguments, **keywords):

@@ -138,7 +138,7 @@ class Row {
       for (std::size_t i = 0; i < size; ++i) {
         const std::int32_t column = x.indices[i];
         const double value = values[i], magnitude = std::fabs(value);
-        changed |= (column != nonzeros_.columns[i]) | (value != nonzeros_.values[i]);
+        changed |= int{column != nonzeros_.columns[i]} | (value != nonzeros_.values[i]);
         tidy &= (column > last) & (magnitude > 0) & (magnitude <= kMaxFeatureMagnitude);
         nonzeros_.columns[i] = last = column;
         nonzeros_.values[i] = value;

@@ -87,7 +87,8 @@ class RecentValues {
     int leaps = 0, moves = 0;
     for (int pair = 0; pair < kSize / 4; ++pair) leaps += apart(pair) > step;
     if (leaps > kOutliers) return false;
-    for (int pair = 0; pair < kSize / 2; ++pair) moves += (apart(pair) > 0) & (apart(pair) <= step);
+    for (int pair = 0; pair < kSize / 2; ++pair)
+      moves += int{apart(pair) > 0} & (apart(pair) <= step);
     return moves > 0;
   }
 

@@ -7,6 +7,13 @@ using Levels = Vector<std::int16_t>;
 template <class V>
 [[gnu::always_inline]] inline V look_up(V table, V index) {
 #if defined(__clang__)
+  // Clang has no shuffle by a variable, and does not find the instruction from the loop.
+#if FASTCB_VECTOR_BYTES == 64
+  if constexpr (kWidth<V> == 32)
+    return (V)__builtin_ia32_permvarhi512((Levels)table, (Levels)index);
+#elif FASTCB_VECTOR_BYTES == 32
+  if constexpr (kWidth<V> == 8) return (V)__builtin_ia32_permvarsi256((Ints)table, (Ints)index);
+#endif
   for (std::size_t i = 0; i < kWidth<V>; ++i) index[i] = table[index[i] & (kWidth<V> - 1)];
   return index;
 #else
