@@ -89,6 +89,8 @@ MATRICES = {
 def rows_of(matrix):
     if isinstance(matrix, pd.DataFrame):
         return [row for _, row in matrix.iterrows()]
+    if isinstance(matrix, sp.coo_array):  # which older SciPy cannot index
+        return [sp.coo_array(row) for row in matrix.toarray()]
     return [matrix[i] for i in range(len(matrix) if isinstance(matrix, list) else matrix.shape[0])]
 
 
