@@ -75,3 +75,10 @@ def test_a_change_after_exploring_defeats_it_but_not_exp4():
 def test_bad_arguments(name):
     with pytest.raises(ValueError, match=f"{name} is 0"):
         ExploreFirst(2, 2, **{name: 0})
+
+
+def test_a_saved_fit_without_its_policy_is_refused():
+    restore, (state,) = fastcb.ExploreFirst(3, 3).__reduce__()
+    forged = {"fitted_on": np.array([50], np.int64), "quota": np.array([60], np.int64)}
+    with pytest.raises(ValueError, match=r"damaged.*fitted_on"):
+        restore({**state, "arrays": state["arrays"] | forged})

@@ -64,7 +64,9 @@ class ExploreFirst final : public UniformOrGreedy {
     archive.count("quota", quota_);
     archive.count("explored", explored_);
     archive.count("fitted_on", fitted_on_);
-    archive.require(horizon_ > 0 && (exploring() || oracle_->deployed().size() == 1), "fitted_on",
+    // A restart may lower the quota, so any fit must have left its policy.
+    const bool unfitted = fitted_on_ == 0 && exploring();
+    archive.require(horizon_ > 0 && (unfitted || oracle_->deployed().size() == 1), "fitted_on",
                     "disagrees with the policies");
   }
 
