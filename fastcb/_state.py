@@ -49,12 +49,15 @@ def check_format(version: int) -> None:
 
 def capture(learner: "Trainable") -> dict[str, Any]:
     """Return all that `restore` needs. Defaults are spelled out, so later ones cannot change it."""
+    described, arrays = _describe(learner), learner._native.save_state()
+    if "n_actions" in arrays:  # another thread may have added one in between
+        described["arguments"]["n_actions"] = int(arrays["n_actions"][0])
     return {
         "format": FORMAT_VERSION,
-        "learner": _describe(learner),
+        "learner": described,
         "feature_names": learner.feature_names,
         "action_feature_names": learner.action_feature_names,
-        "arrays": learner._native.save_state(),
+        "arrays": arrays,
     }
 
 

@@ -135,6 +135,7 @@ def main():
     os.fsync = lambda _: None  # syncing each input to disk would take most of the time
     options = ["-max_len=64", "-len_control=0", "-timeout=60", "-verbosity=0", "-print_funcs=0"]
     options += ["-use_cmp=0", "-use_memmem=0"]  # what Python compares would upset the seed
+    options += ["-rss_limit_mb=8192"]  # forged arguments may ask for a large, valid learner
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "learner.fastcb")
         atheris.Setup(

@@ -129,3 +129,9 @@ def test_each_round_may_list_its_own_number_of_actions(container):
 def test_whole_numbers_that_could_be_flags_are_refused(flags):
     with pytest.raises(ValueError, match="indices or flags"):
         fastcb.FastCB(2, 1).probabilities([[1.0], [2.0]], available=flags)
+
+
+def test_a_damaged_count_of_actions_is_refused_before_it_is_allocated():
+    restore, (state,) = fastcb.FastCB(3, 3).__reduce__()
+    with pytest.raises(ValueError, match=r"damaged.*n_actions"):
+        restore({**state, "arrays": state["arrays"] | {"n_actions": np.array([65_535])}})

@@ -265,12 +265,11 @@ class Learner {
     action_count_.store(count, std::memory_order_relaxed);
   }
 
-  // The count is saved too, since another thread may add an action once the host has noted it.
+  // The count is saved too, for a host to build with: another thread may be adding actions.
   void serialize_catalogue(Archive& archive) {
     std::int64_t count = n_actions();
     archive.count("n_actions", count);
-    archive.require(count >= n_actions(), "n_actions", "is out of range");
-    if (count > n_actions()) grow_to(count);
+    archive.require(count == n_actions(), "n_actions", "disagrees with the learner");
     catalogue_.serialize(archive, n_actions());
     plain_ = catalogue_.retired().empty();
   }
