@@ -154,7 +154,7 @@ class Standardizer {
       ColumnBlock& block = blocks_[j / kPadding];
       const int i = j % kPadding;
       if (rows_ == 3) {
-        block.mean[i] = std::clamp(x[j], block.low[i], block.high[i]);
+        block.mean[i] = std::min(std::max(x[j], block.low[i]), block.high[i]);
       } else {
         block.low[i] = rows_ == 1 ? x[j] : std::min(block.low[i], x[j]);
         block.high[i] = rows_ == 1 ? x[j] : std::max(block.high[i], x[j]);

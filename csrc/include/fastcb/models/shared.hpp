@@ -144,7 +144,7 @@ class SharedModel : public Model {
     for (std::size_t j = 0; j + 1 < width_; ++j) {
       const double scale = actions_.scale(j);
       const bool restarted = scale >= kNarrowing * scales_[j];
-      scales_[j] = restarted ? scale : std::clamp(scales_[j], kLeastShare * scale, scale);
+      scales_[j] = restarted ? scale : std::min(std::max(scales_[j], kLeastShare * scale), scale);
     }
   }
 
