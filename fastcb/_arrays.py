@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fastcb import _core
 from fastcb._arguments import real
-from fastcb._sparse import checked_csr, is_sparse
+from fastcb._sparse import densified
 
 _COLUMN_DTYPES = {np.dtype(code) for code in ["f8", "f4", "i8", "i4", "i2", "i1", "u1"]}
 
@@ -97,7 +97,7 @@ def one_per_row(name: str, values: Any, rows: int) -> NDArray[Any]:
 
 def reward_matrix(name: str, values: Any, rows: int, n_actions: int) -> NDArray[Any]:
     """Return a (rows, n_actions) matrix of floats."""
-    matrix = floats(name, checked_csr(name, values).toarray() if is_sparse(values) else values)
+    matrix = floats(name, densified(name, values))
     if matrix.shape != (rows, n_actions):
         raise ValueError(
             f"{name} has shape {matrix.shape}; pass {(rows, n_actions)}, a value for each round "

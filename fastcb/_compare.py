@@ -18,7 +18,7 @@ from fastcb._contexts import ContextLike
 from fastcb._learner import Learner
 from fastcb._rounds import ActionFeatures
 from fastcb._simulate import simulate
-from fastcb._sparse import checked_csr, is_sparse
+from fastcb._sparse import densified
 from fastcb._sweep import sweep
 from fastcb.problems import Problem
 
@@ -163,8 +163,7 @@ def _read_source(X: ContextLike | Source, rewards: ArrayLike | None) -> Source:
         return X
     if rewards is None:
         raise TypeError("rewards is missing; pass one for each round and action, or a Problem as X")
-    table = checked_csr("rewards", rewards).toarray() if is_sparse(rewards) else rewards
-    return Problem(X, floats("rewards", table))
+    return Problem(X, floats("rewards", densified("rewards", rewards)))
 
 
 def _read_seeds(seeds: int | Iterable[int]) -> tuple[int, ...]:

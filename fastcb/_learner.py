@@ -160,8 +160,7 @@ class Learner(Steps, Trainable):
             if rows.single:
                 candidates = read_round(action_features, width, known)
             else:
-                n = rows.n
-                candidates = read_many(action_features, n, width, known, played=played)
+                candidates = read_many(action_features, rows.n, width, known, played=played)
             if played and available is not None and candidates.values.shape[1:] == (1, width):
                 raise ValueError(
                     "available was given, but action_features has the chosen row alone; omit it"

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcb import _core
-from fastcb._arrays import available_mask, floats, indices, numeric, reward_matrix
+from fastcb._arrays import available_mask, contiguous, floats, indices, numeric, reward_matrix
 from fastcb._contexts import Names, Rows, read_rows
 
 # Rows in any container that contexts come in, a stack of them, or a tuple (rows, offsets).
@@ -26,10 +26,13 @@ class Rounds(NamedTuple):
     """A table with a value for each round and action is (n, n_actions), or flat if ragged."""
 
     rows: Rows
-    n: int
     n_actions: int  # 0 if ragged
     mask: NDArray[np.bool_] | None = None
     candidates: Candidates | None = None
+
+    @property
+    def n(self) -> int:
+        return self.rows.n
 
     @property
     def offsets(self) -> NDArray[np.int64] | None:
@@ -67,17 +70,16 @@ class Rounds(NamedTuple):
 def read_rounds(
     rows: Rows, n_actions: int | None, available: ArrayLike | None, candidates: Candidates | None
 ) -> Rounds:
-    n = rows.n
     if candidates is not None and candidates.offsets is not None:
         if available is None:
-            return Rounds(rows, n, 0, None, candidates)
+            return Rounds(rows, 0, None, candidates)
         flags = one_per_candidate("available", numeric("available", available), candidates.offsets)
         if flags.dtype != bool:
             raise ValueError(f"available has dtype {flags.dtype}; pass a ragged batch a bool mask")
-        return Rounds(rows, n, 0, np.ascontiguousarray(flags), candidates)
+        return Rounds(rows, 0, np.ascontiguousarray(flags), candidates)
     count = (n_actions or 0) if candidates is None else candidates.values.shape[1]
-    mask = None if available is None else available_mask(available, count, n)
-    return Rounds(rows, n, count, mask, candidates)
+    mask = None if available is None else available_mask(available, count, rows.n)
+    return Rounds(rows, count, mask, candidates)
 
 
 def read_round(data: ActionFeatures, width: int, known: Names | None) -> Candidates:
@@ -158,7 +160,7 @@ def _read_stack(data: Any, n: int, width: int, known: Names | None) -> Candidate
 def _read_ragged(rows: Any, offsets: Any, n: int, width: int, known: Names | None) -> Candidates:
     values, known, _ = read_round(rows, width, known) if n else Candidates(np.empty((1, 0, width)))
     total = values.shape[1]
-    starts = np.require(indices("offsets", offsets, total + 1, "row"), np.int64, ["C", "A"])
+    starts = contiguous(indices("offsets", offsets, total + 1, "row"), np.int64)
     if len(starts) != n + 1 or starts[0] != 0 or starts[-1] != total:
         raise ValueError(
             f"offsets is {np.array2string(starts, threshold=8)}; pass {n + 1} numbers, one more "

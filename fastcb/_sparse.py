@@ -28,6 +28,11 @@ def checked_csr(name: str, matrix: Any) -> Any:
     return csr
 
 
+def densified(name: str, data: Any) -> Any:
+    """Return a sparse matrix as an array, and anything else as it is."""
+    return checked_csr(name, data).toarray() if is_sparse(data) else data
+
+
 def _check_compressed(name: str, matrix: Any, lines: int, size: int) -> None:
     starts = np.asarray(matrix.indptr)
     if starts.shape != (lines + 1,) or starts.dtype.kind not in "iu":

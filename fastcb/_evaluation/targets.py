@@ -18,7 +18,7 @@ from fastcb._evaluation.log import (
     require_rows,
 )
 from fastcb._learner import Learner
-from fastcb._sparse import checked_csr, is_sparse
+from fastcb._sparse import densified, is_sparse
 
 Policy = Learner | NDArray[Any]
 Probabilities = Callable[[slice], NDArray[np.float64]]
@@ -32,7 +32,7 @@ def read_policy(name: str, policy: Any, candidates: LoggedCandidates | None) -> 
     if np.isscalar(policy) or not (is_sparse(policy) or hasattr(policy, "__getitem__")):
         raise TypeError(f"{name} is {policy!r}; {cure}")
     policy = policy if candidates is None else candidates.read_table(name, policy)
-    matrix = numeric(name, checked_csr(name, policy).toarray() if is_sparse(policy) else policy)
+    matrix = numeric(name, densified(name, policy))
     if matrix.ndim != 2 or not matrix.shape[1]:
         raise ValueError(
             f"{name} has shape {matrix.shape}; {cure} (np.eye(n_actions)[chosen] makes one from "

@@ -21,7 +21,7 @@ WIDEST_FULL_COVARIANCE = 512
 
 def as_rounds(rows: Rows) -> Rounds:
     """To native code, the two labels are two actions."""
-    return Rounds(rows, rows.n, 2)
+    return Rounds(rows, 2)
 
 
 def read_labels(name: str, values: ArrayLike, count: int) -> NDArray[np.bool_]:
