@@ -10,7 +10,7 @@ PARALLEL := --quiet --numprocesses auto --maxprocesses 4 --dist loadfile
 PYTEST := env OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(PARALLEL)
 # These mostly compile or start processes, so `test` alone runs them.
 RUN_ONCE := cluster doors examples extending limits numba packaging study
-CORE_TESTS := tests $(RUN_ONCE:%=--ignore=tests/test_%.py)
+CORE_TESTS := tests $(RUN_ONCE:%=--ignore-glob='*/test_%.py')
 FUZZ_RUNS ?= 10000
 
 .PHONY: demo test test-isas test-sanitized fuzz test-wheel test-oldest saved-files
@@ -36,13 +36,13 @@ test-sanitized: .venv/with-test build/sanitized/built
 	.ci/sanitized $(PYTEST) --capture=sys $(CORE_TESTS) -k "not (memory or leak or regret)"
 
 fuzz: .venv/with-test build/sanitized/built
-	.ci/sanitized $(BIN)/python tests/fuzz.py load -seed=1 -runs=$(FUZZ_RUNS)
-	.ci/sanitized $(BIN)/python tests/fuzz.py sparse -seed=1 -runs=$(FUZZ_RUNS)
+	.ci/sanitized $(BIN)/python tests/support/fuzz.py load -seed=1 -runs=$(FUZZ_RUNS)
+	.ci/sanitized $(BIN)/python tests/support/fuzz.py sparse -seed=1 -runs=$(FUZZ_RUNS)
 
 # Builds the sdist and a wheel from it, and tests that wheel where the checkout cannot stand in.
 test-wheel:
 	PYTHON=$(PYTHON) .ci/test-wheel $(PARALLEL) \
-		tests/test_packaging.py tests/test_examples.py tests/test_saved_files.py
+		tests/project/test_packaging.py tests/project/test_examples.py tests/persistence/test_saved_files.py
 
 # Builds and tests with every requirement at the oldest version that pyproject.toml allows.
 test-oldest:
@@ -52,7 +52,7 @@ test-oldest:
 		tests -k "not links_lead" --override-ini filterwarnings=ignore
 
 saved-files: .venv/with-test
-	$(BIN)/python tests/saved_files.py
+	$(BIN)/python tests/support/saved_files.py
 
 lint: .venv/with-test .venv/with-lint
 	$(BIN)/ruff check .

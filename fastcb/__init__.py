@@ -4,27 +4,27 @@ from fastcb._native import instruction_set  # first: it explains a missing compi
 
 # isort: split
 from fastcb import active, baselines, models, plot, policies, problems
-from fastcb._compare import compare
-from fastcb._comparison import Comparison
 from fastcb._evaluation.estimate import Estimate
 from fastcb._evaluation.evaluate import evaluate
 from fastcb._evaluation.learn import learn_policy
 from fastcb._evaluation.log import split_log
 from fastcb._evaluation.replay import Replay, replay
-from fastcb._learner import Learner
+from fastcb._experiments.compare import compare
+from fastcb._experiments.comparison import Comparison
+from fastcb._experiments.simulate import Run, simulate
 from fastcb._learners.epoch_greedy import EpochGreedy
 from fastcb._learners.epsilon_greedy import EpsilonGreedy
 from fastcb._learners.exp4 import Exp4
 from fastcb._learners.explore_first import ExploreFirst
 from fastcb._learners.iltcb import ILTCB
 from fastcb._learners.inverse_gap import FastCB, SquareCB
+from fastcb._learners.learner import Learner
 from fastcb._learners.myga import MYGA
 from fastcb._learners.online_cover import OnlineCover
 from fastcb._learners.perturbed import BISTRO, CtxFTPL
 from fastcb._learners.uncertainty import LinTS, LinUCB
 from fastcb._native import get_include
-from fastcb._saving import load
-from fastcb._simulate import Run, simulate
+from fastcb._persistence.files import load
 
 __version__ = "0.1.0"
 

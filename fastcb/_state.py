@@ -7,7 +7,7 @@ import numpy as np
 from fastcb._arguments import Configured
 
 if TYPE_CHECKING:
-    from fastcb._trainable import Trainable
+    from fastcb._learners.trainable import Trainable
 
 FORMAT_VERSION = 1
 

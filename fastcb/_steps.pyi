@@ -3,8 +3,8 @@ from typing import Any, SupportsFloat, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastcb._contexts import ContextLike, Names
-from fastcb._rounds import ActionFeatures
+from fastcb._input.contexts import ContextLike, Names
+from fastcb._input.rounds import ActionFeatures
 
 class Door:
     def _attach(self, capsule: object) -> None: ...

@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 import fastcb
+from benchmarks.asv._words import word_counts
 from benchmarks.peers._race import Race, fastest
 from benchmarks.peers._vw import DataFile
-from benchmarks.suite._words import word_counts
 
 FLAGS = ["--squarecb", "--regcbopt --mellowness 0.0001 -l 4"]
 ROUNDS = 20_000

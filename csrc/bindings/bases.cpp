@@ -1,9 +1,9 @@
 // The abstract types from which classes, models and rules derive.
 #include "bindings.hpp"
+#include "fastcb/learners/hindsight.hpp"
 #include "fastcb/learners/policy_learner.hpp"
 #include "fastcb/models/model.hpp"
 #include "fastcb/policies/finite_class.hpp"
-#include "fastcb/policies/hindsight.hpp"
 
 namespace fastcb::bindings {
 namespace {

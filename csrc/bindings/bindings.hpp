@@ -10,8 +10,8 @@
 #include <memory>
 #include <thread>
 
-#include "fastcb/core/learner.hpp"
-#include "fastcb/core/pulse.hpp"
+#include "fastcb/learners/learner.hpp"
+#include "fastcb/runtime/pulse.hpp"
 
 namespace fastcb::bindings {
 

@@ -1,5 +1,5 @@
 // Dataframes, as a list of their columns.
-#include "fastcb/core/columns.hpp"
+#include "fastcb/input/columns.hpp"
 
 #include "bindings.hpp"
 

@@ -1,8 +1,8 @@
 // The calls that every learner has: the C table, batches and state.
 #include "array_store.hpp"
 #include "bindings.hpp"
-#include "fastcb/core/batch.hpp"
-#include "fastcb/core/c_table.hpp"
+#include "fastcb/learners/batch.hpp"
+#include "fastcb/learners/c_table.hpp"
 
 namespace fastcb::bindings {
 namespace {

@@ -2,7 +2,7 @@
 #include "fastcb/learners/model_learner.hpp"
 
 #include "bindings.hpp"
-#include "fastcb/core/batch.hpp"
+#include "fastcb/learners/batch.hpp"
 #include "fastcb/learners/epsilon_greedy.hpp"
 #include "fastcb/learners/inverse_gap.hpp"
 #include "fastcb/models/diagonal.hpp"

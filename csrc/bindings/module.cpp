@@ -4,8 +4,8 @@
 #include <string>
 
 #include "bindings.hpp"
-#include "fastcb/core/c_table.hpp"
-#include "fastcb/core/fill_blas.hpp"
+#include "fastcb/base/fill_blas.hpp"
+#include "fastcb/learners/c_table.hpp"
 
 namespace fastcb::bindings {
 namespace {

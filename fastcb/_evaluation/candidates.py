@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastcb._arrays import numeric
-from fastcb._contexts import Names
-from fastcb._rounds import ActionFeatures, one_per_candidate, read_many
+from fastcb._input.arrays import numeric
+from fastcb._input.contexts import Names
+from fastcb._input.rounds import ActionFeatures, one_per_candidate, read_many
 
 
 class LoggedCandidates:

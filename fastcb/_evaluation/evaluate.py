@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcb._arguments import coerce, real
-from fastcb._contexts import ContextLike
 from fastcb._evaluation.estimate import Estimate
 from fastcb._evaluation.intervals import (
     BettingInterval,
@@ -19,8 +18,9 @@ from fastcb._evaluation.log import Log, count_rows, read_candidates, read_log, r
 from fastcb._evaluation.reward_models import reward_model
 from fastcb._evaluation.scores import direct_scores, robust_scores
 from fastcb._evaluation.targets import Probabilities, probabilities_of, read_policy
-from fastcb._learner import Learner
-from fastcb._rounds import ActionFeatures
+from fastcb._input.contexts import ContextLike
+from fastcb._input.rounds import ActionFeatures
+from fastcb._learners.learner import Learner
 
 Method = Literal["ips", "snips", "dm", "dr"]
 IntervalKind = Literal["betting", "likelihood", "sequence"]

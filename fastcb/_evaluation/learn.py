@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastcb._arguments import coerce, whole
-from fastcb._contexts import ContextLike
 from fastcb._evaluation.log import count_rows, read_contexts, read_log, require_rows
+from fastcb._input.contexts import ContextLike
 from fastcb._learners.explore_first import ExploreFirst
 from fastcb.policies import Linear, PolicyClass
 

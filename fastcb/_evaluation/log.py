@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcb._arguments import coerce, real
-from fastcb._arrays import available_mask, first_where, indices, numeric, one_per_row
-from fastcb._contexts import ContextLike, Rows, read_rows
 from fastcb._evaluation.candidates import LoggedCandidates
-from fastcb._learner import Learner
-from fastcb._rounds import ActionFeatures, is_ragged
-from fastcb._sparse import checked_csr, is_sparse
+from fastcb._input.arrays import available_mask, first_where, indices, numeric, one_per_row
+from fastcb._input.contexts import ContextLike, Rows, read_rows
+from fastcb._input.rounds import ActionFeatures, is_ragged
+from fastcb._input.sparse import checked_csr, is_sparse
+from fastcb._learners.learner import Learner
 
 # Probabilities that went through float32, or six decimals of text, are off by less than this.
 ROUNDING = 1e-4

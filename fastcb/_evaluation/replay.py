@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcb._arguments import coerce
-from fastcb._contexts import ContextLike
 from fastcb._evaluation.estimate import Estimate
 from fastcb._evaluation.evaluate import in_reward_units, significance
 from fastcb._evaluation.log import (
@@ -18,9 +17,10 @@ from fastcb._evaluation.log import (
     read_log,
 )
 from fastcb._evaluation.sequence import ConfidenceSequence
-from fastcb._learner import Learner
-from fastcb._rounds import ActionFeatures
-from fastcb._trainable import stream_seed
+from fastcb._input.contexts import ContextLike
+from fastcb._input.rounds import ActionFeatures
+from fastcb._learners.learner import Learner
+from fastcb._learners.trainable import stream_seed
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -5,8 +5,6 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from fastcb._arrays import first_where, reward_matrix
-from fastcb._contexts import ContextLike
 from fastcb._evaluation.log import (
     Log,
     as_matrix,
@@ -15,8 +13,10 @@ from fastcb._evaluation.log import (
     read_contexts,
     require_rows,
 )
+from fastcb._input.arrays import first_where, reward_matrix
+from fastcb._input.contexts import ContextLike
+from fastcb._input.sparse import is_sparse
 from fastcb._learners.inverse_gap import FastCB
-from fastcb._sparse import is_sparse
 from fastcb.models import Logistic, Model
 
 

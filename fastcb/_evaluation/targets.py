@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastcb._arrays import numeric
-from fastcb._contexts import ContextLike
 from fastcb._evaluation.candidates import LoggedCandidates
 from fastcb._evaluation.log import (
     ROUNDING,
@@ -17,8 +15,10 @@ from fastcb._evaluation.log import (
     counting_from,
     require_rows,
 )
-from fastcb._learner import Learner
-from fastcb._sparse import densified, is_sparse
+from fastcb._input.arrays import numeric
+from fastcb._input.contexts import ContextLike
+from fastcb._input.sparse import densified, is_sparse
+from fastcb._learners.learner import Learner
 
 Policy = Learner | NDArray[Any]
 Probabilities = Callable[[slice], NDArray[np.float64]]

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastcb import _core
 from fastcb._arguments import whole
-from fastcb._contexts import ContextLike
-from fastcb._learner import Learner
-from fastcb._rounds import ActionFeatures
+from fastcb._input.contexts import ContextLike
+from fastcb._input.rounds import ActionFeatures
+from fastcb._learners.learner import Learner
 from fastcb.models import Logistic, Model
 
 

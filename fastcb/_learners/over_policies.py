@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from fastcb import _core
-from fastcb._learner import Learner
+from fastcb._learners.learner import Learner
 from fastcb.models import Logistic, Model
 from fastcb.policies import Advice, Linear, PolicyClass, Table
 

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcb import _core
-from fastcb._arrays import contiguous, first_where, indices, one_per_row
-from fastcb._contexts import ContextLike, Rows
-from fastcb._rounds import Rounds
+from fastcb._input.arrays import contiguous, first_where, indices, one_per_row
+from fastcb._input.contexts import ContextLike, Rows
+from fastcb._input.rounds import Rounds
+from fastcb._learners.trainable import Trainable, stream_seed
 from fastcb._steps import Queries
-from fastcb._trainable import Trainable, stream_seed
 from fastcb.models import Logistic, Model
 
 # Up to here a full covariance costs microseconds a query, which is nothing beside a label.

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcb._arguments import coerce, whole
-from fastcb._contexts import ContextLike
+from fastcb._input.contexts import ContextLike
 from fastcb.active._base import ActiveLearner, read_labels
 from fastcb.active._simulate import simulate
 

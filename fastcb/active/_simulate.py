@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcb._arguments import coerce
-from fastcb._contexts import ContextLike
+from fastcb._input.contexts import ContextLike
 from fastcb._progress import progress_bar
 from fastcb.active._base import ActiveLearner, read_labels
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from fastcb import _core
-from fastcb._learner import Learner
+from fastcb._learners.learner import Learner
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -3,7 +3,7 @@
 import reprlib
 from typing import TYPE_CHECKING
 
-from fastcb._comparison import Comparison, mean_interval
+from fastcb._experiments.comparison import Comparison, mean_interval
 from fastcb.plot._axes import given_or_new, legend_label
 
 if TYPE_CHECKING:

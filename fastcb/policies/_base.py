@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastcb import _core
 from fastcb._arguments import Configured
-from fastcb._rounds import Rounds
+from fastcb._input.rounds import Rounds
 
 
 def earned_by_advice(table: NDArray[Any], mask: NDArray[np.bool_] | None) -> NDArray[Any]:

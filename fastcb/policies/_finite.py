@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcb import _core
-from fastcb._arrays import indices, numeric
-from fastcb._rounds import Rounds
+from fastcb._input.arrays import indices, numeric
+from fastcb._input.rounds import Rounds
 from fastcb.policies._base import FiniteClass, earned_by_advice
 
 

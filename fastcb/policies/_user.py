@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcb import _core
-from fastcb._arrays import indices, one_per_row
+from fastcb._input.arrays import indices, one_per_row
 from fastcb.policies import _estimators
 from fastcb.policies._base import PolicyClass
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastcb import _core
 from fastcb._arguments import whole
-from fastcb._arrays import first_where, indices
+from fastcb._input.arrays import first_where, indices
 
 
 def _is_missing(label: Any) -> bool:

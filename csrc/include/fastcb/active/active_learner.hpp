@@ -10,7 +10,7 @@
 #include <memory>
 #include <utility>
 
-#include "fastcb/core/batch.hpp"
+#include "fastcb/learners/batch.hpp"
 #include "fastcb/models/model.hpp"
 
 namespace fastcb::active {

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <memory>
 
-#include "fastcb/core/sparse_scaler.hpp"
-#include "fastcb/core/standardizer.hpp"
+#include "fastcb/features/sparse_scaler.hpp"
+#include "fastcb/features/standardizer.hpp"
 #include "fastcb/learners/online_cover.hpp"  // for the kernels of its voters
 #include "fastcb/models/wide.hpp"
 

@@ -16,8 +16,8 @@
 
 #include "fastcb/policies/policy_class.hpp"
 
-#define FASTCB_KERNEL_FILE "fastcb/kernels/feasibility.inl"
-#include "fastcb/kernels/each_isa.inl"
+#define FASTCB_KERNEL_FILE "fastcb/learners/feasibility.inl"
+#include "fastcb/simd/each_isa.inl"
 
 namespace fastcb {
 

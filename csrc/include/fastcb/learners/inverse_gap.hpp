@@ -28,8 +28,8 @@ struct GapWeights {
 
 }  // namespace fastcb
 
-#define FASTCB_KERNEL_FILE "fastcb/kernels/inverse_gap.inl"
-#include "fastcb/kernels/each_isa.inl"
+#define FASTCB_KERNEL_FILE "fastcb/learners/inverse_gap.inl"
+#include "fastcb/simd/each_isa.inl"
 
 namespace fastcb {
 

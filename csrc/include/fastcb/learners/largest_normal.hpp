@@ -9,7 +9,7 @@
 #include <cmath>
 #include <vector>
 
-#include "fastcb/kernels/isa.hpp"
+#include "fastcb/simd/isa.hpp"
 
 namespace fastcb {
 
@@ -33,8 +33,8 @@ inline constexpr float kNodeWeights[kNodes] = {
 
 }  // namespace fastcb
 
-#define FASTCB_KERNEL_FILE "fastcb/kernels/largest_normal.inl"
-#include "fastcb/kernels/each_isa.inl"
+#define FASTCB_KERNEL_FILE "fastcb/learners/largest_normal.inl"
+#include "fastcb/simd/each_isa.inl"
 
 namespace fastcb {
 

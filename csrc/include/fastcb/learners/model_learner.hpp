@@ -6,6 +6,7 @@
 #include <memory>
 #include <utility>
 
+#include "fastcb/learners/learner.hpp"
 #include "fastcb/learners/reward_scale.hpp"
 #include "fastcb/learners/trials.hpp"
 #include "fastcb/models/model.hpp"
@@ -20,8 +21,8 @@ struct Leaders {
 
 }  // namespace fastcb
 
-#define FASTCB_KERNEL_FILE "fastcb/kernels/leaders.inl"
-#include "fastcb/kernels/each_isa.inl"
+#define FASTCB_KERNEL_FILE "fastcb/learners/leaders.inl"
+#include "fastcb/simd/each_isa.inl"
 
 namespace fastcb {
 

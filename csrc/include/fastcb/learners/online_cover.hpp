@@ -14,7 +14,7 @@
 #include <string>
 #include <utility>
 
-#include "fastcb/core/standardizer.hpp"
+#include "fastcb/features/standardizer.hpp"
 #include "fastcb/learners/model_learner.hpp"
 
 namespace fastcb {
@@ -30,8 +30,8 @@ struct CoverLesson {
 
 }  // namespace fastcb
 
-#define FASTCB_KERNEL_FILE "fastcb/kernels/cover.inl"
-#include "fastcb/kernels/each_isa.inl"
+#define FASTCB_KERNEL_FILE "fastcb/learners/cover.inl"
+#include "fastcb/simd/each_isa.inl"
 
 namespace fastcb {
 

@@ -12,8 +12,8 @@
 #include "fastcb/learners/policy_learner.hpp"
 #include "fastcb/policies/merged_history.hpp"
 
-#define FASTCB_KERNEL_FILE "fastcb/kernels/noise.inl"
-#include "fastcb/kernels/each_isa.inl"
+#define FASTCB_KERNEL_FILE "fastcb/learners/noise.inl"
+#include "fastcb/simd/each_isa.inl"
 
 namespace fastcb {
 

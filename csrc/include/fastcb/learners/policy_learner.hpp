@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "fastcb/learners/learner.hpp"
 #include "fastcb/policies/policy_class.hpp"
 
 namespace fastcb {

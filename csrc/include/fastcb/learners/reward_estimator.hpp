@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "fastcb/learners/learner.hpp"
 #include "fastcb/models/model.hpp"
 #include "fastcb/policies/policy_class.hpp"
 

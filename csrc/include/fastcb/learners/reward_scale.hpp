@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "fastcb/core/archive.hpp"
+#include "fastcb/base/archive.hpp"
 #include "fastcb/models/model.hpp"
 
 namespace fastcb {

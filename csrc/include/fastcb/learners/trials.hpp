@@ -10,8 +10,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "fastcb/core/archive.hpp"
-#include "fastcb/core/context.hpp"
+#include "fastcb/base/archive.hpp"
+#include "fastcb/input/context.hpp"
 
 namespace fastcb {
 

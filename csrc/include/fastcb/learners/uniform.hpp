@@ -1,7 +1,8 @@
 // The baseline that never learns: every action on offer is equally likely.
 #pragma once
 
-#include "fastcb/policies/offers.hpp"
+#include "fastcb/input/offers.hpp"
+#include "fastcb/learners/learner.hpp"
 
 namespace fastcb {
 

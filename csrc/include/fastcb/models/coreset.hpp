@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "fastcb/core/context.hpp"
-#include "fastcb/core/half_life.hpp"
-#include "fastcb/core/random.hpp"
+#include "fastcb/base/half_life.hpp"
+#include "fastcb/base/random.hpp"
+#include "fastcb/input/context.hpp"
 
 namespace fastcb {
 

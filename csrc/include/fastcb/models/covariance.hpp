@@ -3,8 +3,8 @@
 // the rounding, and float32 is enough for U.
 #pragma once
 
-#include "fastcb/core/archive.hpp"
-#include "fastcb/kernels/isa.hpp"
+#include "fastcb/base/archive.hpp"
+#include "fastcb/simd/isa.hpp"
 
 namespace fastcb {
 
@@ -21,8 +21,8 @@ constexpr std::size_t in_panel(std::size_t i) {
 
 }  // namespace fastcb
 
-#define FASTCB_KERNEL_FILE "fastcb/kernels/covariance.inl"
-#include "fastcb/kernels/each_isa.inl"
+#define FASTCB_KERNEL_FILE "fastcb/models/covariance.inl"
+#include "fastcb/simd/each_isa.inl"
 
 namespace fastcb {
 

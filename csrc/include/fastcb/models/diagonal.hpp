@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include "fastcb/core/standardizer.hpp"
+#include "fastcb/features/standardizer.hpp"
 #include "fastcb/models/model.hpp"
 
 namespace fastcb {
@@ -54,8 +54,8 @@ struct DiagonalState {
 
 }  // namespace fastcb
 
-#define FASTCB_KERNEL_FILE "fastcb/kernels/diagonal.inl"
-#include "fastcb/kernels/each_isa.inl"
+#define FASTCB_KERNEL_FILE "fastcb/models/diagonal.inl"
+#include "fastcb/simd/each_isa.inl"
 
 namespace fastcb {
 

@@ -5,15 +5,15 @@
 #include <algorithm>
 #include <vector>
 
-#include "fastcb/core/archive.hpp"
-#include "fastcb/kernels/isa.hpp"
+#include "fastcb/base/archive.hpp"
+#include "fastcb/simd/isa.hpp"
 
 namespace fastcb {
 inline constexpr std::size_t kGroup = 64;
 }
 
-#define FASTCB_KERNEL_FILE "fastcb/kernels/landmarks.inl"
-#include "fastcb/kernels/each_isa.inl"
+#define FASTCB_KERNEL_FILE "fastcb/models/landmarks.inl"
+#include "fastcb/simd/each_isa.inl"
 
 namespace fastcb {
 

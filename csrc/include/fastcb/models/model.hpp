@@ -5,8 +5,10 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "fastcb/core/half_life.hpp"
-#include "fastcb/core/learner.hpp"
+#include "fastcb/base/archive.hpp"
+#include "fastcb/base/half_life.hpp"
+#include "fastcb/base/shape.hpp"
+#include "fastcb/input/context.hpp"
 
 namespace fastcb {
 
@@ -31,8 +33,8 @@ struct Predictions {
 
 }  // namespace fastcb
 
-#define FASTCB_KERNEL_FILE "fastcb/kernels/link.inl"
-#include "fastcb/kernels/each_isa.inl"
+#define FASTCB_KERNEL_FILE "fastcb/models/link.inl"
+#include "fastcb/simd/each_isa.inl"
 
 namespace fastcb {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "fastcb/core/standardizer.hpp"
+#include "fastcb/features/standardizer.hpp"
 #include "fastcb/models/posteriors.hpp"
 
 namespace fastcb {

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fastcb/core/standardizer.hpp"
+#include "fastcb/features/standardizer.hpp"
 #include "fastcb/models/model.hpp"
 
 namespace fastcb {
@@ -22,8 +22,8 @@ struct CandidateScorer {
 
 }  // namespace fastcb
 
-#define FASTCB_KERNEL_FILE "fastcb/kernels/shared.inl"
-#include "fastcb/kernels/each_isa.inl"
+#define FASTCB_KERNEL_FILE "fastcb/models/shared.inl"
+#include "fastcb/simd/each_isa.inl"
 
 namespace fastcb {
 

@@ -12,7 +12,7 @@
 #include <cmath>
 #include <vector>
 
-#include "fastcb/core/sparse_scaler.hpp"
+#include "fastcb/features/sparse_scaler.hpp"
 #include "fastcb/models/model.hpp"
 
 namespace fastcb {
@@ -38,8 +38,8 @@ struct WideTable {
 
 }  // namespace fastcb
 
-#define FASTCB_KERNEL_FILE "fastcb/kernels/wide.inl"
-#include "fastcb/kernels/each_isa.inl"
+#define FASTCB_KERNEL_FILE "fastcb/models/wide.inl"
+#include "fastcb/simd/each_isa.inl"
 
 namespace fastcb {
 

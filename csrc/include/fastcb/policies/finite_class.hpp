@@ -14,8 +14,8 @@ inline constexpr std::size_t kPolicyBlock = 128;
 constexpr std::size_t column_stride(std::size_t policies) { return (policies + 31) / 32 * 32; }
 }  // namespace fastcb
 
-#define FASTCB_KERNEL_FILE "fastcb/kernels/experts.inl"
-#include "fastcb/kernels/each_isa.inl"
+#define FASTCB_KERNEL_FILE "fastcb/policies/experts.inl"
+#include "fastcb/simd/each_isa.inl"
 
 namespace fastcb {
 

@@ -8,13 +8,13 @@
 #include <memory>
 #include <vector>
 
-#include "fastcb/core/standardizer.hpp"
+#include "fastcb/features/standardizer.hpp"
 #include "fastcb/policies/linear_bank.hpp"
 #include "fastcb/policies/normal_equations.hpp"
 #include "fastcb/policies/policy_class.hpp"
 
-#define FASTCB_KERNEL_FILE "fastcb/kernels/thin_products.inl"
-#include "fastcb/kernels/each_isa.inl"
+#define FASTCB_KERNEL_FILE "fastcb/policies/thin_products.inl"
+#include "fastcb/simd/each_isa.inl"
 
 namespace fastcb::policies {
 

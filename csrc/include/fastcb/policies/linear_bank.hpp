@@ -1,10 +1,10 @@
 // Linear policies laid out so that one pass over a context evaluates them all.
 #pragma once
 
-#include "fastcb/policies/offers.hpp"
+#include "fastcb/input/offers.hpp"
 
-#define FASTCB_KERNEL_FILE "fastcb/kernels/linear_policies.inl"
-#include "fastcb/kernels/each_isa.inl"
+#define FASTCB_KERNEL_FILE "fastcb/policies/linear_policies.inl"
+#include "fastcb/simd/each_isa.inl"
 
 namespace fastcb {
 

@@ -9,8 +9,8 @@
 #include "fastcb/policies/action_cache.hpp"
 #include "fastcb/policies/merged_history.hpp"
 
-#define FASTCB_KERNEL_FILE "fastcb/kernels/screening.inl"
-#include "fastcb/kernels/each_isa.inl"
+#define FASTCB_KERNEL_FILE "fastcb/policies/screening.inl"
+#include "fastcb/simd/each_isa.inl"
 
 namespace fastcb {
 

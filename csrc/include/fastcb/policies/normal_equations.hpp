@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include "fastcb/core/archive.hpp"
-#include "fastcb/core/blas.hpp"
-#include "fastcb/policies/offers.hpp"
+#include "fastcb/base/archive.hpp"
+#include "fastcb/base/blas.hpp"
+#include "fastcb/input/offers.hpp"
 
 namespace fastcb {
 

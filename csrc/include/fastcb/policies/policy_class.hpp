@@ -8,8 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "fastcb/core/learner.hpp"
-#include "fastcb/policies/offers.hpp"
+#include "fastcb/base/shape.hpp"
+#include "fastcb/input/context.hpp"
+#include "fastcb/input/offers.hpp"
 
 namespace fastcb {
 

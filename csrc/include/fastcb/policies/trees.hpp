@@ -33,8 +33,8 @@ struct Cut {
 
 }  // namespace fastcb
 
-#define FASTCB_KERNEL_FILE "fastcb/kernels/splits.inl"
-#include "fastcb/kernels/each_isa.inl"
+#define FASTCB_KERNEL_FILE "fastcb/policies/splits.inl"
+#include "fastcb/simd/each_isa.inl"
 
 namespace fastcb::policies {
 

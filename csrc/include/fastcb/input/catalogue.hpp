@@ -1,0 +1,152 @@
+// Works out what is on offer in a round: from the caller's mask and candidates, which it checks,
+// and from the actions that have been retired.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <vector>
+
+#include "fastcb/base/archive.hpp"
+#include "fastcb/base/shape.hpp"
+#include "fastcb/input/context.hpp"
+
+namespace fastcb {
+
+class Catalogue {
+ public:
+  explicit Catalogue(const Shape& shape)
+      : width_(shape.n_action_features), varying_(shape.varying) {}
+
+  static void offer_all(Row& row) { row.available_ = nullptr; }
+
+  // For a choice. `n_actions` is the learner's count so far.
+  void offer(const Context& x, int n_actions, Row& row) {
+    check_candidates(x);
+    const int count = count_in(x, n_actions);
+    row.candidates_ = {x.action_features, x.action_dtype, ++stamp_};
+    row.available_ = read_mask(x, count);
+    if (row.available_ && !std::memchr(row.available_, 1, count)) {
+      refuse("available offers no action", retired_.empty() ? "" : " that is not retired",
+             "; offer at least one");
+    }
+  }
+
+  // For an update, which needs no candidate but the chosen one.
+  [[gnu::noinline]] void offer_played(const Context& x, std::int64_t action, int n_actions,
+                                      Row& row) {
+    check_candidates(x);
+    const bool alone = x.action_features && x.n_candidates == 1;
+    const int count = !alone ? count_in(x, n_actions) : varying_ ? most_in(x) : n_actions;
+    in_range("action", action, 0, count - 1);
+    row.available_ = read_mask(x, count);
+    if (x.available && !x.available[action]) {
+      refuse("action is ", action, ", which available does not offer; pass the same available ",
+             "as when the action was chosen");
+    }
+    // A reward may come after its action was retired.
+    if (row.available_) mask_[action] = 1;
+    row.candidates_ = {x.action_features, x.action_dtype};
+    keep_chosen(alone ? 0 : action, row);
+  }
+
+  // Turns a row that was read for a choice into the one for its update.
+  void keep_chosen(int action, Row& row) {
+    if (!width_) return;
+    Candidates& candidates = row.candidates_;
+    candidates.rows = skip(candidates.rows, candidates.dtype, std::int64_t{action} * width_);
+    candidates.stamp = ++stamp_;
+    row.available_ = nullptr;
+  }
+
+  void retire(int action, int n_actions) {
+    const auto place = std::lower_bound(retired_.begin(), retired_.end(), action);
+    if (place != retired_.end() && *place == action) return;
+    if (static_cast<int>(retired_.size()) + 1 == n_actions) {
+      refuse("action is ", action, ", the last one that is not retired; add another first");
+    }
+    retired_.insert(place, action);
+  }
+
+  // In rising order.
+  const std::vector<int>& retired() const { return retired_; }
+
+  void serialize(Archive& archive, int n_actions) {
+    archive.vector("retired", retired_);
+    int previous = -1;
+    for (const int action : retired_) {
+      archive.require(previous < action && action < n_actions, "retired", "is out of order");
+      previous = action;
+    }
+    archive.require(static_cast<int>(retired_.size()) < n_actions, "retired", "leaves no action");
+  }
+
+ private:
+  void check_candidates(const Context& x) const {
+    if (!width_) {
+      if (!x.action_features) return;
+      refuse("action_features was given, but this learner takes none; build a learner over a ",
+             "model with n_action_features=", x.n_action_features);
+    }
+    if (!x.action_features) {
+      refuse("action_features is missing, but the learner has n_action_features=", width_,
+             "; pass a row for each candidate");
+    }
+    if (x.n_action_features != width_) {
+      refuse("action_features has ", x.n_action_features, " columns, but the learner has ",
+             "n_action_features=", width_, "; pass one value for each feature");
+    }
+    in_range("the number of rows in action_features", x.n_candidates, std::int64_t{1}, kMaxActions);
+    const std::int64_t size = x.n_candidates * width_;
+    constexpr double kMost = kMaxFeatureMagnitude;
+    if (all_within(x.action_features, x.action_dtype, size, -kMost, kMost)) return;
+    with_typed(x.action_features, x.action_dtype, [&](const auto* values) {
+      for (std::int64_t i = 0; i < size; ++i) {
+        if (std::fabs(values[i]) <= kMost) continue;
+        refuse("action_features[", i / width_, ", ", i % width_, "] is ", double{values[i]},
+               "; features must be finite and within +-", kMost, ", so fill in or rescale it");
+      }
+    });
+  }
+
+  int count_in(const Context& x, int n_actions) const {
+    if (!x.action_features) return n_actions;
+    if (!varying_ && x.n_candidates != n_actions) {
+      refuse("action_features has ", x.n_candidates,
+             " rows, but the learner has n_actions=", n_actions,
+             "; pass a row for each, or build it with n_actions=None");
+    }
+    return x.n_candidates;
+  }
+
+  // Beside the chosen row alone, only a mask can tell how many candidates there were.
+  static int most_in(const Context& x) {
+    return x.available ? std::clamp(x.n_flags, std::int64_t{1}, kMaxActions) : kMaxActions;
+  }
+
+  // Null if every action is on offer, and otherwise 0 or 1 for each, padded.
+  const std::uint8_t* read_mask(const Context& x, int count) {
+    if (!x.available && retired_.empty()) return nullptr;
+    if (x.available && x.n_flags != count) {
+      refuse("available is a mask of ", x.n_flags, " actions; pass one of ", count);
+    }
+    mask_.assign(padded(count), 0);
+    std::uint8_t* mask = mask_.data();
+    if (const std::uint8_t* flags = x.available) {
+      for (int a = 0; a < count; ++a) mask[a] = flags[a] != 0;
+    } else {
+      std::fill_n(mask, count, 1);
+    }
+    for (const int action : retired_) mask[action] = 0;
+    return mask;
+  }
+
+  int width_;
+  bool varying_;
+  std::vector<int> retired_;
+  Buffer<std::uint8_t> mask_;
+  std::uint64_t stamp_ = 0;
+};
+
+}  // namespace fastcb

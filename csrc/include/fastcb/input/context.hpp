@@ -1,0 +1,211 @@
+// The caller's view of a context, and the checked copy of it that learners work on.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "fastcb/c_api.h"
+#include "fastcb/simd/isa.hpp"
+
+namespace fastcb {
+enum ReadFlags { kOutOfRange = 1, kChanged = 2 };
+}
+
+#define FASTCB_KERNEL_FILE "fastcb/input/input.inl"
+#include "fastcb/simd/each_isa.inl"
+
+namespace fastcb {
+
+using Context = fcb_context;
+
+template <class T>
+constexpr fcb_dtype dtype_of() {
+  static_assert(std::is_same_v<T, float> || std::is_same_v<T, double>);
+  return std::is_same_v<T, float> ? FCB_FLOAT32 : FCB_FLOAT64;
+}
+
+template <class T>
+Context dense(const T* values, std::int64_t size) {
+  Context x{};
+  x.values = values;
+  x.size = size;
+  x.dtype = dtype_of<T>();
+  return x;
+}
+
+// Calls `use` with `values` as a pointer to their real type.
+template <class Use>
+[[gnu::always_inline]] inline auto with_typed(const void* values, int dtype, Use use) {
+  if (dtype == FCB_FLOAT32) return use(static_cast<const float*>(values));
+  if (dtype != FCB_FLOAT64) refuse("dtype is ", dtype, "; pass FCB_FLOAT64 or FCB_FLOAT32");
+  return use(static_cast<const double*>(values));
+}
+
+inline const void* skip(const void* values, int dtype, std::int64_t count) {
+  return static_cast<const char*>(values) + count * (dtype == FCB_FLOAT32 ? 4 : 8);
+}
+
+inline bool all_within(const void* values, int dtype, std::size_t size, double low, double high) {
+  return with_typed(values, dtype, [&](const auto* typed) {
+    return FASTCB_KERNEL(all_within(typed, size, low, high));
+  });
+}
+
+// The checked rows of a round's candidate actions, still in the caller's memory.
+struct Candidates {
+  const void* rows = nullptr;
+  int dtype = FCB_FLOAT64;
+  std::uint64_t stamp = 0;  // never 0 once there are rows, and new with each call
+};
+
+// A row's values that are not zero, by ascending column.
+struct Nonzeros {
+  std::vector<std::int32_t> columns;
+  std::vector<double> values;
+
+  void resize(std::size_t size) {
+    values.reserve(size);  // so that a lack of memory leaves the two of one length
+    columns.resize(size);
+    values.resize(size);
+  }
+};
+
+// Every container ends up here as the same float64 values, so no result can depend on it. A row is
+// kept in the form in which it came, and the other form is made only for a learner that asks.
+class Row {
+ public:
+  explicit Row(int n_features) : size_(n_features) {}
+
+  // Finite, and padded with zeros.
+  const double* values() const {
+    if (__builtin_expect(!has_values_, 0)) spread();
+    return values_.data();
+  }
+
+  const Nonzeros& nonzeros() const {
+    if (nonzeros_stamp_ != stamp_) gather();
+    return nonzeros_;
+  }
+
+  int size() const { return size_; }
+
+  // A flag for each action, at least one of them set; null when all are on offer.
+  const std::uint8_t* available() const { return available_; }
+
+  // For a learner with action features: a row for each action, but in an update the chosen one.
+  const Candidates& candidates() const { return candidates_; }
+
+  // Never 0, and unchanged for as long as the values are. Work kept under a stamp spares `update`
+  // from repeating what `choose` did.
+  std::uint64_t stamp() const { return stamp_; }
+
+  [[gnu::always_inline]] void read(const Context& x) {
+    if (x.indices) {
+      read_sparse(x);
+    } else {
+      read_dense(x);
+    }
+  }
+
+ private:
+  friend class Catalogue;  // which sets what is on offer
+
+  [[gnu::always_inline]] void read_dense(const Context& x) {
+    if (x.size != size_) {
+      refuse("x has ", x.size, " features, but the learner has n_features=", size_,
+             "; pass one value for each feature");
+    }
+    if (!x.values) refuse("x has no values; point it at ", size_, " features");
+    if (__builtin_expect(!has_values_, 0)) spread();
+    const int flags = with_typed(x.values, x.dtype, [&](const auto* values) {
+      return FASTCB_KERNEL(read_features(values, size_, values_.data()));
+    });
+    // A branch, not arithmetic: the round then need not wait for the flags.
+    if (flags == 0) return;
+    ++stamp_;
+    if (flags & kOutOfRange) {
+      for (int j = 0; j < size_; ++j) check_feature(j, values_[j]);
+    }
+  }
+
+  [[gnu::noinline]] void read_sparse(const Context& x) {
+    const std::size_t size = in_range("the number of values in x", x.size, 0, INT32_MAX);
+    if (size && !x.values) refuse("x has no values; point it at one for each of its indices");
+    with_typed(x.values, x.dtype, [&](const auto* values) {
+      bool changed = nonzeros_stamp_ != stamp_ || size != nonzeros_.columns.size(), tidy = true;
+      nonzeros_.resize(size);
+      std::int32_t last = -1;
+      for (std::size_t i = 0; i < size; ++i) {
+        const std::int32_t column = x.indices[i];
+        const double value = values[i], magnitude = std::fabs(value);
+        changed |= int{column != nonzeros_.columns[i]} | (value != nonzeros_.values[i]);
+        tidy &= (column > last) & (magnitude > 0) & (magnitude <= kMaxFeatureMagnitude);
+        nonzeros_.columns[i] = last = column;
+        nonzeros_.values[i] = value;
+      }
+      if (changed) {
+        nonzeros_stamp_ = ++stamp_;
+        has_values_ = false;
+      }
+      if (!tidy || last >= size_) read_untidy(x.indices, values, size);
+    });
+  }
+
+  // Repeated columns add up in their own type and order, as they do in SciPy's `toarray`.
+  template <class T>
+  [[gnu::noinline]] void read_untidy(const std::int32_t* columns, const T* values,
+                                     std::size_t size) {
+    nonzeros_.resize(0);  // whatever is refused below, those kept so far are valid
+    nonzeros_stamp_ = ++stamp_;
+    has_values_ = false;
+    order_.resize(size);
+    for (std::size_t i = 0; i < size; ++i) {
+      const std::uint64_t column = in_range("a column index of x", columns[i], 0, size_ - 1);
+      order_[i] = column << 32 | i;
+    }
+    std::sort(order_.begin(), order_.end());
+    for (std::size_t i = 0; i < size;) {
+      const std::uint64_t column = order_[i] >> 32;
+      T sum = 0;
+      for (; i < size && order_[i] >> 32 == column; ++i) sum += values[order_[i] & UINT32_MAX];
+      check_feature(column, sum);
+      if (sum == 0) continue;
+      nonzeros_.columns.push_back(column);
+      nonzeros_.values.push_back(sum);
+    }
+  }
+
+  [[gnu::noinline]] void spread() const {
+    values_.assign(padded(size_), 0.0);
+    for (std::size_t i = 0; i < nonzeros_.columns.size(); ++i) {
+      values_[nonzeros_.columns[i]] = nonzeros_.values[i];
+    }
+    has_values_ = true;
+  }
+
+  [[gnu::noinline]] void gather() const {
+    nonzeros_.resize(FASTCB_KERNEL(count_nonzeros(values_.data(), values_.size())));
+    FASTCB_KERNEL(gather_nonzeros(values_.data(), values_.size(), nonzeros_.columns.data(),
+                                  nonzeros_.values.data()));
+    nonzeros_stamp_ = stamp_;
+  }
+
+  static void check_feature(int column, double value) {
+    if (!(std::fabs(value) <= kMaxFeatureMagnitude)) {
+      refuse("x[", column, "] is ", value, "; features must be finite and within +-",
+             kMaxFeatureMagnitude, ", so fill in or rescale this one");
+    }
+  }
+
+  int size_;
+  mutable bool has_values_ = false;
+  mutable Buffer<double> values_;
+  const std::uint8_t* available_ = nullptr;
+  Candidates candidates_;
+  std::uint64_t stamp_ = 1;
+  mutable std::uint64_t nonzeros_stamp_ = 1;
+  mutable Nonzeros nonzeros_;
+  std::vector<std::uint64_t> order_;  // scratch: a column above a position
+};
+
+}  // namespace fastcb

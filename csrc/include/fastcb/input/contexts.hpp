@@ -1,0 +1,89 @@
+// Views of many rounds' input.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "fastcb/input/columns.hpp"
+#include "fastcb/input/context.hpp"
+
+namespace fastcb {
+
+// A dense row-major matrix, CSR when `row_starts` is set, or else the rows of `by_column`.
+//
+// A table with a value for each round and action lies flat, round after round, in `cells`: rounds
+// of `n_actions` cells each, or of varying length when `cell_starts` is set.
+struct Contexts {
+  const void* values = nullptr;
+  fcb_dtype dtype = FCB_FLOAT64;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  const std::int64_t* row_starts = nullptr;
+  const std::int32_t* indices = nullptr;
+
+  std::int64_t n_actions = 0;  // 0 stands for the learner's count
+  const std::int64_t* cell_starts = nullptr;
+
+  // A flag and a row for each cell or, if shared, for those of one round that all rounds repeat.
+  const std::uint8_t* available = nullptr;
+  bool available_shared = false;
+  const void* action_features = nullptr;
+  bool action_features_shared = false;
+  fcb_dtype action_dtype = FCB_FLOAT64;
+  std::int64_t n_action_features = 0;
+
+  // It holds the last rows read, so one thread at a time may use such a view and its copies.
+  std::shared_ptr<Columns> by_column = nullptr;
+
+  static Contexts of(const Columns& columns) {
+    Contexts contexts{nullptr, FCB_FLOAT64, columns.rows(), columns.width()};
+    contexts.by_column = std::make_shared<Columns>(columns);
+    return contexts;
+  }
+
+  // Whether one sweep shows that every row is dense and holds features that a learner takes.
+  bool all_plain() const {
+    if (by_column) return by_column->first_faulty() < 0;
+    return !row_starts &&
+           all_within(values, dtype, rows * columns, -kMaxFeatureMagnitude, kMaxFeatureMagnitude);
+  }
+
+  std::int64_t first_cell(std::int64_t row) const {
+    return cell_starts ? cell_starts[row] : row * n_actions;
+  }
+  std::int64_t cells_in(std::int64_t row) const { return first_cell(row + 1) - first_cell(row); }
+  std::int64_t cells() const { return first_cell(rows); }
+
+  [[gnu::always_inline]] Context operator[](std::int64_t row) const {
+    const std::int64_t start = row_starts ? row_starts[row] : row * columns;
+    Context x{};
+    x.values = by_column ? by_column->row(row) : skip(values, dtype, start);
+    x.indices = row_starts ? indices + start : nullptr;
+    x.size = row_starts ? row_starts[row + 1] - start : columns;
+    x.dtype = dtype;
+    if (available) {
+      x.available = available + (available_shared ? 0 : first_cell(row));
+      x.n_flags = cells_in(row);
+    }
+    if (action_features) {
+      const std::int64_t first = action_features_shared ? 0 : first_cell(row);
+      x.action_features = skip(action_features, action_dtype, first * n_action_features);
+      x.action_dtype = action_dtype;
+      x.n_candidates = cells_in(row);
+      x.n_action_features = n_action_features;
+    }
+    return x;
+  }
+};
+
+// A reward for each cell.
+struct RewardMatrix {
+  const void* values = nullptr;
+  fcb_dtype dtype = FCB_FLOAT64;
+
+  double operator[](std::int64_t cell) const {
+    return with_typed(values, dtype, [&](const auto* typed) -> double { return typed[cell]; });
+  }
+};
+
+}  // namespace fastcb

@@ -1,0 +1,1 @@
+"""Playing learners on problems, and comparing them."""

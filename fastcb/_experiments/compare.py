@@ -1,0 +1,243 @@
+"""Many learners and seeds in one call."""
+
+import copy
+import math
+import reprlib
+import time
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastcb._arguments import coerce, real, whole
+from fastcb._experiments.comparison import Comparison
+from fastcb._experiments.simulate import simulate
+from fastcb._experiments.sweep import sweep
+from fastcb._input.arrays import floats
+from fastcb._input.contexts import ContextLike
+from fastcb._input.rounds import ActionFeatures
+from fastcb._input.sparse import densified
+from fastcb._learners.learner import Learner
+from fastcb.problems import Problem
+
+Label = TypeVar("Label", bound=Hashable)
+Entrant: TypeAlias = Learner | Callable[[Problem], Learner]
+Source: TypeAlias = Problem | Callable[[int], Problem]
+
+# Enough jobs that no worker idles long while the last ones finish.
+JOBS_PER_WORKER = 4
+
+
+@dataclass(frozen=True)
+class _Data:
+    """What all jobs share: the rounds, and the keywords for `simulate`."""
+
+    source: Source
+    keywords: dict[str, Any]
+
+
+class _Outcome(NamedTuple):
+    """One run. `earned` and `best` are the learner's and the comparator's totals at `rounds`."""
+
+    rounds: NDArray[np.int64]
+    earned: NDArray[np.float64]
+    best: NDArray[np.float64] | None
+    reward: float
+    oracle_calls: int
+    seconds: float
+
+
+def compare(
+    learners: Mapping[Label, Entrant],
+    X: ContextLike | Source,
+    rewards: ArrayLike | None = None,
+    *,
+    seeds: int | Iterable[int] = 10,
+    n_jobs: int | None = None,
+    available: ArrayLike | None = None,
+    action_features: ActionFeatures = None,
+    delay: ArrayLike = 0,
+    batch: int = 1,
+    confidence: float = 0.95,
+    progress: bool | None = None,
+) -> Comparison:
+    """Play every learner once for each seed, and tabulate reward and regret.
+
+    Each run trains a reseeded copy, so `learners` are left as they are, and a trained one starts
+    from what it knows. The figures do not depend on `n_jobs` or on the backend.
+
+    Parameters
+    ----------
+    learners : mapping
+        From a label to a learner, or to a function that builds one from a `Problem`.
+    X : array_like of shape (T, n_features), Problem or callable
+        The contexts; or a problem; or a function from a seed to a problem, such as
+        `fastcb.problems.stochastic`, which all learners then play. Regret is that of
+        `Run.regret`, with a problem's ``policies`` and ``means``.
+    rewards : array_like of shape (T, n_actions), optional
+        The reward of every action in every round, where `X` is the contexts.
+    seeds : int or iterable of int, default 10
+        The seeds, or how many to take from 0 up.
+    n_jobs : int, optional
+        The number of threads; -1 is one for each core. By default there is one, unless
+        ``joblib.parallel_config`` says otherwise. That also selects processes or a cluster.
+    available, action_features, delay, batch
+        As for `simulate`.
+    confidence : float, default 0.95
+        The coverage of the intervals.
+    progress : bool, optional
+        Whether a call of over a second shows a bar. By default it does in a terminal or notebook.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> import fastcb
+    >>> policies = fastcb.problems.stochastic().policies
+    >>> learners = {
+    ...     "Exp4": fastcb.Exp4(5, 1, policies=policies),
+    ...     "Explore-First": fastcb.ExploreFirst(5, 1, policies=policies, explore_rounds=10_000),
+    ... }
+    >>> result = fastcb.compare(learners, fastcb.problems.stochastic, seeds=4, n_jobs=2)
+    >>> result["Exp4"].regret_high < result["Explore-First"].regret_low
+    True
+    """
+    import joblib
+
+    entrants = _read_learners(learners)
+    source = _read_source(X, rewards)
+    seeds = _read_seeds(seeds)
+    if not 0 < (confidence := real("confidence", confidence)) < 1:
+        raise ValueError(f"confidence is {confidence}; pass a number between 0 and 1, such as 0.95")
+    if (n_jobs := coerce("n_jobs", n_jobs, int | None)) == 0:
+        raise ValueError("n_jobs is 0; pass a number of workers, or -1 for one on each core")
+    progress = coerce("progress", progress, bool | None)
+
+    # Learners that share a job share its draw of the problem.
+    drawn, group_size = callable(source), 1
+    if drawn and (workers := joblib.effective_n_jobs(n_jobs)):
+        groups = math.ceil(JOBS_PER_WORKER * workers / len(seeds)) if workers > 1 else 1
+        group_size = math.ceil(len(entrants) / groups)
+    # Jobs of equal length are neighbours, so the workers finish together.
+    jobs = [
+        (seed, first == 0 and (drawn or seed == seeds[0]), entrants[first:][:group_size])
+        for first in range(0, len(entrants), group_size)
+        for seed in seeds
+    ]
+    keywords = {
+        "available": available,
+        "action_features": action_features,
+        "delay": delay,
+        "batch": batch,
+    }
+    played = sweep(_play_job, _Data(source, keywords), jobs, n_jobs, progress)
+    runs: dict[Hashable, list[_Outcome]] = {label: [] for label in learners}
+    for (*_, group), outcomes in zip(jobs, played, strict=True):
+        for (label, _), outcome in zip(group, outcomes, strict=True):
+            runs[label].append(outcome)
+    return _tabulate(runs, seeds, confidence)
+
+
+def _read_learners(learners: Mapping[Label, Entrant]) -> list[tuple[Label, Entrant]]:
+    if not isinstance(learners, Mapping):
+        raise TypeError(f"learners is {reprlib.repr(learners)}; pass a dict from label to learner")
+    if not learners:
+        raise ValueError("learners is empty; pass a dict from label to learner")
+    for label, entrant in learners.items():
+        if isinstance(entrant, type) or not (isinstance(entrant, Learner) or callable(entrant)):
+            raise TypeError(
+                f"learners[{label!r}] is {reprlib.repr(entrant)}; pass a learner, or a function "
+                "that builds one from a Problem"
+            )
+    return list(learners.items())
+
+
+def _read_source(X: ContextLike | Source, rewards: ArrayLike | None) -> Source:
+    if isinstance(X, Problem) or callable(X):
+        if rewards is not None:
+            raise ValueError("rewards was given, but X is a problem, with its own; leave it out")
+        return X
+    if rewards is None:
+        raise TypeError("rewards is missing; pass one for each round and action, or a Problem as X")
+    return Problem(X, floats("rewards", densified("rewards", rewards)))
+
+
+def _read_seeds(seeds: int | Iterable[int]) -> tuple[int, ...]:
+    listed = np.iterable(seeds) and not isinstance(seeds, str | bytes)
+    given: Any = seeds if listed else range(whole("seeds", seeds))
+    values = tuple(whole("seed", seed) for seed in given)
+    if not values or min(values) < 0 or len(set(values)) < len(values):
+        raise ValueError(
+            f"seeds is {reprlib.repr(seeds)}; pass a count of at least 1, or distinct whole "
+            "numbers that are not negative"
+        )
+    return values
+
+
+def _play_job(
+    data: _Data,
+    seed: int,
+    finds_best: bool,
+    entrants: list[tuple[Hashable, Entrant]],
+) -> list[_Outcome]:
+    """Play some learners on one seed. One run on each problem also finds its comparator."""
+    problem = data.source(seed) if callable(data.source) else data.source
+    if not isinstance(problem, Problem):
+        raise TypeError(f"X({seed}) is {reprlib.repr(problem)}; return a fastcb.problems.Problem")
+    outcomes: list[_Outcome] = []
+    for label, entrant in entrants:
+        try:
+            learner = entrant if isinstance(entrant, Learner) else entrant(problem)
+            learner = copy.deepcopy(coerce(f"learners[{label!r}](problem)", learner, Learner))
+            learner.reseed(seed)
+            outcomes.append(_play(learner, problem, data.keywords, finds_best and not outcomes))
+        except Exception as error:
+            error.add_note(f"while comparing {label!r} on seed {seed}")
+            raise
+    return outcomes
+
+
+def _play(
+    learner: Learner, problem: Problem, keywords: dict[str, Any], finds_best: bool
+) -> _Outcome:
+    calls_before, start = getattr(learner, "oracle_calls", 0), time.thread_time()
+    run = simulate(learner, problem.X, problem.rewards, progress=False, **keywords)
+    seconds, calls = time.thread_time() - start, getattr(learner, "oracle_calls", 0) - calls_before
+    if not len(run):
+        raise ValueError("X has no rows; pass at least one round")
+
+    # Dense enough for a curve on linear or logarithmic axes.
+    points = np.r_[np.linspace(0, len(run), 201)[1:], np.geomspace(1, len(run), 100)]
+    rounds = np.unique(points.round().clip(1).astype(np.int64))
+    # All learners share one comparator, so the actions that this one has retired stay open to it.
+    run = replace(run, _retired=())
+    regret = run.regret(problem.policies, means=problem.means) if finds_best else None
+    paid = run.rewards
+    if problem.means is not None:
+        paid = run._rounds.table("means", problem.means).take(run._rounds.cells(run.actions))
+    earned = np.add.reduceat(paid, np.r_[0, rounds[:-1]], dtype=float).cumsum()
+    best = None if regret is None else regret[rounds - 1] + earned
+    return _Outcome(rounds, earned, best, float(run.rewards.mean()), calls, seconds)
+
+
+def _tabulate(
+    runs: dict[Hashable, list[_Outcome]], seeds: tuple[int, ...], confidence: float
+) -> Comparison:
+    first = next(iter(runs.values()))
+    if len(lengths := {int(run.rounds[-1]) for run in first}) > 1:
+        raise ValueError(
+            f"X drew problems of {min(lengths)} to {max(lengths)} rounds; return the same number "
+            "for every seed"
+        )
+
+    def by_label(field: str) -> dict[Hashable, NDArray[Any]]:
+        return {label: np.array([getattr(run, field) for run in runs[label]]) for label in runs}
+
+    best = np.array([run.best for run in first if run.best is not None])
+    regrets = {label: best - earned for label, earned in by_label("earned").items()}
+    figures = map(by_label, ["reward", "oracle_calls", "seconds"])
+    return Comparison(seeds, confidence, first[0].rounds, regrets, *figures)

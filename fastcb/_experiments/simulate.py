@@ -1,0 +1,160 @@
+"""Playing a learner against a known matrix of rewards."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastcb import _core
+from fastcb._arguments import coerce
+from fastcb._input.arrays import first_where, numeric, one_per_row
+from fastcb._input.contexts import ContextLike
+from fastcb._input.rounds import ActionFeatures, Rounds
+from fastcb._learners.learner import Learner
+from fastcb._progress import progress_bar
+from fastcb.policies import PolicyClass
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What happened in each round of `simulate`.
+
+    For `regret`, a run refers to the contexts and rewards that it was given, and copies neither.
+
+    Attributes
+    ----------
+    actions, probs, rewards : ndarray of shape (T,)
+        The action played, the probability with which it was drawn, and its reward.
+    """
+
+    actions: NDArray[np.int64]
+    probs: NDArray[np.float64]
+    rewards: NDArray[np.float64]
+    _rounds: Rounds = field(repr=False)
+    _table: NDArray[Any] = field(repr=False)
+    _retired: tuple[int, ...] = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    def __repr__(self) -> str:
+        mean = f", mean reward {self.rewards.mean():.4g}" if len(self) else ""
+        return f"<Run of {len(self):,} rounds{mean}>"
+
+    def regret(
+        self, policies: PolicyClass | None = None, *, means: ArrayLike | None = None
+    ) -> NDArray[np.float64]:
+        """Return the cumulative regret after each round, in the rewards' own units.
+
+        Parameters
+        ----------
+        policies : PolicyClass, optional
+            Measure against the policy that the class's oracle finds best over the whole run;
+            `PolicyClass` says how it plays when some actions are not on offer.
+            By default, measure against each round's best action on offer.
+        means : array_like of shape (T, n_actions), optional
+            The expected rewards. Both sides then use them, which gives the pseudo-regret.
+
+        Returns
+        -------
+        ndarray of shape (T,)
+        """
+        rounds, table = self._rounds.without(self._retired), self._table
+        if means is not None:
+            table = rounds.table("means", means)
+            if (faulty := ~np.isfinite(table)).any():
+                raise ValueError(f"{first_where('means', table, faulty)}; pass finite rewards")
+        if coerce("policies", policies, PolicyClass | None) is None or policies is None:
+            best = rounds.best(table)
+        elif rounds.candidates is None:
+            shape = _core.Shape(
+                rounds.n_actions, rounds.rows.columns or rounds.rows.values.shape[1]
+            )
+            best = policies._best_rewards(shape, rounds, table)
+        else:
+            raise ValueError(
+                "policies was given, but the run had action_features=, which a policy does not "
+                "heed; call regret() without it"
+            )
+        return np.cumsum(np.subtract(best, table.take(rounds.cells(self.actions)), dtype=float))
+
+
+def simulate(
+    learner: Learner,
+    X: ContextLike,
+    rewards: ArrayLike,
+    *,
+    available: ArrayLike | None = None,
+    action_features: ActionFeatures = None,
+    delay: ArrayLike = 0,
+    batch: int = 1,
+    progress: bool | None = None,
+) -> Run:
+    """Play and train `learner` on each context in turn, showing it only its own action's reward.
+
+    The result equals that of a loop of ``choose`` and ``update``, but the loop is native and
+    releases the GIL. Bad input is refused before the first round. Ctrl-C stops between rounds,
+    and ``learner.rounds`` then tells how far it got.
+
+    Parameters
+    ----------
+    learner : Learner
+        It is trained in place.
+    X : array_like of shape (T, n_features)
+        The contexts: an array, a sparse matrix or a dataframe.
+    rewards : array_like of shape (T, n_actions)
+        The reward of every action in every round, within the learner's ``reward_range``.
+    available : array_like, optional
+        The actions on offer: one mask or list of indices for all rounds, or one for each.
+    action_features : array_like, optional
+        The candidates, as for `Learner.choose_batch`. With a ragged ``(rows, offsets)``,
+        ``rewards`` and ``available`` are flat, with a value for each row.
+    delay : int or array_like of shape (T,), default 0
+        How many more rounds are played before a reward comes in: the same for all, or one number
+        for each round, so that rewards overtake one another.
+    batch : int, default 1
+        After every `batch` rounds, the learner is taught the rewards that have come in. It is
+        taught the rest when the run ends.
+    progress : bool, optional
+        Whether a run of over a second shows a bar. By default it does in a terminal or notebook.
+
+    Returns
+    -------
+    Run
+
+    Examples
+    --------
+    >>> import fastcb, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(5000, 3))
+    >>> rewards = fastcb.problems.from_labels(X.argmax(axis=1))
+    >>> run = fastcb.simulate(fastcb.ExploreFirst(3, 3, seed=0), X, rewards)
+    >>> bool(run.rewards.mean() > 0.8)
+    True
+    """
+    coerce("learner", learner, Learner)
+    rounds = learner._read_rounds(learner._read_rows("X", X, many=True), available, action_features)
+    table = rounds.table("rewards", rewards)
+    late = _arrivals(rounds.n, delay, coerce("batch", batch, int))
+    with progress_bar(rounds.n, " rounds", coerce("progress", progress, bool | None)) as report:
+        actions, probs, earned = learner._train(
+            rounds, learner._native.simulate, table, late, report
+        )
+    return Run(actions, probs, earned, rounds, table, tuple(learner._native.retired_actions()))
+
+
+def _arrivals(n: int, delay: ArrayLike, batch: int) -> tuple[NDArray[np.int64], ...] | None:
+    """Return the rounds in the order of their updates, and the rounds played before each update."""
+    if batch < 1:
+        raise ValueError(f"batch is {batch}; pass a whole number of rounds, at least 1")
+    delays = numeric("delay", delay)
+    delays = one_per_row("delay", delays, n) if delays.ndim else delays
+    if (faulty := ~((delays >= 0) & (delays == np.floor(delays)))).any():
+        raise ValueError(f"{first_where('delay', delays, faulty)}; pass whole rounds, at least 0")
+    if batch == 1 and not delays.any():
+        return None
+    # Nothing waits longer than the run, and capping it keeps the sums from overflowing.
+    batch = min(batch, n + 1)
+    arrived = np.arange(1, n + 1) + np.minimum(delays, n, dtype=float).astype(np.int64)
+    order = np.argsort(arrived, kind="stable")
+    return order, -(-arrived[order] // batch) * batch

@@ -1,0 +1,1 @@
+"""Users' data, in any container, as the views that native code reads."""

@@ -1,0 +1,1 @@
+"""Saved learners: their files, and the migrations between formats."""

@@ -1,0 +1,123 @@
+"""Past a stated limit, and when memory runs out, there is a clear error and no harm.
+
+Each check caps the address space, so it runs in a process of its own.
+"""
+
+import contextlib
+import ctypes
+import multiprocessing
+import pickle
+import resource
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from tasks import CONTEXTS, matching, play, snapshot
+
+import fastcb
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
+
+MAX_ACTIONS, MAX_FEATURES = 65_535, 2**26
+
+
+@pytest.fixture(scope="module")
+def elsewhere():
+    """Calls a function in another process."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(Path(__file__).parents[2])
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            yield lambda *call: pool.submit(*call).result(120)
+
+
+@contextlib.contextmanager
+def memory_cap(spare):
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + spare, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)
+
+
+@contextlib.contextmanager
+def no_block_of(size):
+    """Takes every free block of this size or more, so that the next request for one fails."""
+    libc = ctypes.CDLL(None)
+    libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+    blocks, count = (ctypes.c_void_p * 50_000)(), 0
+    requests = [size << shift for shift in range(12, -1, -1)]
+    with memory_cap(0):
+        for request in requests:
+            while block := libc.malloc(request):
+                blocks[count], count = block, count + 1
+        yield
+    for block in blocks[:count]:
+        libc.free(block)
+
+
+def play_short_of_memory(make):
+    """Return the messages of the errors that came."""
+    X, rewards = matching(600)
+    X += np.random.default_rng(0).normal(scale=0.01, size=X.shape)  # so that no rows merge
+    play(make(), X, rewards)  # grows the stack and BLAS's buffers, which cannot fail gently
+    learner, messages = make(), []
+    for start in range(0, len(X), 20):
+        rounds = list(X[start : start + 20]), rewards[start : start + 20].tolist()
+        error = None
+        with no_block_of(max(1024, 16 * start)):
+            try:
+                play(learner, *rounds)
+            except MemoryError as caught:
+                error = caught
+        if error is not None:
+            messages.append(str(error))
+            twin = pickle.loads(pickle.dumps(learner))
+            np.testing.assert_allclose(learner.probabilities(CONTEXTS).sum(axis=1), 1)
+            assert play(learner, *rounds) == play(twin, *rounds)
+            assert snapshot(learner) == snapshot(twin)
+    return messages
+
+
+def test_a_learner_goes_on_after_memory_runs_out(make, elsewhere):
+    messages = elsewhere(play_short_of_memory, make)
+    if make.func is fastcb.ILTCB:
+        assert any("fastcb ran out of memory" in message for message in messages)
+
+
+def under_cap(call, *arguments):
+    fastcb.ILTCB(2, 1)  # loads BLAS
+    with memory_cap(100_000_000):
+        call(*arguments)
+
+
+def test_a_learner_too_large_for_the_memory_at_hand(elsewhere):
+    with pytest.raises(MemoryError, match="fastcb ran out of memory"):
+        elsewhere(under_cap, fastcb.LinUCB, 100, 2000)
+
+
+@pytest.mark.parametrize(
+    ("learner", "n_actions", "n_features", "message"),
+    [
+        (fastcb.baselines.Uniform, MAX_ACTIONS + 1, 1, f"n_actions .* to {MAX_ACTIONS}"),
+        (fastcb.baselines.Uniform, 2, MAX_FEATURES + 1, f"n_features .* to {MAX_FEATURES}"),
+        (fastcb.FastCB, MAX_ACTIONS, MAX_FEATURES, "over the limit of 16 GB"),
+        (fastcb.OnlineCover, MAX_ACTIONS, MAX_FEATURES, "over the limit of 16 GB"),
+        (fastcb.LinUCB, 2, 100_000, "n_features is 100000"),
+        (fastcb.LinTS, 10_000, 2000, "over the limit of 16 GB"),
+        (fastcb.ILTCB, MAX_ACTIONS, 16_000, "over the limit of 16 GB"),
+        (fastcb.ExploreFirst, 2, 1_000_000, "n_features is 1000000"),
+    ],
+)
+def test_a_size_past_a_limit_is_refused_before_it_takes_memory(
+    learner, n_actions, n_features, message, elsewhere
+):
+    with pytest.raises(ValueError, match=message):
+        elsewhere(under_cap, learner, n_actions, n_features)
+
+
+def test_the_limits_themselves_are_allowed():
+    assert fastcb.FastCB(MAX_ACTIONS, 1).probabilities([1e38]).sum() == pytest.approx(1)
