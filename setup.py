@@ -3,26 +3,40 @@
 import os
 import shlex
 from glob import glob
+from pathlib import Path
 
 import numpy
 from Cython.Build import cythonize
-from pybind11.setup_helpers import ParallelCompile, Pybind11Extension
+from pybind11.setup_helpers import Pybind11Extension
 from setuptools import Extension, setup
 
-ParallelCompile("FASTCB_BUILD_JOBS").install()
-
-# All files get the same flags, and none names an instruction set: kernels pick one at run time.
-FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
+# No flag names an instruction set: kernels pick one at run time.
+FLAGS = ["-g0", "-fno-math-errno", "-fno-trapping-math"]
 FLAGS += shlex.split(os.environ.get("FASTCB_BUILD_FLAGS", ""))  # unlike CFLAGS, these come last
-HEADERS = glob("csrc/**/*.h*", recursive=True) + glob("csrc/**/*.inl", recursive=True)
+BINDINGS = Path("csrc/bindings")
+
+
+def joined_bindings() -> str:
+    """Write one source that includes all the bindings, so that pybind11 is compiled only once."""
+    lines = [f'#include "{header.name}"' for header in sorted(BINDINGS.glob("*.hpp"))]
+    for source in sorted(BINDINGS.glob("*.cpp")):
+        # A namespace for each file keeps their private names apart.
+        namespace = f"#define bindings bindings::{source.stem}_file"
+        lines += [namespace, f'#include "{source.name}"', "#undef bindings"]
+    joined, text = Path("build/bindings.cpp"), "\n".join(lines) + "\n"
+    if not joined.exists() or joined.read_text() != text:
+        joined.parent.mkdir(exist_ok=True)
+        joined.write_text(text)
+    return str(joined)
+
 
 core = Pybind11Extension(
     "fastcb._core",
-    sorted(glob("csrc/bindings/*.cpp")),
-    include_dirs=["csrc/include"],
-    depends=HEADERS,
+    [joined_bindings()],
+    include_dirs=["csrc/include", str(BINDINGS)],
+    depends=glob("csrc/**/*.*", recursive=True),
     cxx_std=17,
-    extra_compile_args=[*FLAGS, "-Wall", "-Wextra", "-Wno-psabi"],
+    extra_compile_args=["-O3", *FLAGS, "-Wall", "-Wextra", "-Wno-psabi"],
 )
 steps = Extension(
     "fastcb._steps",
@@ -30,7 +44,7 @@ steps = Extension(
     include_dirs=["csrc/include", numpy.get_include()],
     depends=["csrc/include/fastcb/c_api.h"],
     define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
-    extra_compile_args=FLAGS,
+    extra_compile_args=["-O2", *FLAGS],
 )
 
 setup(ext_modules=[core, *cythonize([steps], build_dir="build")])

@@ -25,7 +25,7 @@ std::pair<Array<bool>, Array<double>> stream(ActiveLearner& learner, const Conte
   return {queried, probs};
 }
 
-Array<double> scores(ActiveLearner& learner, const Contexts& contexts) {
+Array<double> label_chances(ActiveLearner& learner, const Contexts& contexts) {
   Array<double> out(contexts.rows);
   run_released([&](const Poll& poll) { learner.scores(contexts, out.mutable_data(), poll); });
   return out;
@@ -45,10 +45,10 @@ auto bind_rule(py::module_& module, const char* name) {
            py::arg("seed"), py::arg("mellowness"));
 }
 
-const Registration registration(kLearners, [](py::module_& module) {
+const Registration active_learners(kLearners, [](py::module_& module) {
   Class<ActiveLearner, Learner>(module, "ActiveLearner")
       .def("stream", stream, py::arg("contexts"), py::arg("labels"), py::arg("progress"))
-      .def("scores", scores, py::arg("contexts"))
+      .def("scores", label_chances, py::arg("contexts"))
       .def("queries", &ActiveLearner::queries);
   Class<ActiveCover, ActiveLearner>(module, "ActiveCover")
       .def(py::init(&make_cover), py::arg("model"), py::arg("seed"), py::arg("mellowness"),

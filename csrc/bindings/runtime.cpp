@@ -75,7 +75,7 @@ Actions predict(Learner& learner, const Contexts& contexts) {
   return actions;
 }
 
-const Registration registration(kLearnerBase, [](py::module_& module) {
+const Registration runtime(kLearnerBase, [](py::module_& module) {
   Class<Learner>(module, "Learner")
       .def("capsule", make_capsule)
       .def("choose_batch", choose_batch, py::arg("contexts"))

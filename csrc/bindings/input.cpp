@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "bindings.hpp"
+#include "fastcb/input/columns.hpp"
 
 namespace fastcb::bindings {
 namespace {
@@ -54,7 +55,38 @@ Contexts with_offer(Contexts contexts, std::int64_t n_actions,
   return contexts;
 }
 
-const Registration registration(kInputs, [](py::module_& module) {
+template <class... Types>
+bool add_any_of(Columns& columns, const py::array& values) {
+  return ((py::isinstance<Array<Types>>(values) &&
+           (columns.add(static_cast<const Types*>(values.data())), true)) ||
+          ...);
+}
+
+Columns read_columns(const py::tuple& arrays, std::int64_t rows) {
+  Columns columns(in_range("the number of rows", rows, std::int64_t{0}, kMaxRounds));
+  for (const py::handle each : arrays) {
+    if (!py::isinstance<py::array>(each)) refuse("a column must be an array");
+    const auto values = py::reinterpret_borrow<py::array>(each);
+    require_size("a column", values, rows);
+    if (!add_any_of<double, float, std::int64_t, std::int32_t, std::int16_t, std::int8_t,
+                    std::uint8_t>(columns, values)) {
+      refuse("a column must be contiguous, and hold floats, signed integers or bytes");
+    }
+  }
+  return columns;
+}
+
+Array<double> to_rows(Columns columns) {
+  Array<double> out({columns.rows(), columns.width()});
+  double* cells = out.mutable_data();
+  const WithoutGil released;
+  for (std::int64_t i = 0; i < columns.rows(); ++i) {
+    cells = std::copy_n(columns.row(i), columns.width(), cells);
+  }
+  return out;
+}
+
+const Registration inputs(kInputs, [](py::module_& module) {
   module.attr("MAX_ACTIONS") = kMaxActions;
 
   py::class_<Shape>(module, "Shape")
@@ -81,6 +113,14 @@ const Registration registration(kInputs, [](py::module_& module) {
            py::keep_alive<0, 1>(), py::keep_alive<0, 3>(), py::keep_alive<0, 4>(),
            py::keep_alive<0, 5>())
       .def_readonly("rows", &Contexts::rows);
+  module.attr("MAX_FEATURE") = kMaxFeatureMagnitude;
+  py::class_<Columns>(module, "Columns")
+      .def(py::init(&read_columns), py::arg("arrays"), py::arg("rows"), py::keep_alive<1, 2>())
+      .def_property_readonly("rows", &Columns::rows)
+      .def_property_readonly("width", &Columns::width)
+      .def_property_readonly("first_faulty", &Columns::first_faulty)
+      .def("to_rows", to_rows)
+      .def("view", Contexts::of, py::keep_alive<0, 1>());
 });
 
 }  // namespace
