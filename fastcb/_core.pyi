@@ -12,7 +12,9 @@ __all__: list[str] = [
     "ILTCB",
     "IWAL",
     "MAX_ACTIONS",
+    "MAX_CANDIDATES",
     "MAX_FEATURE",
+    "MAX_FEATURES",
     "MYGA",
     "ABTest",
     "ActiveCover",
@@ -114,7 +116,7 @@ class Contexts:
         n_actions: typing.SupportsInt | typing.SupportsIndex,
         offsets: numpy.typing.NDArray[numpy.int64] | None,
         mask: numpy.typing.NDArray[numpy.bool] | None,
-        action_features: numpy.ndarray | None,
+        action_features: Contexts | None,
     ) -> Contexts: ...
     @property
     def rows(self) -> int: ...
@@ -547,3 +549,5 @@ def raise_last_error() -> None: ...
 
 MAX_ACTIONS: int = 65535
 MAX_FEATURE: float = 1e38
+MAX_CANDIDATES: int = 1048576
+MAX_FEATURES: int = 67108864

@@ -9,10 +9,16 @@ cdef extern from "fastcb/c_api.h" nogil:
         FCB_ABI_VERSION
         FCB_FLOAT64
         FCB_FLOAT32
+        FCB_SPARSE_ROW
         FCB_OK
         FCB_INVALID_ARGUMENT
         FCB_OUT_OF_MEMORY
         FCB_FAILED
+
+    ctypedef struct fcb_sparse_row:
+        const double* values
+        const int32_t* indices
+        int64_t size
 
     ctypedef struct fcb_context:
         const void* values
@@ -31,6 +37,9 @@ cdef extern from "fastcb/c_api.h" nogil:
     fcb_context fcb_with_available(fcb_context x, const uint8_t* flags, int64_t size)
     fcb_context fcb_with_action_features(
         fcb_context x, const double* rows, int64_t n_rows, int64_t n_columns
+    )
+    fcb_context fcb_with_sparse_action_features(
+        fcb_context x, const fcb_sparse_row* rows, int64_t n_rows, int64_t n_columns
     )
 
     ctypedef struct fcb_learner:

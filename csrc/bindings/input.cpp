@@ -25,12 +25,22 @@ Contexts sparse_contexts(const py::array& values, const Array<std::int32_t>& ind
   return {values.data(), float_dtype(values), rows, columns, starts, indices.data()};
 }
 
-// A flat mask is shared by all the rounds, unless they are ragged; so is a stack of one matrix.
+std::shared_ptr<const fcb_sparse_row[]> sparse_rows(const Contexts& matrix) {
+  if (matrix.dtype != FCB_FLOAT64) refuse("sparse action_features must hold float64");
+  std::shared_ptr<fcb_sparse_row[]> rows(new fcb_sparse_row[matrix.rows]);
+  for (std::int64_t i = 0; i < matrix.rows; ++i) {
+    const Context row = matrix[i];
+    rows[i] = {static_cast<const double*>(row.values), row.indices, row.size};
+  }
+  return rows;
+}
+
+// Unless the rounds are ragged, they all share a flat mask, and the candidates of a single round.
 Contexts with_offer(Contexts contexts, std::int64_t n_actions,
                     const std::optional<Array<std::int64_t>>& offsets,
-                    const std::optional<Array<bool>>& mask,
-                    const std::optional<py::array>& action_features) {
-  contexts.n_actions = in_range("the number of actions", n_actions, std::int64_t{0}, kMaxActions);
+                    const std::optional<Array<bool>>& mask, const Contexts* action_features) {
+  contexts.n_actions =
+      in_range("the number of actions", n_actions, std::int64_t{0}, kMaxCandidates);
   if (offsets) {
     require_size("offsets", *offsets, contexts.rows + 1);
     const std::int64_t* starts = contexts.cell_starts = offsets->data();
@@ -44,13 +54,19 @@ Contexts with_offer(Contexts contexts, std::int64_t n_actions,
     require_size("available", *mask, contexts.available_shared ? n_actions : contexts.cells());
   }
   if (action_features) {
-    const py::array& rows = *action_features;
-    contexts.action_features = rows.data();
-    contexts.action_dtype = float_dtype(rows);
-    contexts.n_action_features = rows.shape(rows.ndim() - 1);
-    contexts.action_features_shared = !offsets && rows.shape(0) == 1;
-    const std::int64_t count = contexts.action_features_shared ? n_actions : contexts.cells();
-    require_size("action_features", rows, count * contexts.n_action_features);
+    const Contexts& matrix = *action_features;
+    contexts.action_features_shared = !offsets && matrix.rows == n_actions;
+    if (matrix.by_column || !(contexts.action_features_shared || matrix.rows == contexts.cells())) {
+      refuse("action_features must be a matrix with a row for each candidate");
+    }
+    contexts.n_action_features = matrix.columns;
+    contexts.action_features = matrix.values;
+    contexts.action_dtype = matrix.dtype;
+    if (matrix.row_starts) {
+      contexts.sparse_candidates = sparse_rows(matrix);
+      contexts.action_features = contexts.sparse_candidates.get();
+      contexts.action_dtype = FCB_SPARSE_ROW;
+    }
   }
   return contexts;
 }
@@ -88,6 +104,8 @@ Array<double> to_rows(Columns columns) {
 
 const Registration inputs(kInputs, [](py::module_& module) {
   module.attr("MAX_ACTIONS") = kMaxActions;
+  module.attr("MAX_CANDIDATES") = kMaxCandidates;
+  module.attr("MAX_FEATURES") = kMaxFeatures;
 
   py::class_<Shape>(module, "Shape")
       .def(py::init<std::int64_t, std::int64_t>(), py::arg("n_actions"), py::arg("n_features"))
@@ -109,7 +127,7 @@ const Registration inputs(kInputs, [](py::module_& module) {
            py::arg("indices").noconvert(), py::arg("row_starts").noconvert(), py::arg("columns"),
            py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>())
       .def("with_offer", with_offer, py::arg("n_actions"), py::arg("offsets").noconvert(),
-           py::arg("mask").noconvert(), py::arg("action_features").noconvert(),
+           py::arg("mask").noconvert(), py::arg("action_features").none(true),
            py::keep_alive<0, 1>(), py::keep_alive<0, 3>(), py::keep_alive<0, 4>(),
            py::keep_alive<0, 5>())
       .def_readonly("rows", &Contexts::rows);

@@ -39,7 +39,10 @@ class Rounds(NamedTuple):
         return None if self.candidates is None else self.candidates.offsets
 
     def view(self) -> _core.Contexts:
-        features = None if self.candidates is None else self.candidates.values
+        features: Any = None
+        if self.candidates is not None:
+            values = self.candidates.values
+            features = _core.Contexts(values.reshape(-1, values.shape[-1]))
         return self.rows.view().with_offer(self.n_actions, self.offsets, self.mask, features)
 
     def table(self, name: str, values: Any) -> NDArray[Any]:

@@ -127,7 +127,7 @@ class Learner(Steps, Trainable):
         """
         rows = self._read_rows("X", X, many=True)
         rounds = self._read_rounds(rows, available, action_features, played=True)
-        most = self.n_actions or _core.MAX_ACTIONS
+        most = self.n_actions or _core.MAX_CANDIDATES
         played = indices("actions", one_per_row("actions", actions, rounds.n), most)
         self._train(
             rounds,

@@ -15,7 +15,15 @@ extern "C" {
 /* The name of the Python capsule that holds a learner's table. */
 #define FCB_CAPSULE_NAME "fastcb.learner"
 
-typedef enum fcb_dtype { FCB_FLOAT64 = 0, FCB_FLOAT32 = 1 } fcb_dtype;
+/* FCB_SPARSE_ROW is for action features alone. */
+typedef enum fcb_dtype { FCB_FLOAT64 = 0, FCB_FLOAT32 = 1, FCB_SPARSE_ROW = 2 } fcb_dtype;
+
+/* One candidate's features that are not zero, by strictly rising column. */
+typedef struct fcb_sparse_row {
+  const double* values;
+  const int32_t* indices;
+  int64_t size;
+} fcb_sparse_row;
 
 typedef enum fcb_status {
   FCB_OK = 0,
@@ -65,6 +73,14 @@ static inline fcb_context fcb_with_action_features(fcb_context x, const double* 
   x.action_dtype = FCB_FLOAT64;
   x.n_candidates = n_rows;
   x.n_action_features = n_columns;
+  return x;
+}
+
+static inline fcb_context fcb_with_sparse_action_features(fcb_context x, const fcb_sparse_row* rows,
+                                                          int64_t n_rows, int64_t n_columns) {
+  x = fcb_with_action_features(x, NULL, n_rows, n_columns);
+  x.action_features = rows;
+  x.action_dtype = FCB_SPARSE_ROW;
   return x;
 }
 

@@ -8,7 +8,10 @@
 
 namespace fastcb {
 
-inline constexpr std::int64_t kMaxActionFeatures = 4096;
+inline constexpr std::int64_t kMaxActionFeatures = kMaxFeatures;
+
+// In one round of a learner whose rounds bring their own.
+inline constexpr std::int64_t kMaxCandidates = 1 << 20;
 
 struct Shape {
   Shape(std::int64_t actions, std::int64_t features)

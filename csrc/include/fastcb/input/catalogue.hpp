@@ -25,7 +25,7 @@ class Catalogue {
   void offer(const Context& x, int n_actions, Row& row) {
     check_candidates(x);
     const int count = count_in(x, n_actions);
-    row.candidates_ = {x.action_features, x.action_dtype, ++stamp_};
+    row.candidates_ = Candidates::of(x, ++stamp_);
     row.available_ = read_mask(x, count);
     if (row.available_ && !std::memchr(row.available_, 1, count)) {
       refuse("available offers no action", retired_.empty() ? "" : " that is not retired",
@@ -47,7 +47,7 @@ class Catalogue {
     }
     // A reward may come after its action was retired.
     if (row.available_) mask_[action] = 1;
-    row.candidates_ = {x.action_features, x.action_dtype};
+    row.candidates_ = Candidates::of(x);
     keep_chosen(alone ? 0 : action, row);
   }
 
@@ -55,7 +55,7 @@ class Catalogue {
   void keep_chosen(int action, Row& row) {
     if (!width_) return;
     Candidates& candidates = row.candidates_;
-    candidates.rows = skip(candidates.rows, candidates.dtype, std::int64_t{action} * width_);
+    candidates.rows = candidates.from(action);
     candidates.stamp = ++stamp_;
     row.available_ = nullptr;
   }
@@ -97,17 +97,40 @@ class Catalogue {
       refuse("action_features has ", x.n_action_features, " columns, but the learner has ",
              "n_action_features=", width_, "; pass one value for each feature");
     }
-    in_range("the number of rows in action_features", x.n_candidates, std::int64_t{1}, kMaxActions);
+    in_range("the number of rows in action_features", x.n_candidates, std::int64_t{1},
+             kMaxCandidates);
+    if (x.action_dtype == FCB_SPARSE_ROW) return check_sparse_candidates(x);
     const std::int64_t size = x.n_candidates * width_;
     constexpr double kMost = kMaxFeatureMagnitude;
     if (all_within(x.action_features, x.action_dtype, size, -kMost, kMost)) return;
     with_typed(x.action_features, x.action_dtype, [&](const auto* values) {
-      for (std::int64_t i = 0; i < size; ++i) {
-        if (std::fabs(values[i]) <= kMost) continue;
-        refuse("action_features[", i / width_, ", ", i % width_, "] is ", double{values[i]},
-               "; features must be finite and within +-", kMost, ", so fill in or rescale it");
-      }
+      for (std::int64_t i = 0; i < size; ++i) check_value(i / width_, i % width_, values[i]);
     });
+  }
+
+  void check_sparse_candidates(const Context& x) const {
+    for (std::int64_t i = 0; i < x.n_candidates; ++i) {
+      const fcb_sparse_row& row = static_cast<const fcb_sparse_row*>(x.action_features)[i];
+      if (row.size < 0 || (row.size && !(row.values && row.indices))) {
+        refuse("action_features[", i, "] has size ", row.size,
+               "; point it at that many values and indices");
+      }
+      std::int32_t last = -1;
+      for (std::int64_t j = 0; j < row.size; ++j) {
+        if (row.indices[j] <= last || row.indices[j] >= width_) {
+          refuse("action_features[", i, "] has the column ", row.indices[j],
+                 "; pass columns that rise, from 0 to ", width_ - 1);
+        }
+        check_value(i, last = row.indices[j], row.values[j]);
+      }
+    }
+  }
+
+  static void check_value(std::int64_t row, std::int64_t column, double value) {
+    if (std::fabs(value) <= kMaxFeatureMagnitude) return;
+    refuse("action_features[", row, ", ", column, "] is ", value,
+           "; features must be finite and within +-", kMaxFeatureMagnitude,
+           ", so fill in or rescale it");
   }
 
   int count_in(const Context& x, int n_actions) const {
@@ -122,7 +145,7 @@ class Catalogue {
 
   // Beside the chosen row alone, only a mask can tell how many candidates there were.
   static int most_in(const Context& x) {
-    return x.available ? std::clamp(x.n_flags, std::int64_t{1}, kMaxActions) : kMaxActions;
+    return x.available ? std::clamp(x.n_flags, std::int64_t{1}, kMaxCandidates) : kMaxCandidates;
   }
 
   // Null if every action is on offer, and otherwise 0 or 1 for each, padded.

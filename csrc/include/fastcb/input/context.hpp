@@ -53,9 +53,35 @@ inline bool all_within(const void* values, int dtype, std::size_t size, double l
 
 // The checked rows of a round's candidate actions, still in the caller's memory.
 struct Candidates {
-  const void* rows = nullptr;
+  const void* rows = nullptr;  // a row-major matrix if dense, and otherwise fcb_sparse_rows
   int dtype = FCB_FLOAT64;
+  std::int64_t width = 0;
   std::uint64_t stamp = 0;  // never 0 once there are rows, and new with each call
+
+  static Candidates of(const Context& x, std::uint64_t stamp = 0) {
+    return {x.action_features, x.action_dtype, x.n_action_features, stamp};
+  }
+
+  bool dense() const { return dtype != FCB_SPARSE_ROW; }
+
+  // Where `rows` would point if they began at this one.
+  const void* from(std::int64_t index) const {
+    if (dense()) return skip(rows, dtype, index * width);
+    return static_cast<const fcb_sparse_row*>(rows) + index;
+  }
+
+  // A sparse one has rising columns, and may hold zeros.
+  Context operator[](std::int64_t index) const {
+    if (!dense()) {
+      const auto& row = *static_cast<const fcb_sparse_row*>(from(index));
+      return fcb_sparse(row.values, row.indices, row.size);
+    }
+    Context x{};
+    x.values = from(index);
+    x.size = width;
+    x.dtype = dtype;
+    return x;
+  }
 };
 
 // A row's values that are not zero, by ascending column.

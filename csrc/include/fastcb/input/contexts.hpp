@@ -35,6 +35,9 @@ struct Contexts {
   // It holds the last rows read, so one thread at a time may use such a view and its copies.
   std::shared_ptr<Columns> by_column = nullptr;
 
+  // What `action_features` points at, if they are sparse.
+  std::shared_ptr<const fcb_sparse_row[]> sparse_candidates = nullptr;
+
   static Contexts of(const Columns& columns) {
     Contexts contexts{nullptr, FCB_FLOAT64, columns.rows(), columns.width()};
     contexts.by_column = std::make_shared<Columns>(columns);
@@ -67,7 +70,7 @@ struct Contexts {
     }
     if (action_features) {
       const std::int64_t first = action_features_shared ? 0 : first_cell(row);
-      x.action_features = skip(action_features, action_dtype, first * n_action_features);
+      x.action_features = Candidates{action_features, action_dtype, n_action_features}.from(first);
       x.action_dtype = action_dtype;
       x.n_candidates = cells_in(row);
       x.n_action_features = n_action_features;
