@@ -7,8 +7,9 @@ from fastcb import active, baselines, models, plot, policies, problems
 from fastcb._evaluation.estimate import Estimate
 from fastcb._evaluation.evaluate import evaluate
 from fastcb._evaluation.learn import learn_policy
-from fastcb._evaluation.log import split_log
+from fastcb._evaluation.log import Log
 from fastcb._evaluation.replay import Replay, replay
+from fastcb._evaluation.split import split_log
 from fastcb._experiments.compare import compare
 from fastcb._experiments.comparison import Comparison
 from fastcb._experiments.simulate import Run, simulate
@@ -43,6 +44,7 @@ __all__ = [
     "Learner",
     "LinTS",
     "LinUCB",
+    "Log",
     "OnlineCover",
     "Replay",
     "Run",

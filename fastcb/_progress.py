@@ -9,7 +9,9 @@ PATIENCE_SECONDS = 1.0
 
 
 @contextmanager
-def progress_bar(total: int, unit: str, show: bool | None) -> Iterator[Callable[[int], None]]:
+def progress_bar(
+    total: int | Callable[[], int | None], unit: str, show: bool | None
+) -> Iterator[Callable[[int], None]]:
     """Yield a function that takes the count done. With `show=None`, only a person sees a bar."""
     if show is None:
         show = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
@@ -24,7 +26,8 @@ def progress_bar(total: int, unit: str, show: bool | None) -> Iterator[Callable[
             elif show and time.monotonic() - start >= PATIENCE_SECONDS:
                 from tqdm import tqdm  # slower to import than most runs are to play
 
-                bar = tqdm(total=total, initial=done, unit=unit, unit_scale=True, leave=False)
+                count = total() if callable(total) else total
+                bar = tqdm(total=count, initial=done, unit=unit, unit_scale=True, leave=False)
                 stack.enter_context(bar)
 
         yield report

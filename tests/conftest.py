@@ -27,3 +27,21 @@ def isa(request):
         pytest.skip(f"this machine lacks {request.param}")
     yield request.param
     _core.force_isa(before)
+
+
+# A cluster may close the worker that replaces a dead one, so no test inherits another's.
+@pytest.fixture
+def client():
+    """A Dask cluster of two processes, on loopback."""
+    from distributed import Client, LocalCluster
+
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 100}
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, scheduler_kwargs=scheduler, **settings
+        ) as c,
+        Client(c) as client,
+    ):
+        client.wait_for_workers(2, timeout=60)
+        yield client

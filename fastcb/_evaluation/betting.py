@@ -1,76 +1,99 @@
-"""A lower confidence limit by betting, for a log of known length.
+"""A lower confidence limit by betting, for the average of means that may drift.
 
-A gambler multiplies her wealth in each row by (1 + b s) / (1 + b v), where the score s is never
-negative and the stake b was fixed by earlier rows. If the scores' mean is at most v, that game is
-at best fair, however the log came about: she ends with 1/alpha times her money with probability
-at most alpha. The limit is the largest v that she has refuted in this way.
+A gambler multiplies her wealth in each row by (1 + b s) / (1 + b m), where s is the row's score and
+m its mean given the earlier rows. That game is fair however the log came about, so she ends with
+1/alpha times her money with probability at most alpha. The limit is the least value that her
+wealth does not refute. This is the bet of Waudby-Smith, Wu, Ramdas, Karampatziakis and Mineiro
+(2022), except that the stake b never changes. Two things follow. The logarithm is concave, so every
+m may be replaced by their average. And her wealth does not depend on the order of the rows.
 
-This is the bet of Waudby-Smith, Wu, Ramdas, Karampatziakis and Mineiro (2022), written so that v
-stands outside the sum over rows: one pass serves every v.
+A stake that cannot adapt must be guessed, so she splits her money over many before the first row.
+Any split is valid. A good one makes the interval narrow.
 """
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastcb._evaluation.roots import falling_root
 
-_MOST_AT_RISK = 0.75  # the share of her wealth that the worst row may cost
-_WARM_UP = 0.1  # the share of the log over which bets grow, while large weights are yet to show
-_MIXES = (0.0, 0.125, 0.25, 0.5, 0.75, 1.0)  # how much of the control to add to the scores
+Floats = NDArray[np.float64]
+Points = tuple[Floats, Floats]  # scores, and how often each occurred
+
+_MOST_AT_RISK = 0.8  # the share of her wealth that the worst row may cost
+_LARGEST_STAKE = 64.0  # beyond this, she is as good as all in
+_WITHOUT_MODEL = 1 / 16  # the share of her money that is kept from a model, which may be bad
+# How fast her money thins out beyond the plausible stakes, in their logarithm. A variance is often
+# far below its bound, and seldom above it.
+_TAIL_BELOW, _TAIL_ABOVE = 0.1, 0.5
 
 
-class Bettor:
-    """Bounds from below the mean of scores that are not negative. The mean is at most `top`."""
+class Gambler(NamedTuple):
+    """Bounds from below the mean of some scores, which is known to lie in [0, top]."""
 
-    def __init__(self, rows: int, alpha: float, top: float) -> None:
-        self.rows, self.goal, self.top = rows, -math.log(alpha), top
-        self.log_wealth = 0.0
-        self.bets: list[tuple[int, float, float]] = []  # each block's rows, stake and lift
-        self.moments = np.zeros((3, 3))  # of (1, score, control), over the rows so far
-        self.largest_weight = 1.0
-
-    def add(
-        self,
-        scores: NDArray[np.float64],
-        largest_weight: float,
-        control: NDArray[np.float64] | None,
-        depth: float,
-    ) -> None:
-        """Bet on a block. A `control` has mean 0 and is at least ``-depth``, known beforehand."""
-        seen, total = self.moments[0, :2].tolist()
-        mean = min(self.top, (total + self.top / 2) / (seen + 1))
-        _, mix, bet = min(self._plan(m, mean, depth) for m in _MIXES[: None if depth else 1])
-        lift = mix * depth
-        eased = bet * min(1, (seen + len(scores) / 2) / (_WARM_UP * self.rows))
-        stake = eased / (1 - eased * (mean + lift))
-        lifted = scores if control is None or not mix else scores + mix * control + lift
-        self.log_wealth += np.log1p(stake * lifted).sum()
-        self.bets.append((len(scores), stake, lift))
-
-        # The logarithm tames a huge score, so one of them must not scare the later bets.
-        tame = max(2 / bet, math.sqrt(self.rows))
-        columns = np.empty((3, len(scores)))
-        columns[0] = 1
-        np.minimum(scores, mean + tame, out=columns[1])
-        columns[2] = 0 if control is None else np.maximum(control, -tame)
-        self.moments += np.einsum("in,jn->ij", columns, columns)
-        self.largest_weight = max(self.largest_weight, min(max(largest_weight, depth), tame))
-
-    def _plan(self, mix: float, mean: float, depth: float) -> tuple[float, float, float]:
-        """Return the expected gap from the mean to the limit, `mix`, and the bet that gets it."""
-        (seen, s, c), (_, ss, sc), (_, _, cc) = self.moments.tolist()
-        spread = ss + 2 * mix * sc + mix**2 * cc - (s + mix * c) ** 2 / max(seen, 1)
-        # One imagined row allows for a reward that has not yet met the largest weight.
-        variance = (max(spread, 0) + self.largest_weight**2 / 4) / (seen + 1)
-        bet = min(
-            math.sqrt(2 * self.goal / (self.rows * variance)), _MOST_AT_RISK / (mean + mix * depth)
-        )
-        return self.goal / (self.rows * bet) + bet * variance / 2, mix, bet
+    rows: int
+    alpha: float
+    top: float
+    plain: Points  # never negative
+    robust: Points | None  # of the same mean and less variance, but only known to be >= -depth
+    depth: float
+    # The largest and the least variance that a score plausibly has, if its mean is a given one.
+    variances: Callable[[Floats], tuple[Floats, Floats]]
 
     def lower_limit(self) -> float:
-        rows, stakes, lifts = np.array(self.bets).T
-        return falling_root(
-            lambda v: self.log_wealth - rows @ np.log1p(stakes * (v + lifts)) - self.goal, self.top
+        log_wealth, goal = self.log_wealth(), -math.log(self.alpha)
+        # The split of her money depends on the value, so her wealth need not fall all the way.
+        values = self.top * np.concatenate([[0], 1 / (1 + np.exp(np.linspace(16, -16, 48))), [1]])
+        stands = log_wealth(values) < goal
+        if stands[0] or not stands.any():
+            return 0.0 if stands[0] else self.top
+        low, high = values[stands.argmax() - 1 :][:2]
+        return falling_root(lambda v: log_wealth(np.array([v]))[0] - goal, high, low)
+
+    def log_wealth(self) -> Callable[[Floats], Floats]:
+        """Return the logarithm of her final wealth, as a function of the average mean."""
+        # Binning can move a score outwards by 1/32 of its distance from 0 or 1.
+        cap = _MOST_AT_RISK / max(self.depth, 0.25)
+        least = min(1, -math.log(self.alpha) / (2 * self.rows * self.top))
+        robust = self.robust if cap > least else None
+        anchor = 1.0 if robust is None else cap
+        first, last = (round(2 * math.log2(b / anchor)) for b in (least, _LARGEST_STAKE))
+        stakes = anchor * 2 ** (np.arange(first, last + 1) / 2)
+        bets, won = stakes, _winnings(stakes, self.plain)
+        shares = np.ones(len(stakes))
+        if robust is not None:
+            # Of a stake that is too large for the robust scores, a part is lowered to fit them.
+            lowered = np.minimum(stakes, cap)
+            on_robust = (1 - _WITHOUT_MODEL) * lowered / stakes
+            bets, shares = np.array([stakes, lowered]), np.array([1 - on_robust, on_robust])
+            won = np.array([won, _winnings(lowered, robust)])
+        bets, won = np.atleast_2d(bets, won + np.log(shares))
+
+        def at(values: Floats) -> Floats:
+            each = won - self.rows * np.log1p(values[:, None, None] * bets)
+            each += np.log(self._split(stakes, values))[:, None]
+            return np.asarray(np.logaddexp.reduce(each.reshape(len(values), -1), axis=1))
+
+        return at
+
+    def _split(self, stakes: Floats, values: Floats) -> Floats:
+        """Return the share of her money on each stake: most on those that suit the variance."""
+        goal = -math.log(self.alpha) / self.rows
+        with np.errstate(divide="ignore"):
+            low, high = (np.sqrt(2 * goal / variance) for variance in self.variances(values))
+            low = np.maximum(low, goal / values)  # a smaller stake could refute nothing
+        low, high = (np.log(b.clip(stakes[0], stakes[-1]))[:, None] for b in (low, high))
+        beyond = np.maximum(
+            (low - np.log(stakes)) / _TAIL_BELOW,
+            (np.log(stakes) - np.maximum(low, high)) / _TAIL_ABOVE,
         )
+        money = 1 / (1 + np.maximum(beyond, 0) ** 2)
+        return np.asarray(money / money.sum(axis=1, keepdims=True))
+
+
+def _winnings(stakes: Floats, points: Points) -> Floats:
+    scores, counts = points
+    return np.asarray(np.log1p(stakes[:, None] * scores) @ counts)

@@ -12,6 +12,7 @@ _METHODS = {
 }
 _INTERVALS = {
     "betting": "betting interval",
+    "asymptotic": "asymptotic interval",
     "likelihood": "empirical-likelihood interval",
     "sequence": "confidence sequence",
 }
@@ -25,8 +26,8 @@ class Estimate:
     Attributes
     ----------
     value : float
-        The point estimate. It is NaN if ``method`` is "snips" and the target would never have
-        played a logged action.
+        The point estimate, within what the reward range allows. It is NaN if ``method`` is "snips"
+        and the target would never have played a logged action.
     low, high : float
         The interval for the true value.
     method, interval : str
@@ -74,4 +75,6 @@ class Estimate:
                 "The mean weight is far from 1: the logger misses actions that the policy plays, "
                 "or its probabilities are wrong."
             )
+        if self.value < self.low or self.value > self.high:
+            lines.append("The estimate lies outside the interval: trust the interval.")
         return "\n".join(lines)

@@ -1,36 +1,35 @@
-"""Off-policy evaluation: one pass over the log, in order."""
+"""Off-policy evaluation: what a fixed policy would have earned on a log."""
 
-from typing import Any, Literal
+import itertools
+import sys
+from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from fastcb._arguments import coerce, real
+from fastcb._arguments import coerce
 from fastcb._evaluation.estimate import Estimate
-from fastcb._evaluation.intervals import (
-    BettingInterval,
-    Block,
-    Interval,
-    LikelihoodInterval,
-    SequenceInterval,
-)
-from fastcb._evaluation.log import Log, count_rows, read_candidates, read_log, require_rows
-from fastcb._evaluation.reward_models import reward_model
-from fastcb._evaluation.scores import direct_scores, robust_scores
-from fastcb._evaluation.targets import Probabilities, probabilities_of, read_policy
+from fastcb._evaluation.intervals import Question
+from fastcb._evaluation.judge import HEAD_ROWS, Judge
+from fastcb._evaluation.log import Columns, Log, Source
+from fastcb._evaluation.piece import Piece, Reader
+from fastcb._evaluation.tally import read_confidence
+from fastcb._evaluation.targets import Policy, read_policy
 from fastcb._input.contexts import ContextLike
 from fastcb._input.rounds import ActionFeatures
 from fastcb._learners.learner import Learner
 
+if TYPE_CHECKING:
+    from fastcb._evaluation.cluster import Partitions
+
 Method = Literal["ips", "snips", "dm", "dr"]
-IntervalKind = Literal["betting", "likelihood", "sequence"]
+IntervalKind = Literal["betting", "asymptotic", "likelihood", "sequence"]
 
 
 def evaluate(
     target: Learner | ArrayLike,
-    X: ContextLike | None,
-    actions: ArrayLike,
-    rewards: ArrayLike,
+    X: Log | ContextLike | None,
+    actions: ArrayLike | None = None,
+    rewards: ArrayLike | None = None,
     probs: ArrayLike | None = None,
     method: Method = "dr",
     *,
@@ -45,34 +44,35 @@ def evaluate(
 ) -> Estimate:
     """Estimate the mean reward that `target` would have earned on a log, with an interval.
 
-    The target must not have been trained on these rows: see `split_log`. The cost is O(n K), plus
-    that of the target and the model, and the log is read a block at a time.
+    The target must not have been trained on these rows: see `split_log` and `cross_evaluate`. The
+    cost is O(n K), plus that of the target and the model, and the log is read once.
 
     Parameters
     ----------
     target : Learner or array_like of shape (n, n_actions)
         The policy: a learner, held fixed and left as it is, or its probabilities in each row.
-    X : array_like of shape (n, n_features), or None
-        The contexts. Only a learner needs them; without them, a model learns each action's mean.
+    X : Log, array_like of shape (n, n_features), or None
+        The whole log, or its contexts. Without contexts, a model learns each action's mean.
     actions, rewards, probs : array_like of shape (n,)
-        In logged order: the actions played, their rewards, and the probabilities with which they
-        were drawn. Only "dm" does without `probs`, and its interval then says nothing.
+        Unless X is a `Log`: the actions played, their rewards, and the probabilities with which
+        they were drawn. Only "dm" does without `probs`, and its interval then says nothing.
     method : {"dr", "ips", "snips", "dm"}, default "dr"
         Doubly robust, inverse propensity, its self-normalised form, or the direct method.
     baseline : Learner, array_like of shape (n, n_actions) or "logger", optional
         Estimate the gain over this policy, row by row; "logger" is whatever made the log.
     model : fastcb.models.Model, scikit-learn regressor or array_like, default Logistic()
-        The reward model. "dr" predicts each row from earlier rows only; "dm" fits the whole log.
-        An (n, n_actions) matrix holds predictions that were made without this log.
-    interval : {"betting", "likelihood", "sequence"}, default "betting"
-        "betting" is valid at any length, even if the logger was learning. "sequence" is wider,
-        and stays valid however often a growing log is evaluated. "likelihood" is narrower, but
-        needs a long i.i.d. log, and takes no baseline. Each is stretched to hold the estimate.
+        The reward model, which is fitted on the first 262,144 rows. An
+        (n, n_actions) matrix holds predictions that were made without this log.
+    interval : {"betting", "asymptotic", "likelihood", "sequence"}, default "betting"
+        "betting" is valid at any length, even if the logger was learning and the rewards drift.
+        "sequence" is wider, and stays valid however often a growing log is evaluated. "asymptotic"
+        is narrower, but needs a long log, a floor under its probabilities and steady rewards.
+        "likelihood" needs a long i.i.d. log, and takes no baseline.
     confidence : float, default 0.95
         The probability with which the interval holds the true value.
     min_prob : float, optional
         A promise that the logger gave every action on offer at least this probability, in every
-        row. It narrows "betting" and "likelihood". A uniform log is recognised without it.
+        row. It narrows the interval. A uniform log is recognised without it.
     available : array_like, optional
         The actions that were on offer: one mask or list of indices for all rows, or one for each.
     action_features : array_like, optional
@@ -106,111 +106,74 @@ def evaluate(
     >>> estimate.method, 0.6 < estimate.low < estimate.value < estimate.high
     ('dr', True)
     """
+    source = Source(Columns(X, actions, rewards, probs, available, action_features), min_prob)
+    partitions = _partitions(source.log)
+    batches = source.batches() if partitions is None else iter([partitions.head()])
+    options = {"method": method, "model": model, "interval": interval, "confidence": confidence}
+    judge, first = open_judge(
+        target, baseline, next(batches), source.min_prob, reward_range, **options
+    )
+    with source.progress_bar() as show:
+        findings = judge.start(first.take(slice(0, HEAD_ROWS)), more=len(first) >= HEAD_ROWS)
+        rest = [first.take(slice(HEAD_ROWS, None))] if len(first) > HEAD_ROWS else []
+        for piece in itertools.chain(rest, map(judge.reader.read, batches)):
+            for block in piece.blocks():
+                judge.add(block, findings)
+                show(findings.tally.rows)
+    if partitions is not None:
+        partitions.judge_the_rest(judge, findings)
+    return judge.estimate(findings)
+
+
+def open_judge(
+    target: Any,
+    baseline: Any,
+    columns: Columns,
+    min_prob: float | None,
+    reward_range: tuple[float, float] | None,
+    *,
+    method: Any,
+    model: Any,
+    interval: Any,
+    confidence: Any,
+) -> tuple[Judge, Piece]:
+    """Check the arguments of an evaluation against the first rows of its log, and read those."""
     method, interval = coerce("method", method, Method), coerce("interval", interval, IntervalKind)
     if model is not None and method in ("ips", "snips"):
         raise ValueError(f"model was given, but method={method!r} uses none; pass method='dr'")
     if reward_range is None:
         learners = [policy for policy in (target, baseline) if isinstance(policy, Learner)]
         reward_range = learners[0].reward_range if learners else (0.0, 1.0)
-    candidates = read_candidates(action_features, actions)
-    policy, n_actions = read_policy("target", target, candidates)
-    log = read_log(
-        n_actions,
-        actions,
-        rewards,
-        probs,
-        available,
-        reward_range,
-        candidates,
-        needs_probs=method != "dm",
+    reward_range = coerce("reward_range", reward_range, tuple[float, float])
+    policies = _read_policies(target, baseline, columns)
+    reader = Reader(policies[0].n_actions, reward_range, min_prob, needs_probs=method != "dm")
+    question = Question(
+        read_confidence(confidence), baseline is not None, isinstance(baseline, str)
     )
-    if X is not None:
-        require_rows("X", count_rows("X", X), len(log))
-    policies = [probabilities_of("target", policy, X, log), *_other_policy(baseline, X, log)]
-    least = 0.0 if baseline is None else -1.0
-    bounds = _interval(interval, significance(confidence), len(log), least, log.floor(min_prob))
-    scorer = {"dm": direct_scores, "dr": robust_scores}.get(method)
-    score = None if scorer is None else scorer(reward_model(model, X, log), log)
-
-    paired, against_logger = len(policies) == 2, isinstance(baseline, str)
-    sums = np.zeros((len(policies), 3))  # of each policy's w, w^2 and w r
-    modelled = logged = 0.0
-    for rows in log.blocks():
-        earned = log.unit_rewards(rows)
-        matrices = [probabilities(rows) for probabilities in policies]
-        each = [log.weights(matrix, rows) for matrix in matrices]
-        stakes, weights = (p[0] - p[1] if paired else p[0] for p in (matrices, each))
-        sums += [(w.sum(), w @ w, w @ earned) for w in each]
-        logged += earned.sum()
-        scores = None if score is None else score(rows, stakes, weights)
-        modelled += 0 if scores is None else scores.sum()
-        # The direct method's model has seen these rewards, so no interval may lean on it.
-        robust = scores if method == "dr" else None
-        bounds.add(Block(stakes, weights, earned, robust, paired, against_logger))
-
-    value = _weighted_value(method, sums, log) if score is None else modelled / len(log)
-    value -= against_logger * logged / len(log)
-    value, low, high = in_reward_units(
-        value, *bounds.limits(), log.reward_range, is_gain=baseline is not None
-    )
-    facts = (method, interval, float(confidence), len(log), *_diagnostics(sums, len(log)))
-    return Estimate(value, low, high, *facts, is_gain=baseline is not None)
+    first = reader.read(columns)
+    options = {"method": method, "model": model, "interval": interval, "question": question}
+    return Judge(policies, reader, first, **options), first
 
 
-def significance(confidence: float) -> float:
-    if not 0 < (confidence := real("confidence", confidence)) < 1:
-        raise ValueError(f"confidence is {confidence}; pass a number between 0 and 1, such as 0.95")
-    return 1 - confidence
-
-
-def in_reward_units(
-    value: float, low: float, high: float, reward_range: tuple[float, float], is_gain: bool
-) -> tuple[float, float, float]:
-    """Leave the unit scale, with an interval that holds the value as far as any truth could."""
-    # The limits cross only if one of them is wrong, as wrong probabilities can make it.
-    held = [low, high, np.clip(value, -is_gain, 1)]
-    origin, width = (0.0 if is_gain else reward_range[0]), reward_range[1] - reward_range[0]
-    value, low, high = (
-        float(origin + width * v) for v in (value, np.nanmin(held), np.nanmax(held))
-    )
-    return value, low, high
-
-
-def _other_policy(baseline: Any, X: ContextLike, log: Log) -> list[Probabilities]:
+def _read_policies(target: Any, baseline: Any, columns: Columns) -> list[Policy]:
+    policy = read_policy("target", target, columns)
     if baseline is None or (isinstance(baseline, str) and baseline == "logger"):
-        return []
+        return [policy]
     if isinstance(baseline, str):
         raise ValueError(f"baseline is {baseline!r}; pass 'logger', a learner or a matrix")
-    policy, n_actions = read_policy("baseline", baseline, log.candidates)
-    if n_actions != log.n_actions:
+    other = read_policy("baseline", baseline, columns)
+    if columns.action_features is None and other.n_actions != policy.n_actions:
         raise ValueError(
-            f"baseline has {n_actions} actions, but target has {log.n_actions}; pass two policies "
-            "over the same actions"
+            f"baseline has {other.n_actions} actions, but target has {policy.n_actions}; pass two "
+            "policies over the same actions"
         )
-    return [probabilities_of("baseline", policy, X, log)]
+    return [policy, other]
 
 
-def _interval(kind: str, alpha: float, rows: int, least: float, floor: float | None) -> Interval:
-    if kind == "betting":
-        return BettingInterval(rows, alpha, least, floor)
-    if kind == "sequence":
-        return SequenceInterval(alpha, least)
-    if least < 0:
-        raise ValueError("interval is 'likelihood', which takes no baseline; pass 'betting'")
-    return LikelihoodInterval(alpha, floor)
+def _partitions(log: Log | None) -> "Partitions | None":
+    dataframes = sys.modules.get("dask.dataframe")
+    if log is None or dataframes is None or not isinstance(log.source, dataframes.DataFrame):
+        return None
+    from fastcb._evaluation.cluster import Partitions
 
-
-def _weighted_value(method: str, sums: NDArray[np.float64], log: Log) -> float:
-    weight, _, earned = sums.T
-    low, high = log.reward_range
-    with np.errstate(invalid="ignore"):
-        # IPS weighs the rewards themselves, so their origin gets the mean weight too.
-        ips = (earned + low / (high - low) * (weight - len(log))) / len(log)
-        values = earned / weight if method == "snips" else ips
-    return float(values[0] - values[1:].sum())
-
-
-def _diagnostics(sums: NDArray[np.float64], rows: int) -> tuple[float, float]:
-    """Return the worse policy's effective sample size, and the mean weight farther from 1."""
-    size = min(weight**2 / squares if squares else 0.0 for weight, squares, _ in sums.tolist())
-    return size, max((sums[:, 0] / rows).tolist(), key=lambda mean: abs(mean - 1))
+    return Partitions(log)

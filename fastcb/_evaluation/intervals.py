@@ -1,121 +1,183 @@
-"""Each kind of interval, fed the log a block at a time. Rewards are on the unit scale."""
+"""Each kind of interval, as sums over rows. Past the log's head, those may come in any order."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastcb._evaluation.betting import Bettor
-from fastcb._evaluation.calibration import Calibration
+from fastcb._evaluation.asymptotic import Stretches
+from fastcb._evaluation.betting import Gambler
+from fastcb._evaluation.histogram import Histogram
 from fastcb._evaluation.likelihood import likelihood_interval
 from fastcb._evaluation.sequence import ConfidenceSequence
+from fastcb._evaluation.terms import Floats, Reach, Terms
 
-Column = NDArray[np.float64]
+_RARE = 0.01  # the least variance of a reward that a gain's bets are sized for
 
 
-class Block(NamedTuple):
-    """Some rows of the log, for a value that is the mean of ``stakes @ every action's reward``."""
+class Question(NamedTuple):
+    """What an interval is for."""
 
-    stakes: NDArray[np.float64]  # the target's probabilities, less the baseline's
-    weights: Column  # the logged action's stake, over its probability
-    rewards: Column
-    robust: Column | None  # doubly robust scores, if there is a model
-    paired: bool  # with a baseline policy
-    against_logger: bool
+    confidence: float
+    is_gain: bool = False
+    against_logger: bool = False
+    # Whether the value depends on the logged actions, as that of a policy that learns from them.
+    is_random: bool = False
 
-    def scores(self) -> tuple[Column, Column]:
-        """Return scores whose means are the value's distances from its least and its greatest.
+    @property
+    def alpha(self) -> float:
+        return 1 - self.confidence
 
-        Neither is ever negative, so an action that the logger never plays can only lower their
-        means. That is what widens an interval where there is no overlap.
-        """
-        earned = self.weights * self.rewards
-        if self.paired:
-            agreement = 1 - np.abs(self.stakes) @ np.full(self.stakes.shape[1], 0.5)
-            return (
-                agreement + earned - np.minimum(self.weights, 0),
-                agreement - earned + np.maximum(self.weights, 0),
-            )
-        if self.against_logger:
-            return earned + 1 - self.rewards, self.weights - earned + self.rewards
-        return earned, self.weights - earned
+    @property
+    def least(self) -> float:
+        return -1.0 * self.is_gain
+
+
+class Facts(NamedTuple):
+    """What is known once all rows are in."""
+
+    rows: int
+    floor: float | None  # a probability below which the logger put no action on offer
+    reach: Reach
+    in_order: bool
 
 
 class Interval(Protocol):
-    def add(self, block: Block) -> None: ...
+    def __init__(self, question: Question) -> None: ...
 
-    def limits(self) -> tuple[float, float]: ...
+    def add(self, terms: Terms, first: int) -> None:
+        """Add rows, from the `first` on. The head of the log comes in one call."""
+
+    def merge(self, later: Self) -> None: ...
+
+    def limits(self, facts: Facts) -> tuple[float, float]: ...
 
 
 class BettingInterval:
-    """With a `floor` under the logger's probabilities, it bets on doubly robust scores too."""
+    """With a floor under the logger's probabilities, it bets on doubly robust scores too."""
 
-    def __init__(self, rows: int, alpha: float, least: float, floor: float | None) -> None:
-        self.below, self.above = (Bettor(rows, alpha / 2, 1 - least) for _ in range(2))
-        self.least, self.floor = least, floor
-        self.largest_stake = 0.0
-        self.mean_reward = Calibration()  # of a constant, which stands in for a model
+    def __init__(self, question: Question) -> None:
+        self.question = question
+        self.below, self.above, self.robust = Histogram(), Histogram(), Histogram()
 
-    def add(self, block: Block) -> None:
-        below, above = block.scores()
-        largest_weight = float(np.abs(block.weights).max())
-        if self.floor is None:
-            self.below.add(below, largest_weight, None, 0.0)
-            self.above.add(above, largest_weight, None, 0.0)
-            return
-        robust = self._robust_scores(block)
-        # A control falls at most a weight below 0, and a bet must know that depth beforehand.
-        depth = self.largest_stake / self.floor
-        damping = self._damping(np.abs(block.stakes) if block.paired else block.stakes)
-        self.below.add(below, largest_weight, damping * (robust - self.least - below), depth)
-        self.above.add(above, largest_weight, damping * (1 - robust - above), depth)
+    def add(self, terms: Terms, first: int) -> None:
+        self.below.add(terms.below)
+        self.above.add(terms.above)
+        if terms.robust is not None:
+            self.robust.add(terms.robust)
 
-    def _robust_scores(self, block: Block) -> Column:
-        robust = block.robust
-        if robust is None:
-            nothing = np.zeros(len(block.rewards))
-            guess = self.mean_reward.apply(nothing[:1])
-            robust = block.weights * (block.rewards - guess) + (0 if block.paired else guess)
-            self.mean_reward.learn(nothing, block.rewards, block.weights)
-        return robust - block.rewards if block.against_logger else robust
+    def merge(self, later: Self) -> None:
+        self.below.merge(later.below)
+        self.above.merge(later.above)
+        self.robust.merge(later.robust)
 
-    def _damping(self, stakes: NDArray[np.float64]) -> Column | float:
-        """Scale down the control in rows whose stakes are beyond those of earlier blocks."""
-        known = self.largest_stake
-        self.largest_stake = max(known, float(stakes.max()))
-        if not known or known == self.largest_stake:
-            return float(known > 0)
-        return np.asarray(known / np.maximum(stakes.max(axis=1), known))
+    def limits(self, facts: Facts) -> tuple[float, float]:
+        below, above = self.gamblers(facts)
+        return self.question.least + below.lower_limit(), 1 - above.lower_limit()
 
-    def limits(self) -> tuple[float, float]:
-        return self.least + self.below.lower_limit(), 1 - self.above.lower_limit()
+    def gamblers(self, facts: Facts) -> tuple[Gambler, Gambler]:
+        (rows, floor, reach, _), least = facts, self.question.least
+        # The mean squared weight: the most that the floor allows, and what a uniform logger gives.
+        most = reach.squares / (rows * floor) if floor else np.inf
+        even = min(reach.even_squares / rows, most)
+
+        def variances(values: Floats) -> tuple[Floats, Floats]:
+            # A bet may be sized for the value under test, unless that was not fixed beforehand.
+            if self.question.is_gain or self.question.is_random:
+                high, low = (1 / 4, _RARE) if floor else (1 / 2, 1 / 2)
+                return np.full_like(values, most * high), np.full_like(values, even * low)
+            reward = np.maximum(values * (1 - values) if floor else values, 1e-30)
+            return most * reward, even * reward
+
+        scores, counts = self.robust.points()
+        depth = reach.largest_stake * (1 / floor - 1) if floor else np.inf
+        sides = [(self.below, scores - least), (self.above, 1 - scores)]
+        below, above = (
+            Gambler(
+                rows,
+                self.question.alpha / 2,
+                1 - least,
+                plain.points(),
+                (robust, counts) if floor and len(counts) else None,
+                depth,
+                variances,
+            )
+            for plain, robust in sides
+        )
+        return below, above
 
 
 class SequenceInterval:
-    def __init__(self, alpha: float, least: float) -> None:
-        self.below, self.above = (ConfidenceSequence(alpha / 2, 1 - least) for _ in range(2))
-        self.least = least
+    def __init__(self, question: Question) -> None:
+        self.least = question.least
+        self.below = ConfidenceSequence(question.alpha / 2, 1 - self.least)
+        self.above = ConfidenceSequence(question.alpha / 2, 1 - self.least)
 
-    def add(self, block: Block) -> None:
-        below, above = block.scores()
-        self.below.add(below)
-        self.above.add(above)
+    def add(self, terms: Terms, first: int) -> None:
+        for side, scores in [(self.below, terms.below), (self.above, terms.above)]:
+            (side.add_later if first else side.add)(scores)
 
-    def limits(self) -> tuple[float, float]:
+    def merge(self, later: Self) -> None:
+        self.below.later += later.below.later
+        self.above.later += later.above.later
+
+    def limits(self, facts: Facts) -> tuple[float, float]:
         return self.least + self.below.lower_limit(), 1 - self.above.lower_limit()
 
 
 class LikelihoodInterval:
-    def __init__(self, alpha: float, floor: float | None) -> None:
-        self.alpha, self.floor = alpha, floor
-        self.columns: list[tuple[Column, Column]] = []
-        self.largest_stake = 0.0
+    def __init__(self, question: Question) -> None:
+        if question.is_gain:
+            raise ValueError("interval is 'likelihood', which takes no baseline; pass 'betting'")
+        self.alpha = question.alpha
+        self.tables: list[tuple[NDArray[np.complex128], NDArray[np.intp]]] = []
 
-    def add(self, block: Block) -> None:
-        self.columns.append((block.weights, block.rewards))
-        self.largest_stake = max(self.largest_stake, float(block.stakes.max()))
+    def add(self, terms: Terms, first: int) -> None:
+        self.tables.append(np.unique(terms.weights[:, 0] + 1j * terms.rewards, return_counts=True))
 
-    def limits(self) -> tuple[float, float]:
-        weights, rewards = map(np.concatenate, zip(*self.columns, strict=True))
-        largest_weight = self.largest_stake / self.floor if self.floor else np.inf
-        return likelihood_interval(weights, rewards, largest_weight, self.alpha)
+    def merge(self, later: Self) -> None:
+        self.tables += later.tables
+
+    def limits(self, facts: Facts) -> tuple[float, float]:
+        pairs, counts = map(np.concatenate, zip(*self.tables, strict=True))
+        largest_weight = facts.reach.largest_stake / facts.floor if facts.floor else np.inf
+        return likelihood_interval(pairs, counts, largest_weight, self.alpha)
+
+
+class AsymptoticInterval:
+    def __init__(self, question: Question) -> None:
+        self.question, self.stretches = question, Stretches()
+
+    def add(self, terms: Terms, first: int) -> None:
+        if terms.robust is None:
+            raise ValueError(self.NEEDS_FLOOR)
+        # The logger's own mean moves as it learns, so only the target's scores are reweighted.
+        paid = terms.rewards * self.question.against_logger
+        net = terms.weights[:, 0] - terms.weights[:, 1:].sum(axis=1)
+        self.stretches.add(first, terms.robust + paid, net, paid)
+
+    def merge(self, later: Self) -> None:
+        self.stretches.merge(later.stretches)
+
+    def estimate(self, facts: Facts) -> tuple[float, float, float]:
+        if facts.floor is None:
+            raise ValueError(self.NEEDS_FLOOR)
+        stabilise = facts.in_order and not self.question.is_random
+        largest_weight = facts.reach.largest_stake / facts.floor
+        return self.stretches.estimate(self.question.alpha, largest_weight, stabilise)
+
+    def limits(self, facts: Facts) -> tuple[float, float]:
+        return self.estimate(facts)[1:]
+
+    NEEDS_FLOOR = (
+        "interval is 'asymptotic', which needs a floor under the logger's probabilities that the "
+        "log bears out; pass its min_prob=, or interval='betting'"
+    )
+
+
+INTERVALS: dict[str, type[Interval]] = {
+    "betting": BettingInterval,
+    "asymptotic": AsymptoticInterval,
+    "likelihood": LikelihoodInterval,
+    "sequence": SequenceInterval,
+}

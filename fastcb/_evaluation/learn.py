@@ -1,22 +1,28 @@
 """Learning a policy from a log."""
 
+import itertools
+import math
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastcb._arguments import coerce, whole
-from fastcb._evaluation.log import count_rows, read_contexts, read_log, require_rows
+from fastcb._evaluation.log import Columns, Log, Source
+from fastcb._evaluation.piece import Piece, Reader, read_contexts
 from fastcb._input.contexts import ContextLike
 from fastcb._learners.explore_first import ExploreFirst
 from fastcb.policies import Linear, PolicyClass
 
+_MOST_STREAMED = 2**21
+_DEALS = 64
+
 
 def learn_policy(
-    X: ContextLike,
-    actions: ArrayLike,
-    rewards: ArrayLike,
-    probs: ArrayLike,
+    X: Log | ContextLike,
+    actions: ArrayLike | None = None,
+    rewards: ArrayLike | None = None,
+    probs: ArrayLike | None = None,
     *,
     n_actions: int,
     policies: PolicyClass | None = None,
@@ -26,8 +32,9 @@ def learn_policy(
 ) -> ExploreFirst:
     """Return the policy of a class that did best on a log, by one call of the class's oracle.
 
-    The oracle sees an unbiased estimate of every action's reward in each row. Judge the result on
-    other rows: see `split_log`.
+    The oracle sees an unbiased estimate of every action's reward in each row, and no part of the
+    log counts for more than another. It keeps its rows, so a log that streams is thinned at random
+    to at most 2^21 of them. Judge the result on other rows: see `split_log`.
 
     Parameters
     ----------
@@ -58,21 +65,41 @@ def learn_policy(
     >>> fastcb.evaluate(policy, *later).low > 0.6
     True
     """
-    require_rows("X", count_rows("X", X), rows := count_rows("actions", actions))
+    source = Source(Columns(X, actions, rewards, probs, available))
+    method = coerce("method", method, Literal["dr", "ips"])
+    pieces = _sample(source, Reader(whole("n_actions", n_actions), reward_range))
     learner = ExploreFirst(
-        whole("n_actions", n_actions),
-        read_contexts(X)[1],
+        n_actions,
+        read_contexts(pieces[0].take(slice(0, 1)).contexts)[1],
         policies=Linear() if policies is None else policies,
-        explore_rounds=max(rows, 1),
-        estimate=coerce("method", method, Literal["dr", "ips"]),
+        explore_rounds=sum(map(len, pieces)),
+        estimate=method,
         reward_range=reward_range,
         seed=0,
     )
-    log = read_log(learner.n_actions, actions, rewards, probs, available, reward_range)
-    assert log.probs is not None
-    # Explore-First would skip a round of probability 1, as one of its own greedy ones.
-    below_one = np.minimum(log.probs, np.nextafter(1, 0), dtype=float)
-    learner.update_batch(
-        X, log.actions, log.own_rewards(slice(None)), below_one, available=log.available
-    )
+    # The model improves as it goes, and an oracle may favour its later estimates. So every part of
+    # the log is dealt out evenly, from the first round to the last.
+    deals = 1 if len(pieces) == 1 else _DEALS
+    for deal, piece in itertools.product(range(deals), pieces):
+        rows = slice(len(piece) * deal // deals, len(piece) * (deal + 1) // deals)
+        if rows.stop > rows.start:
+            hand = piece.take(rows)
+            # Explore-First would skip a round of probability 1, as one of its own greedy ones.
+            below_one = np.minimum(hand.known_probs, np.nextafter(1, 0), dtype=float)
+            hand.teach(learner, hand.own_rewards, below_one)
     return learner
+
+
+def _sample(source: Source, reader: Reader) -> list[Piece]:
+    """Return the rows in pieces, each shuffled. Of too many, each keeps the same share."""
+    pieces: list[tuple[Piece, int]] = []  # with the number of rows that each had
+    share, rows = 1.0, 0
+    with source.progress_bar() as show:
+        for piece in map(reader.read, source.batches()):
+            rows += len(piece)
+            pieces.append((piece.shuffled(math.ceil(share * len(piece))), len(piece)))
+            if len(pieces) > 1 and share * rows > _MOST_STREAMED:
+                share /= 2
+                pieces = [(kept.shuffled(math.ceil(share * had)), had) for kept, had in pieces]
+            show(rows)
+    return [piece for piece, _ in pieces]

@@ -9,16 +9,18 @@ from fastcb._evaluation.roots import falling_root
 
 
 def likelihood_interval(
-    weights: NDArray[np.float64], rewards: NDArray[np.float64], largest_weight: float, alpha: float
+    pairs: NDArray[np.complex128], counts: NDArray[np.intp], largest_weight: float, alpha: float
 ) -> tuple[float, float]:
-    """Bound the mean of unit rewards, given the largest weight that could occur (or infinity)."""
+    """Bound the mean of unit rewards, given the largest weight that could occur (or infinity).
+
+    Each pair is a weight plus i times a reward, and occurred as often as `counts` says.
+    """
     from scipy.optimize import minimize_scalar
     from scipy.special import fdtri
 
-    rows = len(weights)
+    rows = int(counts.sum())
     if rows < 2:
         return 0.0, 1.0
-    pairs, counts = np.unique(weights + 1j * rewards, return_counts=True)
     shares, excess = counts / rows, pairs.real - 1
     inside = 1 - 1e-12  # the optimum is often on the boundary, where a logarithm may be of 0
     least_beta = -inside / max(largest_weight - 1, 1e-6)
@@ -26,7 +28,9 @@ def likelihood_interval(
     def profile(bonus: NDArray[np.float64] | float) -> float:
         """The greatest mean of ln(1 + beta (w - 1) + bonus), which is concave in beta."""
         base = 1 + bonus
-        beta = falling_root(lambda b: shares @ (excess / (base + b * excess)), inside, least_beta)
+        beta = falling_root(
+            lambda b: float(shares @ (excess / (base + b * excess))), inside, least_beta
+        )
         return float(shares @ np.log1p(beta * excess + bonus))
 
     threshold = profile(0.0) + fdtri(1, rows - 1, 1 - alpha) / (2 * rows)

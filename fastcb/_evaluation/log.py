@@ -1,269 +1,211 @@
-"""A log of past decisions: reading it, checking it, and cutting it in time."""
+"""A log of past decisions, as the names of its columns in a table of any size."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any
+import reprlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from fastcb._arguments import coerce, real
-from fastcb._evaluation.candidates import LoggedCandidates
-from fastcb._input.arrays import available_mask, first_where, indices, numeric, one_per_row
-from fastcb._input.contexts import ContextLike, Rows, read_rows
-from fastcb._input.rounds import ActionFeatures, is_ragged
-from fastcb._input.sparse import checked_csr, is_sparse
-from fastcb._learners.learner import Learner
+from fastcb._arguments import coerce
+from fastcb._progress import progress_bar
 
-# Probabilities that went through float32, or six decimals of text, are off by less than this.
-ROUNDING = 1e-4
-_LEAST_PROB = 1e-100  # below this, a squared weight could overflow
+if TYPE_CHECKING:
+    from fastcb._evaluation.frames import Frame
+
+PIECE_ROWS = 2**18
 
 
-@dataclass(frozen=True)
+class Columns(NamedTuple):
+    """Some rows of a log, unchecked, as the arguments of `update_batch`."""
+
+    X: Any
+    actions: Any
+    rewards: Any
+    probs: Any
+    available: Any = None
+    action_features: Any = None
+    first: int = 0  # the number of rows before these
+
+
+@dataclass(frozen=True, eq=False)
 class Log:
-    """The checked columns of a log, in their own dtypes: a long log is not copied."""
+    """Past decisions, one to a row, in a table that may be larger than memory.
 
-    n_actions: int
-    actions: NDArray[Any]
-    rewards: NDArray[Any]
-    probs: NDArray[Any] | None
-    available: NDArray[np.bool_] | None  # of shape (n, n_actions)
-    reward_range: tuple[float, float]
-    candidates: LoggedCandidates | None = None
-
-    def __len__(self) -> int:
-        return len(self.actions)
-
-    def blocks(self) -> Iterator[slice]:
-        """Cut the log in order: finely at first, so that what adapts to it can do so early."""
-        longest = max(64, min(2**14, 2**18 // self.n_actions))  # keeps a block in cache
-        start = 0
-        while start < len(self):
-            stop = min(len(self), start + min(max(8, start // 3), start + 1, longest))
-            yield slice(start, stop)
-            start = stop
-
-    def offered(self, rows: Any) -> NDArray[np.bool_] | None:
-        return None if self.available is None else self.available[rows]
-
-    def as_read_by(self, learner: Learner) -> "Log":
-        """Return the log with its action features in the order that the learner knows."""
-        if self.candidates is None:
-            return self
-        return replace(self, candidates=self.candidates.in_order_of(learner.action_feature_names))
-
-    def offer(self, rows: slice) -> dict[str, Any]:
-        """Return the keywords that tell a learner what was on offer in a block."""
-        offered = self.offered(rows)
-        if self.candidates is None:
-            return {"available": offered}
-        offered = None if offered is None else self.candidates.unpad(offered, rows)
-        return {"available": offered, "action_features": self.candidates.block(rows)}
-
-    def padded(self, values: NDArray[Any], rows: slice) -> NDArray[Any]:
-        """Return what a learner answered for a block as a matrix."""
-        return values if self.candidates is None else self.candidates.pad(values, rows)
-
-    def to_unit(self, rewards: ArrayLike) -> NDArray[np.float64]:
-        low, high = self.reward_range
-        return np.asarray(np.subtract(rewards, low, dtype=float) / (high - low))
-
-    def own_rewards(self, rows: Any) -> NDArray[np.float64]:
-        # Within the range in its own dtype, a reward can still be a rounding error outside it.
-        return np.asarray(self.rewards[rows], float).clip(*self.reward_range)
-
-    def unit_rewards(self, rows: Any) -> NDArray[np.float64]:
-        return self.to_unit(self.own_rewards(rows))
-
-    def at_actions(self, matrix: NDArray[np.float64], rows: slice) -> NDArray[np.float64]:
-        """Return the logged action's entry in each row of a block's matrix."""
-        starts = np.arange(0, matrix.size, self.n_actions)
-        return matrix.take(starts + self.actions[rows].astype(np.intp, copy=False))
-
-    def weights(self, policy: NDArray[np.float64], rows: slice) -> NDArray[np.float64]:
-        """Return a block's importance weights. Without probabilities, no row has any weight."""
-        if self.probs is None:
-            return np.zeros(len(policy))
-        drawn = np.maximum(self.probs[rows], _LEAST_PROB, dtype=float)
-        return np.asarray(self.at_actions(policy, rows) / drawn)
-
-    def floor(self, min_prob: float | None) -> float | None:
-        """Return a probability below which the logger put no action on offer, if one is known."""
-        if self.probs is None:
-            return None
-        least = float(self.probs.min())
-        if (min_prob := coerce("min_prob", min_prob, float | None)) is not None:
-            if not 0 < min_prob <= 1:
-                raise ValueError(f"min_prob is {min_prob}; pass a probability above 0, or None")
-            if (faulty := self.probs < min_prob * (1 - ROUNDING)).any():
-                raise ValueError(
-                    f"{first_where('probs', self.probs, faulty)}, below min_prob={min_prob}; "
-                    "pass a floor that the logger kept for every action"
-                )
-            # Weights stop growing at _LEAST_PROB, so a floor below it would only overflow.
-            return max(min(min_prob, least), _LEAST_PROB)
-        for rows in self.blocks():
-            offered = self.n_actions if self.available is None else self.available[rows].sum(axis=1)
-            if np.abs(np.multiply(self.probs[rows], offered, dtype=float) - 1).max() > ROUNDING:
-                return None
-        return least
-
-
-def count_rows(name: str, data: Any) -> int:
-    try:
-        return int(data.shape[0] if hasattr(data, "shape") else len(data))
-    except (TypeError, IndexError):
-        raise TypeError(f"{name} is {data!r}; pass an entry for each row of the log") from None
-
-
-def require_rows(name: str, found: int, rows: int) -> None:
-    if found != rows:
-        short = name if found < rows else "actions"
-        raise ValueError(
-            f"{name} has {found} rows and actions has {rows}, so row {min(found, rows)} is missing "
-            f"from {short}; pass the same rows of the log in each"
-        )
-
-
-def _column(name: str, values: Any, rows: int) -> NDArray[Any]:
-    require_rows(name, count_rows(name, values), rows)
-    return one_per_row(name, values, rows)
-
-
-def read_candidates(action_features: ActionFeatures, actions: ArrayLike) -> LoggedCandidates | None:
-    if action_features is None or not (rows := count_rows("actions", actions)):
-        return None
-    return LoggedCandidates(action_features, rows)
-
-
-def count_actions(learner: Learner, candidates: LoggedCandidates | None) -> int:
-    learner._expects_candidates(candidates)
-    return learner.n_actions if candidates is None else int(candidates.most)
-
-
-def read_log(
-    n_actions: int,
-    actions: ArrayLike,
-    rewards: ArrayLike,
-    probs: ArrayLike | None,
-    available: ArrayLike | None,
-    reward_range: tuple[float, float],
-    candidates: LoggedCandidates | None = None,
-    *,
-    needs_probs: bool = True,
-) -> Log:
-    low, high = coerce("reward_range", reward_range, tuple[float, float])
-    if not 0 < high - low < np.inf:
-        raise ValueError(f"reward_range is {reward_range}; pass finite bounds with low < high")
-    if not (rows := count_rows("actions", actions)):
-        raise ValueError("actions is empty; pass a log of at least one row")
-    actions = indices("actions", _column("actions", actions, rows), n_actions)
-
-    rewards = _column("rewards", rewards, rows)
-    if (faulty := ~((rewards >= low) & (rewards <= high))).any():
-        raise ValueError(
-            f"{first_where('rewards', rewards, faulty)}, outside reward_range={(low, high)}; "
-            "pass a finite reward in each row, and a reward_range that holds them all"
-        )
-
-    cure = "pass the probability in (0, 1] with which each row's action was drawn"
-    if probs is not None:
-        probs = _column("probs", probs, rows)
-        if (faulty := ~((probs > 0) & (probs <= 1))).any():
-            raise ValueError(f"{first_where('probs', probs, faulty)}; {cure}")
-    elif needs_probs:
-        raise ValueError(f"probs is None; {cure} (only evaluate's method='dm' does without)")
-
-    mask = None
-    available = available if candidates is None else candidates.read_available(available)
-    if available is not None:
-        mask = np.broadcast_to(available_mask(available, n_actions, rows), (rows, n_actions))
-        if (faulty := ~mask[np.arange(rows), actions.astype(np.intp)]).any():
-            raise ValueError(
-                f"{first_where('actions', actions, faulty)}, which available does not offer in "
-                "that row; pass the actions that were on offer when it was chosen"
-            )
-    return Log(n_actions, actions, rewards, probs, mask, (low, high), candidates)
-
-
-def as_matrix(contexts: Rows, rows: int) -> Any:
-    """Return contexts as an array or a CSR matrix, either of which can be sliced."""
-    require_rows("X", contexts.n, rows)
-    return contexts.matrix()
-
-
-def read_contexts(X: ContextLike) -> tuple[Rows, int]:
-    """Read contexts that no learner has yet given a width, and return that too."""
-    if count_rows("X", X) and not hasattr(X, "shape"):
-        shape = (len(X[0]),) if hasattr(X[0], "keys") else numeric("X", X).shape[1:]
-    else:
-        shape = np.shape(X)[1:]
-    return read_rows("X", X, shape or (1,), None, many=True), int(np.prod(shape))
-
-
-@contextmanager
-def counting_from(first: int) -> Iterator[None]:
-    """Make a learner's complaint about a block name the row of the whole log."""
-    try:
-        yield
-    except ValueError as error:
-        row = re.match(r"row (\d+): (.*)", str(error))
-        message = f"row {first + int(row[1])}: {row[2]}" if row else f"row {first}: {error}"
-        raise ValueError(message) from None
-
-
-def split_log(*columns: Any, fraction: float = 0.5) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
-    """Cut a log in time: earlier rows to learn from, and later ones to judge the result on.
-
-    Every estimator overrates a policy on the rows that it was trained on. The rows are not
-    shuffled, because a logger that learns makes later rows depend on earlier ones.
+    `evaluate`, `cross_evaluate`, `learn_policy`, `replay`, `report` and `Learner.update_batch` take
+    it in place of ``X, actions, rewards, probs``. Nothing is read until one of them does.
 
     Parameters
     ----------
-    *columns : array_like with n rows each
-        Usually ``X, actions, rewards, probs``: arrays, lists, sparse matrices or dataframes.
-        Ragged action features are a tuple ``(rows, offsets)``.
-    fraction : float, default 0.5
-        The share of the rows that goes to the earlier part.
-
-    Returns
-    -------
-    earlier, later : tuple
-        The two parts of each column, in the order given. None stays None.
+    source : frame, lazy frame, Dask dataframe, Arrow dataset, or iterable of frames or batches
+        All but a frame are read a piece at a time. An iterator serves one call only; a function
+        that returns a new one serves any number.
+    features : sequence of str, optional
+        The columns of the context. By default, all that have no other part. ``[]`` is no context.
+    action, reward, prob : str
+        The columns of the action played, its reward, and the probability with which it was drawn.
+        Pass ``prob=None`` if that was not logged.
+    min_prob : float, optional
+        A promise that the logger gave every action on offer at least this probability in every row.
+    available : str, optional
+        A column that lists the actions on offer in each row, or holds a mask of them.
+    action_features : str or array_like, optional
+        A column that lists each row's candidates, or one table of them that all rows share.
+    progress : bool, optional
+        Whether a long read shows a bar. By default, in a terminal or a notebook.
 
     Examples
     --------
-    >>> import fastcb
-    >>> fastcb.split_log([0, 1, 2, 3], [4, 5, 6, 7], fraction=0.75)
-    (([0, 1, 2], [4, 5, 6]), ([3], [7]))
+    >>> import fastcb, pandas as pd
+    >>> frame = pd.DataFrame({"age": [30, 41], "ad": [0, 1], "click": [1, 0], "prob": [0.5, 0.5]})
+    >>> log = fastcb.Log(frame, action="ad", reward="click")
+    >>> fastcb.evaluate(fastcb.FastCB(2, 1), log, method="ips").value
+    0.5
     """
-    sizes = [
-        len(column[1]) - 1 if is_ragged(column) else count_rows(f"columns[{i}]", column)
-        for i, column in enumerate(columns)
-        if column is not None
-    ]
-    if len(set(sizes)) != 1:
-        raise ValueError(f"the columns have {sizes} rows; pass the same rows of the log in each")
-    cut = round(sizes[0] * fraction) if 0 < (fraction := real("fraction", fraction)) < 1 else 0
-    if not 0 < cut < sizes[0]:
-        raise ValueError(
-            f"fraction is {fraction}, which leaves one part of {sizes[0]} rows empty; pass a share "
-            "between 0 and 1"
+
+    source: Any = field(repr=False)
+    features: Sequence[str] | None = None
+    action: str = "action"
+    reward: str = "reward"
+    prob: str | None = "prob"
+    _: KW_ONLY
+    min_prob: float | None = None
+    available: str | None = None
+    action_features: Any = field(default=None, repr=False)
+    progress: bool | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        from fastcb._evaluation import frames  # narwhals is slow to import
+
+        if not frames.is_source(self.source):
+            raise TypeError(
+                f"source is {reprlib.repr(self.source)}; {frames.CURE} (polars.scan_parquet makes "
+                "a lazy frame of a file)"
+            )
+        coerce("action", self.action, str)
+        coerce("reward", self.reward, str)
+        coerce("prob", self.prob, str | None)
+        coerce("available", self.available, str | None)
+        coerce("progress", self.progress, bool | None)
+        object.__setattr__(self, "min_prob", read_min_prob(self.min_prob))
+        if self.features is not None:
+            features = [self.features] if isinstance(self.features, str) else list(self.features)
+            object.__setattr__(self, "features", features)
+            if leaked := [name for name in self._parts().values() if name in features]:
+                raise ValueError(
+                    f"features has {leaked[0]!r}, which is no part of the context; pass only "
+                    "columns that were known before the choice"
+                )
+
+    def _parts(self) -> dict[str, str]:
+        """Return the arguments that name a column."""
+        names = ["action", "reward", "prob", "available", "action_features"]
+        return {name: value for name in names if isinstance(value := getattr(self, name), str)}
+
+    def _batches(self) -> Iterator[Columns]:
+        """Yield a frame whole, and any other source in pieces of one length."""
+        from fastcb._evaluation import frames
+
+        if (frame := frames.as_frame(self.source)) is not None and len(frame):
+            yield self._columns(frame, 0)
+            return
+        needed = None if self.features is None else [*self.features, *self._parts().values()]
+        first = 0
+        for frame in frames.stream(self.source, needed, PIECE_ROWS):
+            yield self._columns(frame, first)
+            first += len(frame)
+        if not first:
+            raise ValueError(
+                "source has no rows; pass a log that has some (an iterator is empty once it has "
+                "been read: pass a function that returns a new one)"
+            )
+
+    def _progress_bar(self) -> AbstractContextManager[Callable[[int], None]]:
+        from fastcb._evaluation import frames
+
+        return progress_bar(lambda: frames.count(self.source), "row", self.progress)
+
+    def _columns(self, frame: "Frame", first: int) -> Columns:
+        parts, present = self._parts(), frame.columns
+        for argument, name in [*parts.items(), *(("features", f) for f in self.features or ())]:
+            if name not in present:
+                raise ValueError(
+                    f"{argument} names {name!r}, which is no column of the log; pass one of "
+                    f"{reprlib.repr(present)}{', or None' * (argument == 'prob')}"
+                )
+        features = self.features
+        if features is None:
+            features = [name for name in present if name not in parts.values()]
+        candidates = None if self.action_features is None else [self.action_features]
+        if isinstance(self.action_features, str):
+            lists = frame[self.action_features].to_list()
+            offsets = np.cumsum([0, *map(len, lists)])
+            candidates = ([row for rows in lists for row in rows], offsets)  # type: ignore[assignment]
+        available = None if self.available is None else frame[self.available].to_list()
+        if available is not None:
+            available = _offers(available, candidates)
+        return Columns(
+            frame[:, list(features)].to_native() if features else None,
+            frame[self.action].to_numpy(),
+            frame[self.reward].to_numpy(),
+            None if self.prob is None else frame[self.prob].to_numpy(),
+            available,
+            candidates,
+            first,
         )
 
-    earlier, later = slice(0, cut), slice(cut, sizes[0])
-    return tuple(_part(c, earlier) for c in columns), tuple(_part(c, later) for c in columns)
+
+def _offers(lists: list[Any], candidates: Any) -> Any:
+    """Return a column of offers in the form that `available=` takes."""
+    if isinstance(candidates, tuple):  # a ragged batch has one flat mask
+        return np.concatenate(lists)
+    # As sets, rows of two indices cannot be taken for flags.
+    is_mask = len(lists[0]) and isinstance(lists[0][0], bool | np.bool_)
+    return lists if is_mask else [set(offer) for offer in lists]
 
 
-def _part(column: Any, rows: slice) -> Any:
-    if column is None:
-        return None
-    if is_ragged(column):
-        offsets = np.asarray(column[1])[rows.start : rows.stop + 1]
-        return _part(column[0], slice(int(offsets[0]), int(offsets[-1]))), offsets - offsets[0]
-    if is_sparse(column):
-        return checked_csr("a column", column)[rows]
-    return getattr(column, "iloc", column)[rows]
+def read_min_prob(min_prob: float | None) -> float | None:
+    if (floor := coerce("min_prob", min_prob, float | None)) is not None and not 0 < floor <= 1:
+        raise ValueError(f"min_prob is {floor}; pass a probability above 0, or None")
+    return floor  # type: ignore[no-any-return]
+
+
+class Source:
+    """The log of a call, which came as a `Log` or as a column for each argument."""
+
+    def __init__(self, columns: Columns, min_prob: float | None = None) -> None:
+        self.log = columns.X if isinstance(columns.X, Log) else None
+        self.columns, self.min_prob = columns, read_min_prob(min_prob)
+        given = [name for name in Columns._fields[1:-1] if getattr(columns, name) is not None]
+        if self.log is None:
+            if missing := [name for name in ("actions", "rewards") if name not in given]:
+                raise TypeError(f"{missing[0]} is missing; pass it, or a fastcb.Log in place of X")
+        elif given:
+            raise TypeError(
+                f"{given[0]} was given beside a Log; name its column in the Log instead"
+            )
+        elif self.min_prob is None:
+            self.min_prob = self.log.min_prob
+
+    def batches(self) -> Iterator[Columns]:
+        return iter([self.columns]) if self.log is None else self.log._batches()
+
+    def progress_bar(self) -> AbstractContextManager[Callable[[int], None]]:
+        return progress_bar(0, "row", False) if self.log is None else self.log._progress_bar()
+
+
+@contextmanager
+def counting_from(index: range | NDArray[np.intp]) -> Iterator[None]:
+    """Make a learner's complaint about some rows name the row of the whole log."""
+
+    def in_log(match: re.Match[str]) -> str:
+        return f"{match[1]}{index[int(match[2])]}" if int(match[2]) < len(index) else match[0]
+
+    try:
+        yield
+    except ValueError as error:
+        pattern = r"(^row | in row |\b(?:[xX]|actions|rewards|probs)\[)(\d+)"
+        raise ValueError(re.sub(pattern, in_log, str(error))) from None

@@ -1,6 +1,7 @@
 """Replaying a learning algorithm on a log."""
 
 import copy
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,15 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastcb._arguments import coerce
 from fastcb._evaluation.estimate import Estimate
-from fastcb._evaluation.evaluate import in_reward_units, significance
-from fastcb._evaluation.log import (
-    as_matrix,
-    count_actions,
-    counting_from,
-    read_candidates,
-    read_log,
-)
+from fastcb._evaluation.log import Columns, Log, Source, counting_from
+from fastcb._evaluation.order import require_order
+from fastcb._evaluation.piece import Piece, Reader
 from fastcb._evaluation.sequence import ConfidenceSequence
+from fastcb._evaluation.tally import in_reward_units, read_confidence
 from fastcb._input.contexts import ContextLike
 from fastcb._input.rounds import ActionFeatures
 from fastcb._learners.learner import Learner
@@ -44,10 +41,10 @@ class Replay(Estimate):
 
 def replay(
     learner: Learner,
-    X: ContextLike,
-    actions: ArrayLike,
-    rewards: ArrayLike,
-    probs: ArrayLike,
+    X: Log | ContextLike,
+    actions: ArrayLike | None = None,
+    rewards: ArrayLike | None = None,
+    probs: ArrayLike | None = None,
     *,
     min_prob: float | None = None,
     available: ArrayLike | None = None,
@@ -66,9 +63,10 @@ def replay(
     learner : Learner
         It is left as it is.
     X, actions, rewards, probs, available, action_features, confidence
-        As for `evaluate`.
+        As for `evaluate`, in the order of time.
     min_prob : float, optional
-        The least probability that the logger gave any action. By default, the least in `probs`.
+        The least probability that the logger gave any action. By default, the least in the log,
+        which a log that streams is read twice to find.
     seed : int or None, default 0
         Fixes the copy's draws, and which rows are dropped to even out the probabilities.
 
@@ -94,62 +92,78 @@ def replay(
     (5000, True)
     """
     coerce("learner", learner, Learner)
-    alpha = significance(confidence)
-    candidates = read_candidates(action_features, actions)
-    columns = actions, rewards, probs, available, learner.reward_range, candidates
-    log = read_log(count_actions(learner, candidates), *columns).as_read_by(learner)
-    assert log.probs is not None
-    rows = learner._read_rows("X", X, many=True)
-    contexts = as_matrix(rows, len(log))
-    floor = log.floor(min_prob) or float(log.probs.min())
+    confidence = read_confidence(confidence)
+    source = Source(Columns(X, actions, rewards, probs, available, action_features), min_prob)
+    reader = Reader(learner.n_actions, learner.reward_range, source.min_prob)
+
+    def pieces() -> Iterator[Piece]:
+        for columns in source.batches():
+            learner._expects_candidates(columns.action_features)
+            yield reader.read(columns)
+
+    floor = source.min_prob or min(float(piece.known_probs.min()) for piece in pieces())
     # Draws that repeated the logger's would bias the run, and its seed was likely 0 as well.
     random = np.random.default_rng([stream_seed(coerce("seed", seed, int | None)), *b"replay"])
     player = copy.deepcopy(learner)
     player.reseed(int(random.integers(2**63)))
-    player._adopt_names(rows.names, log.candidates.names if log.candidates else None)
 
-    kept = []
-    for block in log.blocks():
-        with counting_from(block.start):
-            player.predict(contexts[block], **log.offer(block))  # checks every row
-        # The coin ignores the learner's choice, so it can be tossed first.
-        coins = random.random(block.stop - block.start)
-        lucky = block.start + np.flatnonzero(coins * log.probs[block] < floor)
-        rounds = (lucky.tolist(), log.actions[lucky].tolist(), log.own_rewards(lucky).tolist())
-        for x, row, logged, reward in zip(contexts[lucky], *rounds, strict=True):
-            mask, features = log.offered(row), None
-            if log.candidates is not None:
-                features = log.candidates.of(row)
-                mask = None if mask is None else mask[: len(features)]
-            action, prob = player.choose(x, available=mask, action_features=features)
-            if action == logged:
-                player.update(x, action, reward, prob, available=mask, action_features=features)
-                kept.append(row)
+    rounds, rows = [], 0
+    with source.progress_bar() as show:
+        for piece in pieces():
+            require_order(piece, "a learner depends on their order")
+            for block in piece.blocks():
+                with counting_from(block.index):
+                    player.predict(block.contexts, **block.offer(player))  # checks every row
+                # The coin ignores the learner's choice, so it can be tossed first.
+                lucky = np.flatnonzero(random.random(len(block)) * block.known_probs < floor)
+                if len(lucky):
+                    rounds.append(_play(player, block.take(lucky)))
+                show(rows := rows + len(block))
 
-    if not kept and floor * len(log) < 10:
+    kept, earned = map(np.concatenate, zip((np.zeros(0, np.intp), []), *rounds, strict=True))
+    if not len(kept) and floor * rows < 10:
         raise ValueError(
-            f"the logger's least probability is {floor:.3g}, so none of {len(log):,} rows became "
+            f"the logger's least probability is {floor:.3g}, so none of {rows:,} rows became "
             "a round; replay a longer log, or one that was made with min_prob=, or use evaluate"
         )
-    unit = log.unit_rewards(kept)
-    value, low, high = (unit.mean() if kept else np.nan), 0.0, 1.0
-    if kept and _is_fair_sample(len(kept), len(log), floor):
-        below, above = ConfidenceSequence(alpha / 2, 1), ConfidenceSequence(alpha / 2, 1)
+    unit = piece.to_unit(earned)
+    value, low, high = (unit.mean() if len(kept) else np.nan), 0.0, 1.0
+    if len(kept) and _is_fair_sample(len(kept), rows, floor):
+        below, above = (ConfidenceSequence((1 - confidence) / 2, 1) for _ in range(2))
         below.add(unit)
         above.add(1 - unit)
         low, high = below.lower_limit(), 1 - above.lower_limit()
     return Replay(
-        *in_reward_units(value, low, high, log.reward_range, is_gain=False),
+        *in_reward_units(value, low, high, learner.reward_range, is_gain=False),
         method="replay",
         interval="sequence",
-        confidence=float(confidence),
-        rows=len(log),
+        confidence=confidence,
+        rows=rows,
         effective_sample_size=len(kept),
-        mean_weight=len(kept) / (floor * len(log)),
-        kept=np.array(kept, np.intp),
-        rewards=log.own_rewards(kept),
+        mean_weight=len(kept) / (floor * rows),
+        kept=kept,
+        rewards=earned,
         learner=player,
     )
+
+
+def _play(player: Learner, piece: Piece) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """Learn from each row whose action the player chooses too. Return those rows and rewards."""
+    rows = player._read_rows("X", piece.contexts, many=True)
+    player._adopt_names(rows.names, piece.candidates and piece.candidates.names)
+    candidates = piece.candidates and piece.candidates.in_order_of(player.action_feature_names)
+    kept = []
+    rounds = zip(rows.matrix(), piece.actions.tolist(), piece.own_rewards.tolist(), strict=True)
+    for row, (x, logged, reward) in enumerate(rounds):
+        mask, features = None if piece.available is None else piece.available[row], None
+        if candidates is not None:
+            features = candidates.of(row)
+            mask = None if mask is None else mask[: len(features)]
+        action, prob = player.choose(x, available=mask, action_features=features)
+        if action == logged:
+            player.update(x, action, reward, prob, available=mask, action_features=features)
+            kept.append(row)
+    return np.asarray(piece.index)[kept], piece.own_rewards[kept]
 
 
 def _is_fair_sample(kept: int, rows: int, floor: float) -> bool:

@@ -1,72 +1,68 @@
-"""Predictions of every action's reward, on the unit scale, for a block of the log."""
+"""Predictions of every action's reward, on the unit scale, for some rows of the log."""
 
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fastcb._evaluation.log import (
-    Log,
-    as_matrix,
-    count_rows,
-    counting_from,
-    read_contexts,
-    require_rows,
-)
-from fastcb._input.arrays import first_where, reward_matrix
-from fastcb._input.contexts import ContextLike
-from fastcb._input.sparse import is_sparse
+from fastcb._evaluation.containers import take
+from fastcb._evaluation.log import counting_from
+from fastcb._evaluation.piece import Floats, Piece, read_contexts
+from fastcb._input.arrays import first_where, floats
+from fastcb._input.sparse import densified, is_sparse
 from fastcb._learners.inverse_gap import FastCB
 from fastcb.models import Logistic, Model
 
 
 class RewardModel(Protocol):
-    def predict(self, rows: slice, known: int) -> NDArray[np.float64]:
-        """Predict `rows`, having seen no reward beyond the first `known`, which never falls."""
+    def learn(self, head: Piece, known: int) -> None:
+        """Learn from no row beyond the first `known`, which never falls."""
+
+    def predict(self, piece: Piece) -> Floats: ...
 
 
-def reward_model(model: Any, X: ContextLike, log: Log) -> RewardModel:
-    if X is None:  # one constant feature, from which a model learns each action's mean
-        X = np.zeros((len(log), 1), np.float32)
+def reward_model(model: Any, head: Piece) -> RewardModel:
     if model is None or isinstance(model, Model):
-        return OnlineModel(model or Logistic(), X, log)
+        return OnlineModel(model or Logistic(), head)
     if hasattr(model, "fit") and not isinstance(model, type):
-        return Regressors(model, X, log)
+        return Regressors(model, head)
     if np.isscalar(model) or not (is_sparse(model) or hasattr(model, "__getitem__")):
         raise TypeError(
             f"model is {model!r}; pass {Model._description}, a scikit-learn regressor, or an "
             "(n, n_actions) matrix of predicted rewards"
         )
-    return GivenPredictions(model, log)
+    return GivenPredictions(model, head)
+
+
+class NoModel:
+    """Calibration turns its predictions into the mean reward."""
+
+    def learn(self, head: Piece, known: int) -> None:
+        pass
+
+    def predict(self, piece: Piece) -> Floats:
+        return np.zeros((len(piece), piece.n_actions))
 
 
 class OnlineModel:
     """A fastcb model, inside a learner that never gets to choose."""
 
-    def __init__(self, model: Model, X: ContextLike, log: Log) -> None:
-        contexts, width = read_contexts(X)
-        self.contexts = as_matrix(contexts, len(log))
-        if log.candidates is None:
-            self.learner = FastCB(log.n_actions, width, model=model, seed=0)
+    def __init__(self, model: Model, head: Piece) -> None:
+        with counting_from(head.index):
+            width = read_contexts(head.take(slice(0, 1)).contexts)[1]
+        if head.candidates is None:
+            self.learner = FastCB(head.n_actions, width, model=model, seed=0)
         else:
-            shared = log.candidates.width
+            shared = head.candidates.values.shape[-1]
             self.learner = FastCB(None, width, n_action_features=shared, model=model, seed=0)
-        self.log = log
+            self.learner._adopt_names(None, head.candidates.names)
 
-    def predict(self, rows: slice, known: int) -> NDArray[np.float64]:
-        new, candidates = slice(self.learner.rounds, known), self.log.candidates
-        if count := new.stop - new.start:
-            actions, rewards = self.log.actions[new], self.log.unit_rewards(new)
-            chosen = candidates and candidates.chosen(new, actions)
-            with counting_from(new.start):
-                self.learner.update_batch(
-                    self.contexts[new], actions, rewards, np.ones(count), action_features=chosen
-                )
-        with counting_from(rows.start):
-            block = candidates and candidates.block(rows)
-            return self.log.padded(
-                self.learner.scores(self.contexts[rows], action_features=block), rows
-            )
+    def learn(self, head: Piece, known: int) -> None:
+        if known > self.learner.rounds:
+            new = head.take(slice(self.learner.rounds, known))
+            new.teach(self.learner, new.unit_rewards, np.ones(len(new)))
+
+    def predict(self, piece: Piece) -> Floats:
+        return piece.ask(self.learner, "scores", available=None)
 
 
 class Regressors:
@@ -75,61 +71,66 @@ class Regressors:
     # Many regressors refuse a handful of rows. Until then, an action predicts the mean reward.
     FEWEST_ROWS = 16
 
-    def __init__(self, regressor: Any, X: ContextLike, log: Log) -> None:
-        from sklearn.utils import indexable
-
-        if log.candidates is not None:
+    def __init__(self, regressor: Any, head: Piece) -> None:
+        if head.candidates is not None:
             raise ValueError(
                 f"model is {regressor!r:.80}, which is fitted for each action, but action_features "
                 "was given; pass a fastcb model, or a prediction for each candidate"
             )
-        require_rows("X", count_rows("X", X), len(log))
-        self.regressor, self.log = regressor, log
-        # X keeps its container, so that a pipeline can encode text columns.
-        self.contexts = indexable(X)[0]
+        self.regressor = regressor
         self.fitted: dict[int, Any] = {}
         self.fitted_on = 0
-        self.mean = sum(log.reward_range) / 2
+        self.mean = sum(head.reward_range) / 2
 
-    def predict(self, rows: slice, known: int) -> NDArray[np.float64]:
-        from sklearn.utils import _safe_indexing  # documented, despite its name
-
-        if known >= max(1, 2 * self.fitted_on):
-            self._fit(known)
-        contexts = _safe_indexing(self.contexts, rows)
-        predictions = np.full((rows.stop - rows.start, self.log.n_actions), self.mean)
-        for action, regressor in self.fitted.items():
-            predictions[:, action] = np.ravel(regressor.predict(contexts))
-        if (faulty := np.isnan(predictions).any(axis=1)).any():
-            raise ValueError(
-                f"model predicts NaN in row {rows.start + faulty.argmax()}; pass a regressor that "
-                "gives a number for every context"
-            )
-        return self.log.to_unit(predictions).clip(0, 1)
-
-    def _fit(self, known: int) -> None:
+    def learn(self, head: Piece, known: int) -> None:
         from sklearn.base import clone
-        from sklearn.utils import _safe_indexing
 
-        rewards = self.log.rewards[:known].astype(float)
-        for action in range(self.log.n_actions):
-            played = np.flatnonzero(self.log.actions[:known] == action)
+        if known == self.fitted_on or known < min(2 * self.fitted_on, len(head)):
+            return
+        rewards = head.own_rewards[:known]
+        for action in range(head.n_actions):
+            played = np.flatnonzero(head.actions[:known] == action)
             if len(played) >= self.FEWEST_ROWS:
-                contexts = _safe_indexing(self.contexts, played)
+                contexts = take(self._contexts(head), played)
                 self.fitted[action] = clone(self.regressor).fit(contexts, rewards[played])
         self.fitted_on, self.mean = known, rewards.mean()
+
+    def predict(self, piece: Piece) -> Floats:
+        predictions = np.full((len(piece), piece.n_actions), self.mean)
+        for action, regressor in self.fitted.items():
+            predictions[:, action] = np.ravel(regressor.predict(self._contexts(piece)))
+        if (faulty := np.isnan(predictions).any(axis=1)).any():
+            raise ValueError(
+                f"model predicts NaN in row {piece.index[faulty.argmax()]}; pass a regressor that "
+                "gives a number for every context"
+            )
+        return piece.to_unit(predictions).clip(0, 1)
+
+    @staticmethod
+    def _contexts(piece: Piece) -> Any:
+        # X keeps its container, so that a pipeline can encode text columns.
+        return piece.contexts if piece.X is None else piece.X
 
 
 class GivenPredictions:
     """The caller's own predictions, made without this log."""
 
-    def __init__(self, predictions: Any, log: Log) -> None:
-        if log.candidates is not None:
-            predictions = log.candidates.read_table("model", predictions)
-        self.matrix = reward_matrix("model", predictions, len(log), log.n_actions)
+    name = "model"
+
+    def __init__(self, predictions: Any, first: Piece) -> None:
+        if first.candidates is not None:
+            predictions = first.candidates.read_table("model", predictions)
+        self.matrix = floats("model", densified("model", predictions))
+        if self.matrix.shape[1:] != (first.n_actions,):
+            raise ValueError(
+                f"model has shape {self.matrix.shape}; pass (n, {first.n_actions}), a predicted "
+                "reward for each row and action"
+            )
         if (faulty := ~np.isfinite(self.matrix)).any():
             raise ValueError(f"{first_where('model', self.matrix, faulty)}; pass finite rewards")
-        self.log = log
 
-    def predict(self, rows: slice, known: int) -> NDArray[np.float64]:
-        return self.log.to_unit(self.matrix[rows]).clip(0, 1)
+    def learn(self, head: Piece, known: int) -> None:
+        pass
+
+    def predict(self, piece: Piece) -> Floats:
+        return piece.to_unit(piece.rows_of(self.matrix)).clip(0, 1)

@@ -20,6 +20,8 @@ class ConfidenceSequence:
         self.rows = 0
         self.total = 0.0
         self.spread = 0.0  # the squared errors of guessing each score from those before it
+        # Rows that may come in any order share one guess, so they need only their 1, s and s^2.
+        self.later = np.zeros(3)
 
     def add(self, scores: NDArray[np.float64]) -> None:
         before = np.concatenate([[self.total], scores[:-1]]).cumsum()
@@ -29,18 +31,27 @@ class ConfidenceSequence:
         self.total = float(before[-1] + scores[-1])
         self.spread += float(errors @ errors)
 
+    def add_later(self, scores: NDArray[np.float64]) -> None:
+        """Add rows that come after all those of `add`."""
+        self.later += np.array([len(scores), scores.sum(), scores @ scores])
+
     def lower_limit(self) -> float:
         if not self.rows:
             return 0.0
+        count, total, squares = self.later.tolist()
+        guess = min((self.total + 0.5) / (self.rows + 1), 1)
+        spread = self.spread + max(0, squares - 2 * guess * total + count * guess**2)
+        count, total = count + self.rows, total + self.total
         return falling_root(
-            lambda v: self._log_wealth(self.total - self.rows * v) - self.goal,
-            min(self.top, self.total / self.rows),
+            lambda v: self._log_wealth(total - count * v, spread) - self.goal,
+            min(self.top, total / count),
         )
 
-    def _log_wealth(self, excess: float) -> float:
+    @staticmethod
+    def _log_wealth(excess: float, spread: float) -> float:
         from scipy.special import gammainc
 
-        shape = self.spread + 1
+        shape = spread + 1
         # Stirling's formula takes out the terms that would cancel, which a huge weight makes huge.
         if shape < 1e6:
             stirling = math.lgamma(shape) + shape - shape * math.log(shape)

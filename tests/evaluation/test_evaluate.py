@@ -20,6 +20,7 @@ from fastcb import evaluate
 from fastcb.plot import estimates
 
 METHODS = ["ips", "snips", "dm", "dr"]
+QUICK = {"interval": "sequence"}
 FOUR_ROWS = {
     "target": [[1, 0]] * 4,
     "X": None,
@@ -95,7 +96,9 @@ def test_the_mean_over_every_possible_adaptive_log_is_the_truth(method):
             probs.append(0.8 if action == favourite else 0.2)
             chance *= probs[-1] * (means[action] if reward else 1 - means[action])
             favourite = action if reward else 1 - action
-        expected += chance * evaluate([target] * 4, None, *np.transpose(log), probs, method).value
+        # So wide a range that no estimate is clipped to it.
+        columns = [target] * 4, None, *np.transpose(log), probs, method
+        expected += chance * evaluate(*columns, reward_range=(-100, 100), **QUICK).value
     assert expected == pytest.approx(target @ means, abs=1e-12)
 
 
@@ -151,7 +154,10 @@ def test_available_restricts_the_target_and_a_log_uniform_over_it_is_recognised(
     estimate = evaluate(learner, *log, available=offers)
     matrix = learner.probabilities(X, available=offers)
     assert estimate.low < (matrix * table).sum(axis=1).mean() < estimate.high
-    assert numbers(estimate) == pytest.approx(numbers(evaluate(matrix, *log, min_prob=0.5)))
+    promised = evaluate(matrix, *log, available=offers, min_prob=0.5)
+    assert numbers(estimate) == pytest.approx(numbers(promised))
+    unknown = evaluate(matrix, *log)
+    assert estimate.high - estimate.low < unknown.high - unknown.low
 
 
 # IPS weighs the rewards as they are, so it does not shift with them.
@@ -239,6 +245,8 @@ def test_columns_are_matched_by_name():
         ({"min_prob": 0}, "min_prob is 0"),
         ({"confidence": 95}, "confidence is 95"),
         ({"interval": "normal"}, "'betting' or"),
+        ({"interval": "asymptotic"}, "needs a floor"),
+        ({"model": [[0, 0]] * 3, "method": "dr"}, "row 3 is missing from model"),
         ({"baseline": [[1, 0, 0]] * 4}, "baseline has 3 actions"),
         ({"baseline": [[1, 1]] * 4}, r"baseline\[0\] .* sums to 2"),
         ({"baseline": "best"}, "pass 'logger'"),
@@ -248,7 +256,7 @@ def test_columns_are_matched_by_name():
 @pytest.mark.parametrize("method", ["ips", "snips", "dr"])
 def test_bad_input_is_named(change, message, method):
     with pytest.raises(ValueError, match=message):
-        evaluate(**FOUR_ROWS | change, method=method)
+        evaluate(**FOUR_ROWS | {"method": method} | change)
 
 
 def test_bad_models_are_named():
@@ -276,9 +284,9 @@ def test_the_direct_method_needs_no_probabilities_and_then_claims_nothing(interv
 
 
 def test_an_estimate_prints_its_estimator_and_its_doubts():
-    assert repr(evaluate(**FOUR_ROWS, method="ips")) == (
+    assert repr(evaluate(**FOUR_ROWS, method="ips", confidence=1 - 1e-9)) == (
         "mean reward 0.500 (ips: inverse propensity)\n"
-        "95% betting interval [0.000, 1.000]\n"
+        "99.9999999% betting interval [0.000, 1.000]\n"
         "4 rows, effective sample size 2, mean weight 1.5\n"
         "Few rows speak for the policy: trust the interval, not the estimate."
     )

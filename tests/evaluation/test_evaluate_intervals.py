@@ -1,20 +1,19 @@
 """The intervals of `evaluate` hold the truth, and are not much wider than they must be."""
 
 import itertools
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from logs import WORLD, draw_log, world_log
 
+import fastcb
 from fastcb import evaluate
-from fastcb._evaluation.betting import Bettor
+from fastcb._evaluation.histogram import Histogram
+from fastcb._evaluation.intervals import BettingInterval, Facts, Question
+from fastcb._evaluation.terms import Terms
 
-# The benchmark's simulations, which these tests repeat fewer times.
-BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/evaluation/coverage.py"))
-SCENARIOS, coverage, width_ratios = map(BENCHMARK.get, ["SCENARIOS", "coverage", "width_ratios"])
 INTERVALS = ["betting", "likelihood", "sequence"]
 
 
@@ -25,43 +24,135 @@ def with_weights(weights, rewards, largest):
     return target, None, np.zeros(len(share)), rewards, np.full(len(share), 1 / largest)
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS)
-def test_the_default_interval_covers(scenario):
-    held, width = coverage(scenario, "betting", 60)
-    assert held >= 0.93
-    assert width < 0.8
+def holds(estimate, truth):
+    return estimate.low <= truth <= estimate.high
 
 
-def test_an_action_that_is_seldom_played():
-    random, held = np.random.default_rng(0), 0
-    target = np.eye(2)[[1] * 2000]
-    for _ in range(1000):
-        actions, rewards = random.random(2000) < 0.02, random.random(2000) < 0.3
-        estimate = evaluate(target, None, actions, rewards, np.where(actions, 0.02, 0.98), "ips")
-        held += estimate.low <= 0.3 <= estimate.high
-    assert held >= 920
+@pytest.mark.parametrize(
+    ("rows", "logger", "scale"),
+    [(2000, [0.97, 0.01, 0.01, 0.01], 1), (2000, [0.25] * 4, 0.01), (100, [0.25] * 4, 1)],
+    ids=["seldom played", "rare rewards", "short"],
+)
+def test_the_default_interval_covers(rows, logger, scale):
+    trials = [world_log(seed, rows, logger, scale * WORLD) for seed in range(40)]
+    estimates = [evaluate(*log) for log, _ in trials]
+    assert sum(map(holds, estimates, [truth for _, truth in trials])) >= 38
+    assert np.mean([e.high - e.low for e in estimates]) < 0.7 * scale**0.5
+
+
+@pytest.mark.parametrize("floor", [None, 0.02])
+def test_the_gain_over_a_logger_that_settles_is_the_average_over_the_log(floor):
+    """The gain is 0.2 while the logger explores, and then nothing."""
+    rows, held, late = 20_000, 0, floor or 0
+    logger = np.where(np.arange(rows)[:, None] < 1000, 0.5, [late, 1 - late])
+    truth = 0.4 * logger[:, 0].mean()
+    for seed in range(20):
+        log = draw_log(seed, logger, [0.3, 0.7])
+        gain = evaluate(
+            [[0, 1]] * np.ones((rows, 1)), None, *log, baseline="logger", min_prob=floor
+        )
+        held += holds(gain, truth)
+        assert gain.low > 0
+    assert held >= 19
+
+
+@pytest.mark.parametrize("baseline", [None, "logger", "policy"])
+@pytest.mark.parametrize("logger", [[0.5, 0.5], [0.8, 0.2]])
+def test_it_holds_the_average_of_rewards_that_drift(logger, baseline):
+    rows = 4000
+    means = np.where(np.arange(rows)[:, None] < 600, [0.1, 0.95], [0.3, 0.05])
+    other = {None: [0, 0], "logger": logger, "policy": [1, 0]}[baseline]
+    truth = means.mean(axis=0) @ np.subtract([0, 1], other)
+    baseline = np.tile(other, (rows, 1)) if baseline == "policy" else baseline
+    logs = [draw_log(seed, np.tile(logger, (rows, 1)), means) for seed in range(10)]
+    found = [evaluate(np.eye(2)[[1] * rows], None, *log, baseline=baseline) for log in logs]
+    assert sum(holds(estimate, truth) for estimate in found) >= 9
 
 
 @pytest.mark.parametrize("method", ["ips", "dr"])
-@pytest.mark.parametrize(("n_actions", "mean"), [(2, 0.1), (10, 0.1), (10, 0.5), (5, 0.9)])
-def test_on_uniform_logs_it_is_nearly_as_narrow_as_the_normal_interval(n_actions, mean, method):
-    assert width_ratios(n_actions, mean, method, 4).max() <= 1.5
+@pytest.mark.parametrize(("n_actions", "mean"), [(2, 0.1), (10, 0.01), (10, 0.5), (5, 0.9)])
+def test_on_uniform_logs_it_is_nearly_as_narrow_as_any_bet_could_be(n_actions, mean, method):
+    """With the variance known, the best bet gives sqrt(2 ln 40) standard errors."""
+    rows = 50_000
+    log = draw_log(0, np.full((rows, n_actions), 1 / n_actions), np.full(n_actions, mean))
+    estimate = evaluate(np.eye(n_actions)[[0] * rows], None, *log, method)
+    error = np.sqrt(n_actions * mean * (1 - mean) / rows)
+    assert (estimate.high - estimate.low) / (2 * np.sqrt(2 * np.log(40)) * error) < 1.2
 
 
-def test_betting_is_a_fair_game_over_every_possible_log():
-    """At the true mean, the expected final wealth is 1: that is the whole proof of coverage."""
-    # (chance, score, control): the scores' mean is 0.6, and the control's is 0.
-    outcomes = [(0.3, 2.0, -1.0), (0.2, 0.0, -1.0), (0.5, 0.0, 1.0)]
-    expected, lifts = 0, set()
-    for log in itertools.product(outcomes, repeat=6):
-        bettor = Bettor(6, 0.9, 1)
-        for _, score, control in log:
-            bettor.add(np.array([score]), 2, np.array([control]), 1)
-        price = np.prod([1 + stake * (0.6 + lift) for _, stake, lift in bettor.bets])
-        expected += np.prod([row[0] for row in log]) * np.exp(bettor.log_wealth) / price
-        lifts |= {lift for _, _, lift in bettor.bets}
-    assert expected == pytest.approx(1, abs=1e-12)
-    assert len(lifts) > 1
+@pytest.mark.parametrize("floor", [None, 0.25])
+def test_betting_is_at_best_a_fair_game_over_every_possible_log(floor):
+    """At the true average the expected final wealth is at most 1, which is the proof of coverage.
+
+    The logger learns, the rewards drift, and the model is the last reward.
+    """
+    target, means, expected = (
+        np.array([0.3, 0.7]),
+        np.array([[0.2, 0.9], [0.6, 0.5], [0.5, 0.4]]),
+        0,
+    )
+    for log in itertools.product([(0, 0), (0, 1), (1, 0), (1, 1)], repeat=3):
+        actions, rewards = np.array(log).T
+        before = np.append(1, rewards[:-1])
+        probs = np.where(actions == before, 0.75, 0.25)
+        paid = means[range(3), actions]
+        weights = target[actions] / probs
+        robust = before + weights * (rewards - before)
+        terms = Terms.of(1.0 * rewards, [weights], np.tile(target, (3, 1)), robust, False)
+        interval = BettingInterval(Question(0.95))
+        interval.add(terms, 0)
+        value = (means @ target).mean()
+        sides = zip(
+            interval.gamblers(Facts(3, floor, terms.reach, True)), [value, 1 - value], strict=True
+        )
+        wealth = np.exp([gambler.log_wealth()(np.array([v]))[0] for gambler, v in sides])
+        expected += np.prod(probs * np.where(rewards, paid, 1 - paid)) * wealth
+    assert np.all((expected > 0.9) & (expected <= 1))
+
+
+@given(st.lists(st.floats(-0.5, 1e6), min_size=1, max_size=20), st.floats(0, 1.5))
+def test_binning_never_adds_to_the_winnings_and_takes_little(scores, stake):
+    histogram = Histogram()
+    histogram.add(np.array(scores))
+    values, counts = histogram.points()
+    loss = np.log1p(stake * np.array(scores)).sum() - np.log1p(stake * values) @ counts
+    # A chord over a bin of relative width 1/32 lies at most (3/32)^2 / 8 below this logarithm.
+    assert -1e-6 <= loss <= 0.0012 * len(scores)
+
+
+@pytest.mark.parametrize("baseline", [None, "logger"])
+def test_the_asymptotic_interval_is_exact_where_the_default_is_cautious(baseline):
+    """The logger bets on the first rewards, so the variance of the scores is itself random."""
+    rows, repeats, errors, widths = 1500, 120, [], []
+    for seed in range(repeats):
+        early = draw_log(seed, np.full((50, 2), 0.5), [0.4, 0.4])
+        settled = np.roll([0.9, 0.1], int(early[1] @ (2 * early[0] - 1) > 0))
+        late = draw_log([seed, 1], np.tile(settled, (rows - 50, 1)), [0.4, 0.4])
+        log = np.eye(2)[[0] * rows], None, *np.hstack([early, late]), "snips"
+        found = evaluate(*log, interval="asymptotic", baseline=baseline, min_prob=0.1)
+        errors.append((found.low + found.high) / 2 - (0 if baseline else 0.4))
+        widths.append(found.high - found.low)
+    # The deviation of 120 standard normal draws is within 0.2 of 1, but for one time in 500.
+    assert np.std(np.divide(errors, widths) * 3.92) == pytest.approx(1, abs=0.2)
+    default = evaluate(*log, baseline=baseline, min_prob=0.1)
+    assert widths[-1] < 0.72 * (default.high - default.low)
+
+
+def test_the_asymptotic_interval_is_the_normal_one_on_a_uniform_log():
+    (target, _, actions, rewards, probs), _ = world_log(0, 20_000, [0.25] * 4)
+    found = evaluate(target, None, actions, rewards, probs, model=0 * target, interval="asymptotic")
+    scores = target[range(20_000), actions] * rewards / probs
+    normal = scores.mean() + np.array([0, -1.96, 1.96]) * scores.std() / np.sqrt(20_000)
+    assert [found.value, found.low, found.high] == pytest.approx(normal, abs=5e-4)
+
+
+def test_stabilising_weights_discount_the_rows_in_which_the_target_was_starved():
+    rows = 20_000
+    logger = np.where(np.arange(rows)[:, None] < rows // 4, [0.6, 0.4], [0.01, 0.99])
+    log = np.eye(2)[[0] * rows], None, *draw_log(0, logger, [0.5, 0.5])
+    found = evaluate(*log, interval="asymptotic", min_prob=0.01)
+    plain = 2 * 1.96 * np.sqrt((0.25 / logger[:, 0]).mean() / rows)
+    assert found.high - found.low < 0.9 * plain
 
 
 @pytest.mark.parametrize(
@@ -83,8 +174,8 @@ def test_the_confidence_sequence_matches_a_worked_value():
 
 def test_the_confidence_sequence_survives_peeking():
     missed = 0
-    for seed in range(20):
-        log, truth = SCENARIOS["uniform"](seed)
+    for seed in range(10):
+        log, truth = world_log(seed, 2000, [0.25] * 4)
         looks = [
             evaluate(*(column[:rows] for column in log), "snips", interval="sequence")
             for rows in range(50, 2001, 150)
@@ -157,5 +248,32 @@ def test_any_log_gives_an_interval_within_the_range(rows, confidence):
     log = np.column_stack([shares, 1 - shares]), None, *columns
     for interval, floor in itertools.product(INTERVALS, [None, columns[-1].min()]):
         estimate = evaluate(*log, interval=interval, confidence=confidence, min_prob=floor)
-        assert 0 <= estimate.low <= np.clip(estimate.value, 0, 1) <= estimate.high <= 1
+        assert 0 <= estimate.low <= estimate.high <= 1
+        assert 0 <= estimate.value <= 1
         assert "nan" not in repr(estimate)
+
+
+def test_an_interval_is_not_stretched_to_a_wrong_estimate():
+    log, truth = world_log(0, 2000, [0.25] * 4)
+    wrong = evaluate(*log, "dm", model=np.full((2000, 4), 0.99))
+    assert wrong.low < truth < wrong.high < 0.7 < wrong.value
+    assert "outside the interval" in repr(wrong)
+
+
+@pytest.mark.parametrize("method", ["ips", "dr"])
+def test_estimates_stay_within_the_range_whatever_the_weights(method):
+    for seed, reward in itertools.product(range(3), [0, 1]):
+        actions, rewards, probs = draw_log(seed, np.tile([1 - 1e-5, 1e-5], (1000, 1)), [0.5, 0.5])
+        actions[500], rewards[500], probs[500] = 1, reward, 1e-5
+        log = np.full((1000, 2), 0.5), None, actions, rewards, probs, method
+        assert 0 <= evaluate(*log).value <= 1
+        assert -1 <= evaluate(*log, baseline="logger").value <= 1
+
+
+@pytest.mark.parametrize("model", [None, fastcb.models.Linear()], ids=repr)
+def test_the_direct_method_does_not_report_the_prior_of_actions_seldom_played(model):
+    logger = np.tile(np.r_[[0.2475] * 4, [0.01 / 76] * 76], (10_000, 1))
+    actions, rewards, _ = draw_log(0, logger, np.full(80, 0.01))
+    X = np.random.default_rng(1).normal(size=(10_000, 5))
+    direct = evaluate(np.full((10_000, 80), 1 / 80), X, actions, rewards, method="dm", model=model)
+    assert direct.value == pytest.approx(0.01, abs=0.004)

@@ -9,7 +9,6 @@ import cloudpickle
 import joblib
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
 
 import fastcb
 
@@ -18,21 +17,6 @@ cloudpickle.register_pickle_by_value(sys.modules[__name__])
 
 PROBLEM = fastcb.problems.linear(rounds=3000, n_actions=3, n_features=4)
 LEARNERS = {"FastCB": fastcb.FastCB(3, 4), "first": fastcb.ExploreFirst(3, 4)}
-
-
-# A cluster may close the worker that replaces a dead one, so no test inherits another's.
-@pytest.fixture
-def client():
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 100}
-    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with (
-        LocalCluster(
-            n_workers=2, threads_per_worker=1, scheduler_kwargs=scheduler, **settings
-        ) as c,
-        Client(c) as client,
-    ):
-        client.wait_for_workers(2, timeout=60)
-        yield client
 
 
 def on_dask(*arguments, **keywords):
