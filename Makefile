@@ -9,7 +9,7 @@ BUILD_INPUTS := pyproject.toml setup.py $(filter csrc/%,$(NATIVE)) $(wildcard fa
 PARALLEL := --quiet --numprocesses auto --maxprocesses 4 --dist loadfile
 PYTEST := env OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(PARALLEL)
 # These mostly compile or start processes, so `test` alone runs them.
-RUN_ONCE := cluster doors examples extending limits numba packaging study
+RUN_ONCE := c_releases cluster examples extending interfaces limits numba packaging study
 CORE_TESTS := tests $(RUN_ONCE:%=--ignore-glob='*/test_%.py')
 FUZZ_RUNS ?= 10000
 

@@ -48,6 +48,7 @@ __all__: list[str] = [
     "PolicyBandit",
     "PolicyClass",
     "Ridge",
+    "Runtime",
     "Settings",
     "Shape",
     "SharedDiagonal",
@@ -65,6 +66,7 @@ __all__: list[str] = [
     "iwal_chance",
     "largest_normal_chances",
     "learn_weighted",
+    "masks_of_indices",
     "raise_last_error",
 ]
 
@@ -116,25 +118,38 @@ class Contexts:
         n_actions: typing.SupportsInt | typing.SupportsIndex,
         offsets: numpy.typing.NDArray[numpy.int64] | None,
         mask: numpy.typing.NDArray[numpy.bool] | None,
-        action_features: Contexts | None,
+        action_features: Contexts,
     ) -> Contexts: ...
     @property
     def rows(self) -> int: ...
 
-class Learner:
+class Columns:
+    def __init__(self, arrays: tuple, rows: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+    def to_rows(self) -> numpy.typing.NDArray[numpy.float64]: ...
+    def view(self) -> Contexts: ...
+    @property
+    def first_faulty(self) -> int: ...
+    @property
+    def rows(self) -> int: ...
+    @property
+    def width(self) -> int: ...
+
+class Runtime:
     def add_action(self) -> int: ...
-    def capsule(self) -> typing_extensions.CapsuleType: ...
-    def choose_batch(
-        self, contexts: Contexts
-    ) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float64]]: ...
     def load_state(self, arrays: dict) -> None: ...
-    def predict(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.int64]: ...
-    def probabilities(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.float64]: ...
     def reseed(self, seed: typing.SupportsInt | typing.SupportsIndex) -> None: ...
     def retire_action(self, action: typing.SupportsInt | typing.SupportsIndex) -> None: ...
     def retired_actions(self) -> list[int]: ...
     def rounds(self) -> int: ...
     def save_state(self) -> dict: ...
+
+class Learner(Runtime):
+    def capsule(self) -> typing_extensions.CapsuleType: ...
+    def choose_batch(
+        self, contexts: Contexts
+    ) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float64]]: ...
+    def predict(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.int64]: ...
+    def probabilities(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.float64]: ...
     def simulate(
         self,
         contexts: Contexts,
@@ -156,32 +171,15 @@ class Learner:
         actions: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
         rewards: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
         probs: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None,
+        ordered: bool,
     ) -> None: ...
 
-class PolicyClass:
-    def best_in_hindsight(
-        self, contexts: Contexts, table: numpy.ndarray
-    ) -> numpy.typing.NDArray[numpy.int64]: ...
-
-class FiniteClass(PolicyClass):
-    pass
+class ModelLearner(Learner):
+    def scores(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.float64]: ...
 
 class Model:
     pass
-
-class OracleLearner(Learner):
-    def oracle_calls(self) -> int: ...
-
-class Columns:
-    def __init__(self, arrays: tuple, rows: typing.SupportsInt | typing.SupportsIndex) -> None: ...
-    def to_rows(self) -> numpy.typing.NDArray[numpy.float64]: ...
-    def view(self) -> Contexts: ...
-    @property
-    def first_faulty(self) -> int: ...
-    @property
-    def rows(self) -> int: ...
-    @property
-    def width(self) -> int: ...
 
 class HalfLife:
     def __init__(self, updates: typing.SupportsFloat | typing.SupportsIndex | None) -> None: ...
@@ -219,40 +217,22 @@ class Link:
     @property
     def value(self) -> int: ...
 
-class ModelLearner(Learner):
-    def scores(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.float64]: ...
+class PolicyClass:
+    def best_in_hindsight(
+        self, contexts: Contexts, table: numpy.ndarray
+    ) -> numpy.typing.NDArray[numpy.int64]: ...
+
+class FiniteClass(PolicyClass):
+    pass
+
+class OracleLearner(Learner):
+    def oracle_calls(self) -> int: ...
 
 class DiagonalModel(Model):
     def __init__(self, shape: Shape, link: Link, half_life: HalfLife) -> None: ...
 
-class Trees(PolicyClass):
-    def __init__(self, shape: Shape, depth: typing.SupportsInt | typing.SupportsIndex) -> None: ...
-
-class UserClass(PolicyClass):
-    def __init__(
-        self,
-        shape: Shape,
-        make_link: typing.Any,
-        log_size: typing.SupportsFloat | typing.SupportsIndex,
-    ) -> None: ...
-
-class Table(FiniteClass):
-    def __init__(
-        self, shape: Shape, table: typing.Annotated[numpy.typing.ArrayLike, numpy.uint16]
-    ) -> None: ...
-
-class LinearSet(FiniteClass):
-    def __init__(
-        self, shape: Shape, weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]
-    ) -> None: ...
-
-class Advice(FiniteClass):
-    def __init__(self, shape: Shape, n: typing.SupportsInt | typing.SupportsIndex) -> None: ...
-
-class LinearPolicies(PolicyClass):
-    def __init__(
-        self, shape: Shape, ridge: typing.SupportsFloat | typing.SupportsIndex, denoise: bool
-    ) -> None: ...
+class Averages(Model):
+    def __init__(self, shape: Shape, cells: typing.SupportsInt | typing.SupportsIndex) -> None: ...
 
 class FullLogistic(Model):
     def __init__(self, shape: Shape, half_life: HalfLife) -> None: ...
@@ -273,6 +253,9 @@ class KernelModel(Model):
         half_life: HalfLife,
     ) -> None: ...
 
+class WideModel(Model):
+    def __init__(self, shape: Shape, link: Link, half_life: HalfLife) -> None: ...
+
 class SharedDiagonal(Model):
     def __init__(self, shape: Shape, link: Link, half_life: HalfLife) -> None: ...
 
@@ -285,18 +268,55 @@ class SharedSecondOrder(Model):
         half_life: HalfLife,
     ) -> None: ...
 
-class WideModel(Model):
-    def __init__(self, shape: Shape, link: Link, half_life: HalfLife) -> None: ...
+class Table(FiniteClass):
+    def __init__(
+        self, shape: Shape, table: typing.Annotated[numpy.typing.ArrayLike, numpy.uint16]
+    ) -> None: ...
 
-class ActiveLearner(Learner):
+class LinearSet(FiniteClass):
+    def __init__(
+        self, shape: Shape, weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]
+    ) -> None: ...
+
+class Advice(FiniteClass):
+    def __init__(self, shape: Shape, n: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+
+class LinearPolicies(PolicyClass):
+    def __init__(
+        self, shape: Shape, ridge: typing.SupportsFloat | typing.SupportsIndex, denoise: bool
+    ) -> None: ...
+
+class Trees(PolicyClass):
+    def __init__(self, shape: Shape, depth: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+
+class UserClass(PolicyClass):
+    def __init__(
+        self,
+        shape: Shape,
+        make_link: typing.Any,
+        log_size: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+
+class ActiveLearner(Runtime):
+    def capsule(self) -> typing_extensions.CapsuleType: ...
+    def predict(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.int64]: ...
     def queries(self) -> int: ...
+    def query_batch(
+        self,
+        contexts: Contexts,
+        labels: typing.Annotated[numpy.typing.ArrayLike, numpy.bool] | None,
+        progress: typing.Any,
+    ) -> tuple[numpy.typing.NDArray[numpy.bool], numpy.typing.NDArray[numpy.float64]]: ...
+    def query_probability(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.float64]: ...
     def scores(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.float64]: ...
-    def stream(
+    def update_batch(
         self,
         contexts: Contexts,
         labels: typing.Annotated[numpy.typing.ArrayLike, numpy.bool],
-        progress: typing.Any,
-    ) -> tuple[numpy.typing.NDArray[numpy.bool], numpy.typing.NDArray[numpy.float64]]: ...
+        probs: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None,
+        ordered: bool,
+    ) -> None: ...
 
 class ActiveCover(ActiveLearner):
     def __init__(
@@ -324,80 +344,6 @@ class UncertaintySampling(ActiveLearner):
         seed: typing.SupportsInt | typing.SupportsIndex,
         mellowness: typing.SupportsFloat | typing.SupportsIndex,
     ) -> None: ...
-
-class Exp4(Learner):
-    def __init__(
-        self,
-        settings: Settings,
-        policies: FiniteClass,
-        form: str,
-        horizon: typing.SupportsInt | typing.SupportsIndex | None,
-        eta: typing.SupportsFloat | typing.SupportsIndex | None,
-        gamma: typing.SupportsFloat | typing.SupportsIndex | None,
-        delta: typing.SupportsFloat | typing.SupportsIndex,
-    ) -> None: ...
-
-class ExploreFirst(OracleLearner):
-    def __init__(
-        self,
-        settings: Settings,
-        policies: PolicyClass,
-        horizon: typing.SupportsInt | typing.SupportsIndex | None,
-        explore_rounds: typing.SupportsInt | typing.SupportsIndex | None,
-        reward_model: Model | None,
-    ) -> None: ...
-
-class Uniform(Learner):
-    def __init__(self, settings: Settings) -> None: ...
-
-class ABTest(Learner):
-    def __init__(
-        self,
-        settings: Settings,
-        policies: FiniteClass,
-        horizon: typing.SupportsInt | typing.SupportsIndex | None,
-        trials: typing.SupportsInt | typing.SupportsIndex | None,
-        shuffle: bool,
-    ) -> None: ...
-
-class PolicyBandit(Learner):
-    def __init__(
-        self,
-        settings: Settings,
-        policies: FiniteClass,
-        horizon: typing.SupportsInt | typing.SupportsIndex | None,
-        eta: typing.SupportsFloat | typing.SupportsIndex | None,
-    ) -> None: ...
-
-class MYGA(Learner):
-    def __init__(
-        self,
-        settings: Settings,
-        policies: FiniteClass,
-        horizon: typing.SupportsInt | typing.SupportsIndex | None,
-        best_loss: typing.SupportsFloat | typing.SupportsIndex | None,
-        full_grid: bool,
-    ) -> None: ...
-
-class Averages(Model):
-    def __init__(self, shape: Shape, cells: typing.SupportsInt | typing.SupportsIndex) -> None: ...
-
-class ILTCB(OracleLearner):
-    def __init__(
-        self,
-        settings: Settings,
-        policies: PolicyClass,
-        reward_model: Model | None,
-        psi: typing.SupportsFloat | typing.SupportsIndex,
-        mu_scale: typing.SupportsFloat | typing.SupportsIndex | None,
-        delta: typing.SupportsFloat | typing.SupportsIndex,
-        epoch_growth: typing.SupportsFloat | typing.SupportsIndex | None,
-        warm_start: bool,
-        refresh_leader: bool,
-    ) -> None: ...
-    def solution(
-        self,
-    ) -> tuple[list[float] | None, list[list[float]], list[float], float, int, int]: ...
 
 class GapScale:
     """
@@ -455,6 +401,24 @@ class EpsilonGreedy(ModelLearner):
         min_prob: typing.SupportsFloat | typing.SupportsIndex,
     ) -> None: ...
 
+class LinUCB(ModelLearner):
+    def __init__(
+        self,
+        settings: Settings,
+        model: Model,
+        alpha: typing.SupportsFloat | typing.SupportsIndex | None,
+        min_prob: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+
+class LinTS(ModelLearner):
+    def __init__(
+        self,
+        settings: Settings,
+        model: Model,
+        alpha: typing.SupportsFloat | typing.SupportsIndex | None,
+        min_prob: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+
 class OnlineCover(ModelLearner):
     def __init__(
         self,
@@ -467,6 +431,77 @@ class OnlineCover(ModelLearner):
         uniform: bool,
         min_prob: typing.SupportsFloat | typing.SupportsIndex,
     ) -> None: ...
+
+class Exp4(Learner):
+    def __init__(
+        self,
+        settings: Settings,
+        policies: FiniteClass,
+        form: str,
+        horizon: typing.SupportsInt | typing.SupportsIndex | None,
+        eta: typing.SupportsFloat | typing.SupportsIndex | None,
+        gamma: typing.SupportsFloat | typing.SupportsIndex | None,
+        delta: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+
+class Uniform(Learner):
+    def __init__(self, settings: Settings) -> None: ...
+
+class ABTest(Learner):
+    def __init__(
+        self,
+        settings: Settings,
+        policies: FiniteClass,
+        horizon: typing.SupportsInt | typing.SupportsIndex | None,
+        trials: typing.SupportsInt | typing.SupportsIndex | None,
+        shuffle: bool,
+    ) -> None: ...
+
+class PolicyBandit(Learner):
+    def __init__(
+        self,
+        settings: Settings,
+        policies: FiniteClass,
+        horizon: typing.SupportsInt | typing.SupportsIndex | None,
+        eta: typing.SupportsFloat | typing.SupportsIndex | None,
+    ) -> None: ...
+
+class MYGA(Learner):
+    def __init__(
+        self,
+        settings: Settings,
+        policies: FiniteClass,
+        horizon: typing.SupportsInt | typing.SupportsIndex | None,
+        best_loss: typing.SupportsFloat | typing.SupportsIndex | None,
+        full_grid: bool,
+    ) -> None: ...
+
+class ExploreFirst(OracleLearner):
+    def __init__(
+        self,
+        settings: Settings,
+        policies: PolicyClass,
+        horizon: typing.SupportsInt | typing.SupportsIndex | None,
+        explore_rounds: typing.SupportsInt | typing.SupportsIndex | None,
+        reward_model: Model | None,
+    ) -> None: ...
+
+class ILTCB(OracleLearner):
+    def __init__(
+        self,
+        settings: Settings,
+        policies: PolicyClass,
+        reward_model: Model | None,
+        psi: typing.SupportsFloat | typing.SupportsIndex,
+        mu_scale: typing.SupportsFloat | typing.SupportsIndex | None,
+        delta: typing.SupportsFloat | typing.SupportsIndex,
+        epoch_growth: typing.SupportsFloat | typing.SupportsIndex | None,
+        warm_start: bool,
+        refresh_leader: bool,
+    ) -> None: ...
+    def solution(
+        self,
+    ) -> tuple[list[float] | None, list[list[float]], list[float], float, int, int]: ...
 
 class EpochGreedy(OracleLearner):
     def __init__(
@@ -502,24 +537,6 @@ class BISTRO(OracleLearner):
         exact_noise: bool,
     ) -> None: ...
 
-class LinUCB(ModelLearner):
-    def __init__(
-        self,
-        settings: Settings,
-        model: Model,
-        alpha: typing.SupportsFloat | typing.SupportsIndex | None,
-        min_prob: typing.SupportsFloat | typing.SupportsIndex,
-    ) -> None: ...
-
-class LinTS(ModelLearner):
-    def __init__(
-        self,
-        settings: Settings,
-        model: Model,
-        alpha: typing.SupportsFloat | typing.SupportsIndex | None,
-        min_prob: typing.SupportsFloat | typing.SupportsIndex,
-    ) -> None: ...
-
 def active_isa() -> str: ...
 def fill_blas(capsules: dict) -> None: ...
 def force_isa(name: str) -> None: ...
@@ -545,9 +562,14 @@ def learn_weighted(
         ]
     ],
 ) -> list[tuple[float, float]]: ...
+def masks_of_indices(
+    indices: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+    item_size: typing.SupportsInt | typing.SupportsIndex,
+    count: typing.SupportsInt | typing.SupportsIndex,
+) -> numpy.typing.NDArray[numpy.bool]: ...
 def raise_last_error() -> None: ...
 
 MAX_ACTIONS: int = 65535
-MAX_FEATURE: float = 1e38
 MAX_CANDIDATES: int = 1048576
+MAX_FEATURE: float = 1e38
 MAX_FEATURES: int = 67108864

@@ -4,12 +4,13 @@
 cimport numpy as cnp
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
-from cpython.pycapsule cimport PyCapsule_GetPointer
+from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 from libc.math cimport isfinite
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from fastcb.c_api cimport (
-    FCB_CAPSULE_NAME, FCB_FLOAT32, FCB_FLOAT64, fcb_context, fcb_dense, fcb_learner
+    FCB_ACTIVE_CAPSULE_NAME, FCB_CAPSULE_NAME, FCB_FLOAT32, FCB_FLOAT64, fcb_active_learner,
+    fcb_context, fcb_dense, fcb_learner, fcb_table_head
 )
 
 import numpy
@@ -18,6 +19,10 @@ from fastcb._arguments import real, whole
 from fastcb._core import raise_last_error
 
 cnp.import_array()
+
+ctypedef int (*MaskOfIndices)(
+    void*, const int64_t*, int64_t, int64_t, uint8_t*, int64_t
+) noexcept nogil
 
 cdef object NUMPY_TRUE = numpy.True_, NUMPY_FALSE = numpy.False_
 
@@ -178,25 +183,22 @@ cdef object view_sparse(object x, int64_t width, bint flat_only, fcb_context* vi
     return [values, indices]
 
 
-cdef object as_mask(object available, cnp.npy_intp n_actions):
+cdef object as_mask(object available, cnp.npy_intp n_actions, TableHolder learner):
     """Convert a valid flat mask, or valid indices; None for anything else."""
     if (offer := as_flat_array(available)) is None:
         return None
-    cdef cnp.npy_intp i, size = cnp.PyArray_DIM(offer, 0)
+    cdef cnp.npy_intp size = cnp.PyArray_DIM(offer, 0), item_size = cnp.PyArray_ITEMSIZE(offer)
     if cnp.PyArray_ISBOOL(offer):
         return cnp.PyArray_GETCONTIGUOUS(offer) if size == n_actions else None
     if not cnp.PyArray_ISSIGNED(offer):
         return None
     offer = cnp.PyArray_FROM_OTF(offer, cnp.NPY_INT64, cnp.NPY_ARRAY_IN_ARRAY)
-    mask = cnp.PyArray_ZEROS(1, &n_actions, cnp.NPY_BOOL, 0)
-    cdef uint8_t* flags = <uint8_t*>cnp.PyArray_DATA(mask)
-    cdef int64_t action
-    for i in range(size):
-        action = (<int64_t*>cnp.PyArray_DATA(offer))[i]
-        if not 0 <= action < n_actions or flags[action]:
-            return None
-        flags[action] = True
-    return mask
+    mask = cnp.PyArray_EMPTY(1, &n_actions, cnp.NPY_BOOL, 0)
+    cdef int status = learner.mask_of_indices(
+        learner.head.self, <int64_t*>cnp.PyArray_DATA(offer), size, item_size,
+        <uint8_t*>cnp.PyArray_DATA(mask), n_actions,
+    )
+    return None if status else mask
 
 
 cdef inline double as_real(str name, object value) except? -1:
@@ -221,23 +223,40 @@ cdef inline int64_t as_whole(str name, object value) except? -1:
     return whole(name, value) if overflow else number
 
 
-cdef class Door:
-    """Holds a native learner by its C table. Unusual input goes to the subclass to read."""
+cdef class TableHolder:
+    """Holds a native learner by its C table, and reads the usual input for it.
 
-    cdef fcb_learner* table
+    Each kind of learner derives from this, and casts `head` to its own table. Unusual input goes
+    to the Python subclass to read.
+    """
+
+    cdef fcb_table_head* head
+    cdef MaskOfIndices mask_of_indices  # set by a kind of learner that takes `available`
     cdef object owner
     cdef object names, action_names, given_n_actions
 
     def _attach(self, capsule):
-        if self.table != NULL:
+        if self.head != NULL:
             raise RuntimeError("this learner is already built; use clone() for a new one")
-        self.table = <fcb_learner*>PyCapsule_GetPointer(capsule, FCB_CAPSULE_NAME)
+        self.head = <fcb_table_head*>PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
         self.owner = capsule
 
     cdef inline int require_built(self) except -1:
-        if self.table == NULL:
+        if self.head == NULL:
             raise RuntimeError("this learner was never built; call its constructor")
         return 0
+
+    @property
+    def capsule(self):
+        """A capsule that holds the C table, and keeps it valid."""
+        self.require_built()
+        return self.owner
+
+    @property
+    def table_address(self):
+        """The address of the C table, for ctypes or cffi. It is valid while the learner lives."""
+        self.require_built()
+        return <size_t>self.head
 
     @property
     def feature_names(self):
@@ -256,7 +275,7 @@ cdef class Door:
             self.action_names = action_names
 
     cdef inline int64_t count_actions(self, fcb_context* view) noexcept:
-        return view.n_candidates or self.table.n_actions(self.table.self)
+        return view.n_candidates or self.head.n_actions(self.head.self)
 
     cdef inline object view_plain(
         self, x, available, action_features, fcb_context* view, bint flat_only=True
@@ -266,14 +285,14 @@ cdef class Door:
         if not view_floats(x, view):
             if view_floats(row := as_floats(x, self.names), view):
                 x = row
-            elif (x := view_sparse(x, self.table.n_features, flat_only, view)) is None:
+            elif (x := view_sparse(x, self.head.n_features, flat_only, view)) is None:
                 return None
         if action_features is not None:
-            if not view_candidates(action_features, self.table.n_action_features, view):
+            if not view_candidates(action_features, self.head.n_action_features, view):
                 return None
         if available is None:
             return x
-        if (mask := as_mask(available, self.count_actions(view))) is None:
+        if (mask := as_mask(available, self.count_actions(view), self)) is None:
             return None
         view_mask(mask, view)
         return [x, mask]
@@ -291,7 +310,7 @@ cdef class Door:
         if mask is not None:
             view_mask(mask, view)
         if candidates is not None:
-            view_candidates(candidates, self.table.n_action_features, view)
+            view_candidates(candidates, self.head.n_action_features, view)
         return parts
 
     cdef inline int finish(self, int status, held) except -1:
@@ -302,20 +321,15 @@ cdef class Door:
         return 0
 
 
-cdef class Steps(Door):
+cdef class Steps(TableHolder):
     """The per-step methods of a bandit."""
 
-    @property
-    def capsule(self):
-        """A capsule named "fastcb.learner" that holds the C table, and keeps it valid."""
-        self.require_built()
-        return self.owner
+    cdef fcb_learner* table
 
-    @property
-    def table_address(self):
-        """The address of the C table, for ctypes or cffi. It is valid while the learner lives."""
-        self.require_built()
-        return <size_t>self.table
+    def _attach(self, capsule):
+        TableHolder._attach(self, capsule)
+        self.table = <fcb_learner*>PyCapsule_GetPointer(capsule, FCB_CAPSULE_NAME)
+        self.mask_of_indices = self.table.mask_of_indices
 
     @property
     def n_actions(self):

@@ -1,12 +1,14 @@
-# The C table of fastcb/c_api.h for Cython, and calls on it that raise as the Python methods do.
-from cpython.pycapsule cimport PyCapsule_GetPointer
-from libc.stdint cimport int32_t, int64_t, uint8_t
+# The C tables of fastcb/c_api.h for Cython, and calls on them that raise as the Python methods do.
+from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
 
 cdef extern from "fastcb/c_api.h" nogil:
     const char* FCB_CAPSULE_NAME
+    const char* FCB_ACTIVE_CAPSULE_NAME
 
     enum:
         FCB_ABI_VERSION
+        FCB_ACTIVE_ABI_VERSION
         FCB_FLOAT64
         FCB_FLOAT32
         FCB_SPARSE_ROW
@@ -24,7 +26,7 @@ cdef extern from "fastcb/c_api.h" nogil:
         const void* values
         const int32_t* indices
         int64_t size
-        int32_t dtype
+        int16_t dtype
         int32_t action_dtype
         const uint8_t* available
         int64_t n_flags
@@ -42,6 +44,13 @@ cdef extern from "fastcb/c_api.h" nogil:
         fcb_context x, const fcb_sparse_row* rows, int64_t n_rows, int64_t n_columns
     )
 
+    ctypedef struct fcb_table_head:
+        int32_t abi_version
+        int32_t n_action_features
+        int64_t n_features
+        void* self
+        int64_t (*n_actions)(void*) noexcept nogil
+
     ctypedef struct fcb_learner:
         int32_t abi_version
         int32_t n_action_features
@@ -55,14 +64,47 @@ cdef extern from "fastcb/c_api.h" nogil:
         int (*add_action)(void*, int64_t*) noexcept nogil
         int (*retire_action)(void*, int64_t) noexcept nogil
         const char* (*last_error)() noexcept nogil
+        size_t table_size
+        int (*mask_of_indices)(
+            void*, const int64_t*, int64_t, int64_t, uint8_t*, int64_t
+        ) noexcept nogil
+
+    ctypedef struct fcb_active_learner:
+        int32_t abi_version
+        int64_t n_features
+        void* self
+        int (*query)(void*, const fcb_context*, int64_t*, double*) noexcept nogil
+        int (*update)(void*, const fcb_context*, double, double) noexcept nogil
+        int (*predict)(void*, const fcb_context*, int64_t*) noexcept nogil
+        int (*scores)(void*, const fcb_context*, double*) noexcept nogil
+        int (*query_probability)(void*, const fcb_context*, double*) noexcept nogil
+        const char* (*last_error)() noexcept nogil
+        size_t table_size
+
+
+cdef inline const void* checked_table(object learner, const char* name, int version) except NULL:
+    capsule = learner.capsule
+    if not PyCapsule_IsValid(capsule, name):
+        raise TypeError(
+            f"learner is a {type(learner).__name__}, which has another kind of table; pass one "
+            f"whose capsule is named {name.decode('ascii')!r}"
+        )
+    table = PyCapsule_GetPointer(capsule, name)
+    if (<const fcb_table_head*>table).abi_version != version:
+        raise ImportError("this module was compiled for another version of fastcb; rebuild it")
+    return table
 
 
 cdef inline const fcb_learner* table_of(object learner) except NULL:
-    """The learner's table, which is valid while the learner lives."""
-    table = <const fcb_learner*>PyCapsule_GetPointer(learner.capsule, FCB_CAPSULE_NAME)
-    if table.abi_version != FCB_ABI_VERSION:
-        raise ImportError("this module was compiled for another version of fastcb; rebuild it")
-    return table
+    """A bandit's table, which is valid while the learner lives."""
+    return <const fcb_learner*>checked_table(learner, FCB_CAPSULE_NAME, FCB_ABI_VERSION)
+
+
+cdef inline const fcb_active_learner* active_table_of(object learner) except NULL:
+    """The same for a learner of fastcb.active."""
+    return <const fcb_active_learner*>checked_table(
+        learner, FCB_ACTIVE_CAPSULE_NAME, FCB_ACTIVE_ABI_VERSION
+    )
 
 
 cdef inline int raise_last_error() except -1 with gil:
@@ -111,3 +153,39 @@ cdef inline int retire_action(const fcb_learner* table, int64_t action) except -
     if table.retire_action(table.self, action):
         raise_last_error()
     return 0
+
+
+cdef inline int query(const fcb_active_learner* table, fcb_context x, double* prob) except -1 nogil:
+    cdef int64_t ask = 0
+    if table.query(table.self, &x, &ask, prob):
+        raise_last_error()
+    return <int>ask
+
+
+cdef inline int update_label(
+    const fcb_active_learner* table, fcb_context x, double label, double prob
+) except -1 nogil:
+    if table.update(table.self, &x, label, prob):
+        raise_last_error()
+    return 0
+
+
+cdef inline int predict_label(const fcb_active_learner* table, fcb_context x) except -1 nogil:
+    cdef int64_t label = 0
+    if table.predict(table.self, &x, &label):
+        raise_last_error()
+    return <int>label
+
+
+cdef inline double label_score(const fcb_active_learner* table, fcb_context x) except -1 nogil:
+    cdef double score = 0
+    if table.scores(table.self, &x, &score):
+        raise_last_error()
+    return score
+
+
+cdef inline double query_probability(const fcb_active_learner* table, fcb_context x) except -1 nogil:
+    cdef double prob = 0
+    if table.query_probability(table.self, &x, &prob):
+        raise_last_error()
+    return prob

@@ -80,19 +80,19 @@ class Sizes:
         fastcb.simulate(self.learner.clone(), self.X, self.rewards)
 
 
-class Doors:
+class Interfaces:
     params = (PAIRS, ["step", "batch", "numba"])
-    param_names = ["learner", "door"]
+    param_names = ["learner", "interface"]
     number, repeat, rounds, warmup_time = 1, 2, 1, 0
 
-    def setup(self, pair, door):
+    def setup(self, pair, interface):
         self.learner, self.X, self.rewards = build(pair, "base")
         compiled_loop(self.learner.clone(), self.X[:1], self.rewards[:1])
 
-    def time_rounds(self, _, door):
+    def time_rounds(self, _, interface):
         learner = self.learner.clone()
-        if door != "batch":
-            (loop if door == "step" else compiled_loop)(learner, self.X, self.rewards)
+        if interface != "batch":
+            (loop if interface == "step" else compiled_loop)(learner, self.X, self.rewards)
             return
         for start in range(0, len(self.X), 100):
             X, rewards = self.X[start : start + 100], self.rewards[start : start + 100]

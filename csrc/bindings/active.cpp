@@ -1,34 +1,50 @@
-// The active learners. Their other calls are those of every learner.
+// The active learners.
 #include "bindings.hpp"
 #include "fastcb/active/active_cover.hpp"
+#include "fastcb/active/batch.hpp"
+#include "fastcb/active/c_table.hpp"
 #include "fastcb/active/iwal.hpp"
 #include "fastcb/active/uncertainty.hpp"
 
 namespace fastcb::bindings {
 namespace {
 
+using active::ActiveBatch;
 using active::ActiveCover;
 using active::ActiveLearner;
 
-std::pair<Array<bool>, Array<double>> stream(ActiveLearner& learner, const Contexts& contexts,
-                                             const Array<bool>& labels,
-                                             const py::object& progress) {
-  require_size("y", labels, contexts.rows);
-  Array<bool> queried(contexts.rows);
+std::pair<Array<bool>, Array<double>> query_batch(ActiveLearner& learner, const Contexts& contexts,
+                                                  const std::optional<Array<bool>>& labels,
+                                                  const py::object& progress) {
+  if (labels) require_size("y", *labels, contexts.rows);
+  Array<bool> asked(contexts.rows);
   Array<double> probs(contexts.rows);
   run_released(
       [&](const Poll& poll) {
-        learner.simulate(contexts, labels.data(), queried.mutable_data(), probs.mutable_data(),
-                         poll);
+        ActiveBatch(learner, contexts, poll)
+            .query(asked.mutable_data(), probs.mutable_data(), labels ? labels->data() : nullptr);
       },
       progress);
-  return {queried, probs};
+  return {asked, probs};
 }
 
-Array<double> label_chances(ActiveLearner& learner, const Contexts& contexts) {
-  Array<double> out(contexts.rows);
-  run_released([&](const Poll& poll) { learner.scores(contexts, out.mutable_data(), poll); });
-  return out;
+void update_batch(ActiveLearner& learner, const Contexts& contexts, const Array<bool>& labels,
+                  const Array<double>& probs, const Weights& weights, bool ordered) {
+  require_size("labels", labels, contexts.rows);
+  require_size("probs", probs, contexts.rows);
+  const BatchOptions options = batch_options(contexts, weights, ordered);
+  run_released([&](const Poll& poll) {
+    ActiveBatch(learner, contexts, poll).update(labels.data(), probs.data(), options);
+  });
+}
+
+template <auto kCall>
+auto look(ActiveLearner& learner, const Contexts& contexts) {
+  return one_per_row(learner, contexts, kCall);
+}
+
+py::capsule capsule(std::shared_ptr<ActiveLearner> learner) {
+  return make_capsule(learner, FCB_ACTIVE_CAPSULE_NAME);
 }
 
 std::shared_ptr<ActiveCover> make_cover(std::shared_ptr<Model> model, std::uint64_t seed,
@@ -46,9 +62,14 @@ auto bind_rule(py::module_& module, const char* name) {
 }
 
 const Registration active_learners(kLearners, [](py::module_& module) {
-  Class<ActiveLearner, Learner>(module, "ActiveLearner")
-      .def("stream", stream, py::arg("contexts"), py::arg("labels"), py::arg("progress"))
-      .def("scores", label_chances, py::arg("contexts"))
+  Class<ActiveLearner, Runtime>(module, "ActiveLearner")
+      .def("capsule", capsule)
+      .def("query_batch", query_batch, py::arg("contexts"), py::arg("labels"), py::arg("progress"))
+      .def("update_batch", update_batch, py::arg("contexts"), py::arg("labels"), py::arg("probs"),
+           py::arg("weights"), py::arg("ordered"))
+      .def("predict", look<&ActiveBatch::predict>, py::arg("contexts"))
+      .def("scores", look<&ActiveBatch::scores>, py::arg("contexts"))
+      .def("query_probability", look<&ActiveBatch::query_probability>, py::arg("contexts"))
       .def("queries", &ActiveLearner::queries);
   Class<ActiveCover, ActiveLearner>(module, "ActiveCover")
       .def(py::init(&make_cover), py::arg("model"), py::arg("seed"), py::arg("mellowness"),

@@ -8,10 +8,11 @@
 #include <chrono>
 #include <map>
 #include <memory>
+#include <optional>
 #include <thread>
 
 #include "fastcb/learners/learner.hpp"
-#include "fastcb/runtime/pulse.hpp"
+#include "fastcb/runtime/row_batch.hpp"
 
 namespace fastcb::bindings {
 
@@ -95,6 +96,33 @@ inline Array<double> new_table(const Contexts& contexts) {
   const std::int64_t cells = cell_count(contexts);
   if (contexts.cell_starts) return Array<double>(cells);
   return Array<double>({contexts.rows, contexts.n_actions});
+}
+
+// Makes a batch call that writes a T for each row.
+template <class T, class AnyBatch, class Kind>
+Array<T> one_per_row(Kind& learner, const Contexts& contexts, void (AnyBatch::*call)(T*)) {
+  Array<T> out(contexts.rows);
+  run_released(
+      [&](const Poll& poll) { (AnyBatch(learner, contexts, poll).*call)(out.mutable_data()); });
+  return out;
+}
+
+using Weights = std::optional<Array<double>>;
+
+inline BatchOptions batch_options(const Contexts& contexts, const Weights& weights, bool ordered) {
+  if (weights) require_size("weights", *weights, contexts.rows);
+  return {weights ? weights->data() : nullptr, ordered};
+}
+
+// The capsule of `c_table(learner)` owns a share of the learner, so the table can never dangle.
+template <class Kind>
+py::capsule make_capsule(std::shared_ptr<Kind> learner, const char* name) {
+  struct OwningTable {
+    decltype(c_table(*learner)) table;
+    std::shared_ptr<Kind> owner;
+  };
+  return py::capsule(new OwningTable{c_table(*learner), learner}, name,
+                     [](void* table) { delete static_cast<OwningTable*>(table); });
 }
 
 inline RewardMatrix reward_matrix(const py::array& table, std::int64_t rows, int n_actions) {

@@ -5,14 +5,21 @@
 
 #include "bindings.hpp"
 #include "fastcb/base/fill_blas.hpp"
-#include "fastcb/learners/c_table.hpp"
+#include "fastcb/runtime/c_calls.hpp"
 
 namespace fastcb::bindings {
 namespace {
 
-// The thread whose turn it is takes the GIL to poll for Ctrl-C, so no waiter may keep it.
+// PyGILState_Check always says yes once the process has made a subinterpreter. Before Python 3.12,
+// the current state is that of whichever thread has the GIL.
+bool holds_gil() {
+  const PyThreadState* current = _PyThreadState_UncheckedGet();
+  return current && (PY_VERSION_HEX >= 0x030C0000 || current == PyGILState_GetThisThreadState());
+}
+
+// The thread that holds a learner takes the GIL to poll for Ctrl-C, so no waiter may keep it.
 void wait_without_gil() {
-  if (!PyGILState_Check()) return nap();
+  if (!holds_gil()) return nap();
   check_signals();
   const WithoutGil released;
   nap();
@@ -42,12 +49,12 @@ void explain_lack_of_memory(std::exception_ptr thrown) {
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
-  wait_for_turn = wait_without_gil;
+  pause_for_lock = wait_without_gil;
   py::register_local_exception_translator(explain_lack_of_memory);
   py::module_::import("os").attr("register_at_fork")(
-      py::arg("before") = py::cpp_function(TurnLock::before_fork, py::call_guard<WithoutGil>()),
-      py::arg("after_in_parent") = py::cpp_function(TurnLock::after_fork_in_parent),
-      py::arg("after_in_child") = py::cpp_function(TurnLock::after_fork_in_child));
+      py::arg("before") = py::cpp_function(FairLock::before_fork, py::call_guard<WithoutGil>()),
+      py::arg("after_in_parent") = py::cpp_function(FairLock::after_fork_in_parent),
+      py::arg("after_in_child") = py::cpp_function(FairLock::after_fork_in_child));
   module.def("fill_blas", fill_blas_from, py::arg("capsules"));
   module.def("force_isa", force_isa, py::arg("name"));
   module.def("active_isa", [] { return kIsaNames[active_isa]; });

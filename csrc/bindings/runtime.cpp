@@ -1,4 +1,4 @@
-// The calls that every learner has: the C table, batches and state.
+// The calls that every kind of learner has, and those of every bandit.
 #include "array_store.hpp"
 #include "bindings.hpp"
 #include "fastcb/learners/batch.hpp"
@@ -6,16 +6,6 @@
 
 namespace fastcb::bindings {
 namespace {
-
-// The capsule owns a share of the learner, so its table can never dangle.
-py::capsule make_capsule(std::shared_ptr<Learner> learner) {
-  struct OwningTable {
-    fcb_learner table;
-    std::shared_ptr<Learner> owner;
-  };
-  return py::capsule(new OwningTable{c_table(*learner), learner}, FCB_CAPSULE_NAME,
-                     [](void* table) { delete static_cast<OwningTable*>(table); });
-}
 
 using Actions = Array<std::int64_t>;
 using Reals = Array<double>;
@@ -30,12 +20,13 @@ std::pair<Actions, Reals> choose_batch(Learner& learner, const Contexts& context
 }
 
 void update_batch(Learner& learner, const Contexts& contexts, const Actions& actions,
-                  const Reals& rewards, const Reals& probs) {
+                  const Reals& rewards, const Reals& probs, const Weights& weights, bool ordered) {
   require_size("actions", actions, contexts.rows);
   require_size("rewards", rewards, contexts.rows);
   require_size("probs", probs, contexts.rows);
+  const BatchOptions options = batch_options(contexts, weights, ordered);
   run_released([&](const Poll& poll) {
-    Batch(learner, contexts, poll).update(actions.data(), rewards.data(), probs.data());
+    Batch(learner, contexts, poll).update(actions.data(), rewards.data(), probs.data(), options);
   });
 }
 
@@ -69,29 +60,49 @@ Reals probabilities(Learner& learner, const Contexts& contexts) {
 }
 
 Actions predict(Learner& learner, const Contexts& contexts) {
-  Actions actions(contexts.rows);
-  run_released(
-      [&](const Poll& poll) { Batch(learner, contexts, poll).predict(actions.mutable_data()); });
-  return actions;
+  return one_per_row(learner, contexts, &Batch::predict);
+}
+
+// A mask for each row of `indices`.
+Array<bool> masks_of_indices(const Actions& indices, std::int64_t item_size, std::int64_t count) {
+  const std::int64_t rows = indices.shape(0), size = indices.shape(1);
+  Array<bool> masks({rows, count});
+  auto* flags = reinterpret_cast<std::uint8_t*>(masks.mutable_data());
+  for (std::int64_t i = 0; i < rows; ++i) {
+    try {
+      mask_of_indices(indices.data() + i * size, size, item_size, flags + i * count, count);
+    } catch (const std::invalid_argument& error) {
+      if (rows == 1) throw;
+      refuse("row ", i, ": ", error.what());
+    }
+  }
+  return masks;
+}
+
+py::capsule capsule(std::shared_ptr<Learner> learner) {
+  return make_capsule(learner, FCB_CAPSULE_NAME);
 }
 
 const Registration runtime(kLearnerBase, [](py::module_& module) {
-  Class<Learner>(module, "Learner")
-      .def("capsule", make_capsule)
+  module.def("masks_of_indices", masks_of_indices, py::arg("indices"), py::arg("item_size"),
+             py::arg("count"));
+  Class<Runtime>(module, "Runtime")
+      .def("rounds", &Runtime::rounds)
+      .def("add_action", &Runtime::add_action)
+      .def("retire_action", &Runtime::retire_action, py::arg("action"))
+      .def("retired_actions", &Runtime::retired_actions)
+      .def("reseed", &Runtime::reseed, py::arg("seed"))
+      .def("save_state", save_state<Runtime>)
+      .def("load_state", load_state<Runtime>, py::arg("arrays"));
+  Class<Learner, Runtime>(module, "Learner")
+      .def("capsule", capsule)
       .def("choose_batch", choose_batch, py::arg("contexts"))
       .def("update_batch", update_batch, py::arg("contexts"), py::arg("actions"),
-           py::arg("rewards"), py::arg("probs"))
+           py::arg("rewards"), py::arg("probs"), py::arg("weights"), py::arg("ordered"))
       .def("simulate", simulate, py::arg("contexts"), py::arg("table"), py::arg("late"),
            py::arg("progress"))
       .def("probabilities", probabilities, py::arg("contexts"))
-      .def("predict", predict, py::arg("contexts"))
-      .def("rounds", &Learner::rounds)
-      .def("add_action", &Learner::add_action)
-      .def("retire_action", &Learner::retire_action, py::arg("action"))
-      .def("retired_actions", &Learner::retired_actions)
-      .def("reseed", &Learner::reseed, py::arg("seed"))
-      .def("save_state", save_state<Learner>)
-      .def("load_state", load_state<Learner>, py::arg("arrays"));
+      .def("predict", predict, py::arg("contexts"));
 });
 
 }  // namespace

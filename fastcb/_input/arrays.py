@@ -122,24 +122,15 @@ def available_mask(available: Any, n_actions: int, rows: int | None = None) -> N
                 f"available is a mask of {array.shape[-1]} actions; pass one of {n_actions}"
             )
         return np.ascontiguousarray(array)
-    # As indices, such rows would all offer both actions, so they are more likely flags.
-    if (
-        array.size
-        and array.shape[-1] == n_actions == 2
-        and (array.itemsize == 1 or (array[..., 0] != array.flat[0]).any())
-    ):
+    actions = contiguous(indices("available", array, n_actions), np.int64)
+    masks = _core.masks_of_indices(np.atleast_2d(actions), array.itemsize, n_actions)
+    # Rows that all offer both actions, yet differ, are more likely flags.
+    if actions.shape[1:] == (n_actions,) == (2,) and (actions != actions[:1]).any():
         raise ValueError(
             f"available is {reprlib.repr(array.tolist())}, which could be indices or flags; pass "
             "flags with dtype bool"
         )
-    mask = np.zeros((*array.shape[:-1], n_actions), bool)
-    np.put_along_axis(mask, indices("available", array, n_actions).astype(np.intp), True, axis=-1)
-    if np.count_nonzero(mask) != array.size:
-        raise ValueError(
-            f"available is {reprlib.repr(array.tolist())}, which names an action twice; pass "
-            "distinct indices, or a mask of dtype bool"
-        )
-    return mask
+    return masks if array.ndim == 2 else masks[0]
 
 
 def _uneven_offers(available: Any) -> list[Any] | None:
@@ -161,7 +152,9 @@ def _mask_of_lists(offers: list[Any], n_actions: int, rows: int | None) -> NDArr
     masks = np.empty((len(offers), n_actions), bool)
     for row, offer in enumerate(offers):
         try:
-            masks[row] = available_mask(list(offer), n_actions)
+            masks[row] = available_mask(
+                offer if isinstance(offer, np.ndarray) else list(offer), n_actions
+            )
         except ValueError as error:
             raise ValueError(f"row {row}: {error}") from None
     return masks

@@ -1,7 +1,6 @@
 """The base of every learner: construction and batches."""
 
 import dataclasses
-import sys
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Literal
@@ -20,7 +19,7 @@ from fastcb._input.rounds import (
     read_round,
     read_rounds,
 )
-from fastcb._learners.trainable import Trainable, stream_seed
+from fastcb._learners.trainable import Trainable, batch_options, stream_seed
 from fastcb._steps import Steps
 
 
@@ -51,7 +50,7 @@ class Learner(Steps, Trainable):
         Whether ``available=`` may restrict the actions.
     """
 
-    n_actions: int = dataclasses.field()  # Steps holds it, since any door may add an action
+    n_actions: int = dataclasses.field()  # Steps holds it, since compiled code may add an action
     n_features: int
     _: KW_ONLY
     reward_range: tuple[float, float] = (0.0, 1.0)
@@ -60,6 +59,7 @@ class Learner(Steps, Trainable):
     needs: ClassVar[Literal["finite class", "oracle", "model", "uncertainty", "nothing"]]
     exact_probabilities: ClassVar[bool] = True
     accepts_available: ClassVar[bool] = False
+    _numba_module = "fastcb._interop.numba_bandit"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -110,8 +110,10 @@ class Learner(Steps, Trainable):
         *,
         available: ArrayLike | None = None,
         action_features: ActionFeatures = None,
+        weights: ArrayLike | None = None,
+        ordered: bool = False,
     ) -> None:
-        """Learn from many rounds, exactly as `update` would in order.
+        """Learn from many rounds. However they are sorted, the result is the same.
 
         Parameters
         ----------
@@ -124,9 +126,16 @@ class Learner(Steps, Trainable):
         action_features : array_like, optional
             The candidates, as for `choose_batch`, or the chosen rows alone, of shape
             (n, n_action_features).
+        weights : array_like of shape (n,), optional
+            How many rounds each row stands for; 0 leaves it out. Only learners over a model
+            take them.
+        ordered : bool, default False
+            Whether the rows are in time order, to be learned exactly as `update` would learn
+            them. A model with a ``half_life`` always takes them so.
         """
         rows = self._read_rows("X", X, many=True)
         rounds = self._read_rounds(rows, available, action_features, played=True)
+        weights, ordered = batch_options(weights, ordered, rounds.n)
         most = self.n_actions or _core.MAX_CANDIDATES
         played = indices("actions", one_per_row("actions", actions, rounds.n), most)
         self._train(
@@ -135,16 +144,13 @@ class Learner(Steps, Trainable):
             contiguous(played, np.int64),
             contiguous(one_per_row("rewards", rewards, rounds.n), np.float64),
             contiguous(one_per_row("probs", probs, rounds.n), np.float64),
+            weights,
+            ordered or self._has_half_life,
         )
 
     @property
-    def _numba_type_(self) -> Any:
-        """numba asks this of any object that it meets, so nothing need be registered beforehand."""
-        if "numba" not in sys.modules:
-            raise AttributeError("_numba_type_")
-        from fastcb._interop.numba import learner_type
-
-        return learner_type
+    def _has_half_life(self) -> bool:
+        return False
 
     def _read_rounds(
         self,

@@ -47,6 +47,10 @@ class ModelLearner(Learner):
     def _build_model(self, shape: _core.Shape) -> _core.Model:
         return (self.model._build_shared if shape.n_action_features else self.model._build)(shape)
 
+    @property
+    def _has_half_life(self) -> bool:
+        return self.model.half_life is not None
+
     def scores(
         self,
         x: ContextLike,

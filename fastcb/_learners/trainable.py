@@ -1,18 +1,24 @@
-"""What bandit and active learners share: a native learner, seeds, copies and saving."""
+"""What every kind of learner shares: a native learner, seeds, copies and saving."""
 
 import copy
 import dataclasses
+import importlib
 import os
+import sys
 from collections.abc import Callable
 from types import EllipsisType
 from typing import Any, ClassVar, Self
 
-from fastcb import _core, _state
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastcb import _state
 from fastcb._arguments import Configured, coerce
+from fastcb._input.arrays import contiguous, one_per_row
 from fastcb._input.contexts import ContextLike, Rows, read_rows
 from fastcb._input.rounds import Rounds
 from fastcb._persistence import files
-from fastcb._steps import Door
+from fastcb._steps import TableHolder
 
 
 def stream_seed(seed: int | None) -> int:
@@ -23,16 +29,27 @@ def stream_seed(seed: int | None) -> int:
     return seed
 
 
-class Trainable(Configured, Door):
+def batch_options(
+    weights: ArrayLike | None, ordered: bool, count: int
+) -> tuple[NDArray[np.float64] | None, bool]:
+    """Read the last two arguments of any ``update_batch``."""
+    given = None if weights is None else one_per_row("weights", weights, count)
+    return None if given is None else contiguous(given, np.float64), coerce(
+        "ordered", ordered, bool
+    )
+
+
+class Trainable(Configured, TableHolder):
     """The base of a dataclass that has these fields, and builds a native learner from them."""
 
     n_features: int
     seed: int | None
     _family = "learners"
     _native: Any
+    _numba_module: ClassVar[str]  # which has the `learner_type` of this kind of learner
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
-    def _own(self, native: _core.Learner) -> None:
+    def _own(self, native: Any) -> None:
         self._attach(native.capsule())
         self._set("_native", native)
 
@@ -70,6 +87,13 @@ class Trainable(Configured, Door):
         # The captured arrays are already copies; the arguments may hold users' objects.
         state = _state.capture(self)
         return _state.restore({**state, "learner": copy.deepcopy(state["learner"], memo)})
+
+    @property
+    def _numba_type_(self) -> Any:
+        """numba asks this of any object that it meets, so nothing need be registered beforehand."""
+        if "numba" not in sys.modules:
+            raise AttributeError("_numba_type_")
+        return importlib.import_module(self._numba_module).learner_type
 
     @property
     def _context_shape(self) -> tuple[int, ...]:

@@ -8,20 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcb import _core
-from fastcb._input.arrays import contiguous, first_where, indices, one_per_row
-from fastcb._input.contexts import ContextLike, Rows
+from fastcb._input.arrays import contiguous, indices, one_per_row
+from fastcb._input.contexts import ContextLike
 from fastcb._input.rounds import Rounds
-from fastcb._learners.trainable import Trainable, stream_seed
+from fastcb._learners.trainable import Trainable, batch_options, stream_seed
 from fastcb._steps import Queries
 from fastcb.models import Logistic, Model
 
 # Up to here a full covariance costs microseconds a query, which is nothing beside a label.
 WIDEST_FULL_COVARIANCE = 512
-
-
-def as_rounds(rows: Rows) -> Rounds:
-    """To native code, the two labels are two actions."""
-    return Rounds(rows, 2)
 
 
 def read_labels(name: str, values: ArrayLike, count: int) -> NDArray[np.bool_]:
@@ -52,6 +47,7 @@ class ActiveLearner(Queries, Trainable):
     seed: int | None = None
 
     _family = "active"
+    _numba_module = "fastcb._interop.numba_active"
     _description = "a learner from fastcb.active, such as ActiveCover(n_features)"
 
     def __post_init__(self) -> None:
@@ -85,11 +81,19 @@ class ActiveLearner(Queries, Trainable):
         ask : ndarray of bool, shape (n,)
         probs : ndarray of shape (n,)
         """
-        ask, probs = self._train(self._read_many(X), self._native.choose_batch)
-        return ask == 1, probs
+        ask, probs = self._train(self._read_many(X), self._native.query_batch, None, None)
+        return ask, probs
 
-    def update_batch(self, X: ContextLike, labels: ArrayLike, probs: ArrayLike) -> None:
-        """Learn many labels, exactly as `update` would in order.
+    def update_batch(
+        self,
+        X: ContextLike,
+        labels: ArrayLike,
+        probs: ArrayLike,
+        *,
+        weights: ArrayLike | None = None,
+        ordered: bool = False,
+    ) -> None:
+        """Learn many labels. However they are sorted, the result is the same.
 
         Parameters
         ----------
@@ -97,16 +101,17 @@ class ActiveLearner(Queries, Trainable):
             The examples. A bad row, here or in the other arguments, refuses the whole batch.
         labels, probs : array_like of shape (n,)
             Their labels, 0 or 1, and the probabilities with which they were asked for.
+        weights : array_like of shape (n,), optional
+            How many examples each row stands for; 0 leaves it out.
+        ordered : bool, default False
+            Whether the rows are in time order, to be learned exactly as `update` would learn
+            them. A model with a ``half_life`` always takes them so.
         """
         rounds = self._read_many(X)
-        classes = read_labels("labels", labels, rounds.n).astype(np.int64)
+        classes = read_labels("labels", labels, rounds.n)
         chances = contiguous(one_per_row("probs", probs, rounds.n), np.float64)
-        if (faulty := ~((chances > 0) & (chances <= 1))).any():
-            raise ValueError(
-                f"{first_where('probs', chances, faulty)}; pass the probabilities in (0, 1] that "
-                "query returned, for the rows that it asked about"
-            )
-        self._train(rounds, self._native.update_batch, classes, np.zeros(rounds.n), chances)
+        options = batch_options(weights, ordered, rounds.n)
+        self._train(rounds, self._native.update_batch, classes, chances, *options)
 
     def scores(self, x: ContextLike) -> Any:
         """Return the predicted probability of label 1. Changes nothing.
@@ -134,21 +139,21 @@ class ActiveLearner(Queries, Trainable):
         -------
         float, or ndarray of shape (n,)
         """
-        return self._inspect(lambda view: self._native.probabilities(view)[:, 1], x)
+        return self._inspect(self._native.query_probability, x)
 
     def _progress(self) -> int:
         return self.queries + self.rounds
 
     def _read_many(self, X: ContextLike, name: str = "X") -> Rounds:
-        return as_rounds(self._read_rows(name, X, many=True))
+        return Rounds(self._read_rows(name, X, many=True), 0)
 
     def _inspect(self, call: Callable[[_core.Contexts], Any], x: ContextLike) -> Any:
         """Make a batch call that changes nothing, on one example or many."""
         rows = self._read_rows("x", x)
-        result = call(as_rounds(rows).view())
+        result = call(rows.view())
         return result[0] if rows.single else result
 
     def _read_context(self, x: ContextLike, *_: None) -> tuple[Any, ...]:
-        """Read what the per-step methods cannot, in the form that `Door` takes."""
+        """Read what the per-step methods cannot, in the form that `TableHolder` takes."""
         rows = self._read_one(x)
         return rows.values.reshape(-1), rows.indices, None, None, rows.names, None

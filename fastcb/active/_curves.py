@@ -83,7 +83,9 @@ def label_curves(
         asked, errors = [], []
         for start, end in pairwise([0, *ends]):
             if name == PASSIVE:
-                clone.update_batch(matrix[start:end], labels[start:end], np.ones(end - start))
+                clone.update_batch(
+                    matrix[start:end], labels[start:end], np.ones(end - start), ordered=True
+                )
             else:
                 simulate(clone, matrix[start:end], labels[start:end], progress=False)
             asked.append(clone.rounds)

@@ -1,5 +1,11 @@
-cdef class Queries(Door):
-    """The per-step methods of an active learner, whose table's two actions are the labels."""
+cdef class Queries(TableHolder):
+    """The per-step methods of an active learner."""
+
+    cdef fcb_active_learner* table
+
+    def _attach(self, capsule):
+        TableHolder._attach(self, capsule)
+        self.table = <fcb_active_learner*>PyCapsule_GetPointer(capsule, FCB_ACTIVE_CAPSULE_NAME)
 
     def query(self, x):
         """See one example, and decide whether to ask for its label.
@@ -22,7 +28,7 @@ cdef class Queries(Door):
         cdef int64_t ask = 0
         cdef double prob = 0
         held = self.view(x, None, None, &view)
-        self.finish(self.table.choose(self.table.self, &view, &ask, &prob), held)
+        self.finish(self.table.query(self.table.self, &view, &ask, &prob), held)
         return ask == 1, prob
 
     def update(self, x, label, prob):
@@ -39,12 +45,8 @@ cdef class Queries(Door):
         """
         cdef fcb_context view
         cdef double given = as_real("label", label), chance = as_real("prob", prob)
-        if given != 0 and given != 1:
-            raise ValueError(f"label is {label}; pass 0 or 1")
-        if not 0 < chance <= 1:
-            raise ValueError(f"prob is {prob}; pass the probability in (0, 1] that query returned")
         held = self.view(x, None, None, &view)
-        self.finish(self.table.update(self.table.self, &view, given == 1, 0, chance), held)
+        self.finish(self.table.update(self.table.self, &view, given, chance), held)
 
     def predict(self, X):
         """Return the more likely label, 0 or 1. Changes nothing.

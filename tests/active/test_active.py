@@ -84,7 +84,7 @@ def test_batches_are_the_single_calls(learner):
     for X, y in (stream(100, seed) for seed in range(4)):
         ask, probs = learner.query_batch(X)
         assert [twin.query(x) for x in X] == list(zip(ask, probs, strict=True))
-        learner.update_batch(X[ask], y[ask], probs[ask])
+        learner.update_batch(X[ask], y[ask], probs[ask], ordered=True)
         for i in np.flatnonzero(ask):
             twin.update(X[i], y[i], probs[i])
     assert state(learner) == state(twin)
@@ -210,7 +210,7 @@ def test_seeds():
     assert answers_of(runs[0]) != answers_of(runs[1]) == answers_of(runs[2])
 
 
-def test_threads_take_turns(rule):
+def test_threads_share_one_learner(rule):
     learner, (X, y), runs = rule(3), stream(5000), []
 
     def in_one_call():
@@ -251,7 +251,7 @@ PAIR = np.ones((2, 3))
         (lambda it: it.predict(np.ones((2, 4))), "n_features=3"),
         (lambda it: it.query_batch([GOOD, [1, 2, np.nan]]), r"row 1: x\[2\] is nan"),
         (lambda it: it.update_batch(PAIR, [1, -1], [1, 1]), r"labels\[1\] is -1"),
-        (lambda it: it.update_batch(PAIR, [1, 0], [1, 0]), r"probs\[1\] is 0"),
+        (lambda it: it.update_batch(PAIR, [1, 0], [1, 0]), r"row 1: prob is 0"),
         (lambda it: it.update_batch(PAIR, [1], [1, 1]), r"labels has shape \(1,\)"),
         (lambda it: active.simulate(it, PAIR, [0, 2]), r"y\[1\] is 2, which is no label"),
         (lambda it: active.simulate(it, PAIR, [0, np.nan]), r"y\[1\] is nan"),
@@ -333,7 +333,7 @@ def test_curves_are_runs_on_the_start_of_the_stream(rule, container):
     ):
         twin, passive = learner.clone(), learner.clone()
         assert (asked, all_) == (active.simulate(twin, X[:n], y[:n]).queried.sum(), n)
-        passive.update_batch(X[:n], y[:n], np.ones(n))
+        passive.update_batch(X[:n], y[:n], np.ones(n), ordered=True)
         assert error == np.mean(twin.predict(X_test) != y_test)
         assert passive_error == np.mean(passive.predict(X_test) != y_test)
 

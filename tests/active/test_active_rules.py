@@ -23,7 +23,7 @@ def noisy(n, d=3, seed=0):
 
 
 def taught(learner, X, y):
-    learner.update_batch(X, y, np.ones(len(y)))
+    learner.update_batch(X, y, np.ones(len(y)), ordered=True)
     return learner
 
 

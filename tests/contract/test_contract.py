@@ -128,7 +128,7 @@ def test_batches_equal_single_calls_in_order(make):
         actions, probs = batched.choose_batch(X)
         assert [single.choose(x) for x in X] == list(zip(actions, probs, strict=True))
         rewards = table[np.arange(40), actions]
-        batched.update_batch(X, actions, rewards, probs)
+        batched.update_batch(X, actions, rewards, probs, ordered=True)
         for row in zip(X, actions, rewards, probs, strict=True):
             single.update(*row)
     assert snapshot(batched) == snapshot(single)

@@ -116,7 +116,7 @@ class BanditTwins(Twins):
     @rule(log=st.lists(ROUNDS, min_size=1, max_size=4), container=CONTAINERS)
     def learn_from_a_log(self, log, container):
         X, *feedback = zip(*log, strict=True)
-        self.subject.update_batch(container(self.widen(X)), *feedback, **self.many)
+        self.subject.update_batch(container(self.widen(X)), *feedback, ordered=True, **self.many)
         for x, *feedback in log:
             self.twin.update(self.widen(x), *feedback, **self.one)
 

@@ -1,4 +1,4 @@
-"""Threads take turns on one learner, and learners travel to other processes."""
+"""Threads share one learner, and learners travel to other processes."""
 
 import contextlib
 import multiprocessing
@@ -24,7 +24,7 @@ forks_with_threads = pytest.mark.filterwarnings("ignore:.*multi-threaded:Depreca
 
 @contextlib.contextmanager
 def in_a_long_call(learner):
-    """Another thread holds the learner's turn, without the GIL, until the event is set."""
+    """Another thread holds the learner's lock, without the GIL, until the event is set."""
     inside, release = threading.Event(), threading.Event()
 
     def stall(done):
@@ -138,6 +138,20 @@ def test_python_exits_cleanly_while_daemon_threads_play():
         for _ in range(3):
             threading.Thread(target=work, daemon=True).start()
         time.sleep(0.1)
+    """
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=PATIENCE)
+
+
+def test_threads_wait_safely_once_the_process_has_made_a_subinterpreter():
+    module = "_xxsubinterpreters" if sys.version_info < (3, 13) else "_interpreters"
+    script = f"""if True:
+        import {module} as interpreters
+        import concurrent.futures, fastcb, numpy as np
+        interpreters.destroy(interpreters.create())
+        learner, X = fastcb.FastCB(3, 3), np.zeros((100_000, 3))
+        calls = [lambda: learner.choose_batch(X), lambda: learner.choose(X[0])] * 20
+        with concurrent.futures.ThreadPoolExecutor(4) as pool:
+            list(pool.map(lambda call: call(), calls))
     """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=PATIENCE)
 

@@ -5,7 +5,7 @@ import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
-import doors
+import compiled
 import numba
 import numpy as np
 import pytest
@@ -48,8 +48,8 @@ def test_any_row_and_offer_give_what_python_gives(x, available):
     [
         (np.zeros(8)[::2], np.array([0]), ValueError, "x has 4 features"),
         (np.full(6, np.nan)[::2], np.array([0]), ValueError, r"x\[0\] is nan"),
-        (np.zeros(6)[::2], np.array([3]), ValueError, "available names no action"),
-        (np.zeros(6)[::2], np.array([-1]), ValueError, "available names no action"),
+        (np.zeros(6)[::2], np.array([3]), ValueError, "which is no action"),
+        (np.zeros(6)[::2], np.array([-1]), ValueError, "which is no action"),
         (np.zeros(6)[::2], np.array([], int), ValueError, "available offers no action"),
         (np.zeros(3, np.float32), np.ones(4, bool)[::2], ValueError, "a mask of 2 actions"),
         (np.zeros((1, 3)), None, TypingError, "pass one context"),
@@ -62,6 +62,40 @@ def test_bad_input_is_named_and_changes_nothing(x, available, error, message):
     with pytest.raises(error, match=message):
         one_round(learner, x, available)
     assert snapshot(learner) == snapshot(twin)
+
+
+@pytest.mark.parametrize(
+    ("available", "n_actions", "message"),
+    [
+        (np.uint8([0, 0, 1, 1]), 4, "names an action twice"),
+        (np.int8([0, 1, 1]), 3, "names an action twice"),
+        (np.int8([1, 0]), 2, "indices or flags"),
+        (np.uint8([0, 1]), 2, "indices or flags"),
+        (np.int8([1, 0]), 3, None),
+        (np.uint8([1]), 2, None),
+    ],
+)
+def test_integers_on_offer_mean_the_same_in_every_call(available, n_actions, message):
+    @numba.njit
+    def single(learner, x, available):
+        return learner.probabilities(x, available=available)
+
+    def batch(learner, x, available):
+        return learner.probabilities([x, x], available=available)[1]
+
+    def each_row(learner, x, available):
+        return batch(learner, x, [available, available])
+
+    def uneven(learner, x, available):
+        return batch(learner, x, [np.arange(len(available) % 2 + 1), available])
+
+    learner = fastcb.FastCB(n_actions, 1)
+    for call in (single, single.py_func, batch, each_row, uneven):
+        if message:
+            with pytest.raises(ValueError, match=message):
+                call(learner, np.ones(1), available)
+        else:
+            assert set(np.flatnonzero(call(learner, np.ones(1), available))) == set(available)
 
 
 def test_compiled_code_can_catch_an_error():
@@ -103,7 +137,11 @@ def test_a_typed_list_holds_any_learners_and_frees_them():
 def test_threads_without_the_gil_share_one_learner():
     learner = fastcb.SquareCB(3, 3, seed=0)
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda seed: doors.through_numba(learner, *matching(20_000, seed)), range(8)))
+        list(
+            pool.map(
+                lambda seed: compiled.through_numba(learner, *matching(20_000, seed)), range(8)
+            )
+        )
     assert learner.rounds == 160_000
     assert (learner.probabilities(CONTEXTS).diagonal() > 0.9).all()
 

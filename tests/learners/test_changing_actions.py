@@ -1,4 +1,4 @@
-"""Actions that are added and retired, through every door."""
+"""Actions that are added and retired, through every interface."""
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor

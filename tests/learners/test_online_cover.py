@@ -87,11 +87,18 @@ def test_a_new_action_leaves_the_policies_as_they_were(n_actions):
     grown, whole = (fastcb.OnlineCover(n_actions + more, 5, psi=0.3, seed=0) for more in (0, 1))
     log = fastcb.simulate(grown, problem.X[:300], problem.rewards[:300, :-1])
     whole.update_batch(
-        problem.X[:300], log.actions, log.rewards, log.probs, available=range(n_actions)
+        problem.X[:300],
+        log.actions,
+        log.rewards,
+        log.probs,
+        available=range(n_actions),
+        ordered=True,
     )
     grown.add_action()
     for learner in (grown, whole):
-        learner.update_batch(problem.X, [n_actions] * 600, problem.rewards[:, -1], [0.5] * 600)
+        learner.update_batch(
+            problem.X, [n_actions] * 600, problem.rewards[:, -1], [0.5] * 600, ordered=True
+        )
     for name in ["plays", *(f"correction{i}" for i in range(4))]:
         states = (learner._native.save_state()[name] for learner in (grown, whole))
         np.testing.assert_allclose(*states, atol=1e-6)

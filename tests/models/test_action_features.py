@@ -82,7 +82,9 @@ def test_ragged_batches_equal_the_single_calls(shared, alone):
     np.testing.assert_allclose(run.regret(), np.cumsum(best - run.rewards))
 
     logged = flat[0][flat[1][:-1] + run.actions] if alone else flat
-    from_log.update_batch(X, run.actions, run.rewards, run.probs, action_features=logged)
+    from_log.update_batch(
+        X, run.actions, run.rewards, run.probs, action_features=logged, ordered=True
+    )
     for call in ("probabilities", "scores", "predict"):
         ask = getattr(looped, call)
         singly = [ask(x, action_features=rows) for x, (rows, _) in zip(X, each, strict=True)]
@@ -336,7 +338,9 @@ def test_a_log_is_matched_by_name_and_replayed():
     assert values[0] == values[1]
     replayed = fastcb.replay(default(), *log, action_features=[frame])
     twin = default()
-    twin.update_batch(*(column[replayed.kept] for column in log), action_features=items[:1])
+    twin.update_batch(
+        *(column[replayed.kept] for column in log), action_features=items[:1], ordered=True
+    )
     expected = twin.scores(X, action_features=items[:1])
     np.testing.assert_array_equal(replayed.learner.scores(X, action_features=[frame]), expected)
     assert replayed.low > table.mean()

@@ -108,7 +108,7 @@ def test_kernel_equals_a_filter_on_nystroem_features(isa, signal, variance):
     X, actions = random.normal(size=(512, 5)), random.integers(2, size=512)
     rewards = 1.0 * (X[:, 0] * X[:, 1] > 0 if signal else random.random(512) < 0.3)
     learner = fastcb.FastCB(2, 5, model=Kernel(n_landmarks=70))
-    learner.update_batch(X, actions, rewards, np.full(512, 0.5))
+    learner.update_batch(X, actions, rewards, np.full(512, 0.5), ordered=True)
 
     scales = state(learner)["landmarks.scales"]
     points = state(learner)["landmarks.scaled_points"].reshape(70, 5).astype(float)

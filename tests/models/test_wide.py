@@ -135,7 +135,7 @@ def test_ids_that_say_nothing_do_not_drown_a_rare_click():
 
 
 @given(st.integers(0, 2**32), st.sampled_from([Logistic, Linear]), st.sampled_from([None, 1, 30]))
-def test_neither_container_nor_door_nor_a_copy_changes_the_run(seed, model, half_life):
+def test_neither_container_nor_interface_nor_a_copy_changes_the_run(seed, model, half_life):
     rng = np.random.default_rng(seed)
     # Columns come and go, so that some turn common and then rare again.
     shares = np.repeat(rng.random((4, 12)) ** 2, 30, axis=0)

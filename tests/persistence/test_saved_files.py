@@ -14,6 +14,10 @@ import fastcb
 def check(path):
     then, now = json.loads(path.with_suffix(".json").read_text()), observe(path)
     assert (now["rounds"], now["best"]) == (then["rounds"], then["best"]), path.name
+    if path.name.startswith("BISTRO") and "probabilities" in then:
+        # Its favourite comes from random noise, which a release may draw differently.
+        for each in (then, now):
+            each["probabilities"] = np.sort(each["probabilities"])
     if "probabilities" in then:
         np.testing.assert_allclose(
             now["probabilities"], then["probabilities"], atol=1e-3, err_msg=path.name

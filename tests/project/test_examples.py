@@ -1,4 +1,4 @@
-"""Each door's example builds against the installed package, runs, and beats its baseline."""
+"""Each interface's example builds against the installed package, runs, and beats its baseline."""
 
 import shutil
 import subprocess
@@ -28,11 +28,11 @@ COMMANDS = {
 }
 
 
-@pytest.mark.parametrize("door", COMMANDS)
-def test_example(door, tmp_path):
-    source = Path(__file__).parents[2] / "examples" / door
-    folder = shutil.copytree(source, tmp_path / door, ignore=shutil.ignore_patterns("build"))
-    for command in COMMANDS[door]:
+@pytest.mark.parametrize("interface", COMMANDS)
+def test_example(interface, tmp_path):
+    source = Path(__file__).parents[2] / "examples" / interface
+    folder = shutil.copytree(source, tmp_path / interface, ignore=shutil.ignore_patterns("build"))
+    for command in COMMANDS[interface]:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
     *learned, baseline = [float(line.split()[-1]) for line in done.stdout.splitlines()]

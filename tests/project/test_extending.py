@@ -4,7 +4,7 @@ import pickle
 import re
 from pathlib import Path
 
-import doors
+import compiled
 import numpy as np
 import pybind11
 import pytest
@@ -30,7 +30,9 @@ def test_the_new_learner(tmp_path, monkeypatch):
     (tmp_path / "wrapper.py").write_text(wrapper)
     folders = tmp_path, ROOT / "csrc/bindings", pybind11.get_include()
     flags = ["-shared", "-fPIC", "-fvisibility=hidden", *(f"-I{folder}" for folder in folders)]
-    doors.build([*doors.CPP, *flags], tmp_path / "binding.cpp").rename(tmp_path / "softmax.so")
+    compiled.build([*compiled.CPP, *flags], tmp_path / "binding.cpp").rename(
+        tmp_path / "softmax.so"
+    )
     monkeypatch.syspath_prepend(tmp_path)
     import softmax
     import wrapper
@@ -43,7 +45,7 @@ def test_the_new_learner(tmp_path, monkeypatch):
     assert p[0] > 0.85
 
     twin = pickle.loads(pickle.dumps(learner))
-    actions, probs = doors.through_numba(twin, *matching(50))
+    actions, probs = compiled.through_numba(twin, *matching(50))
     assert list(zip(actions, probs, strict=True)) == pairs(fastcb.simulate(learner, *matching(50)))
     shared = wrapper.Softmax(None, 3, n_action_features=3)
     np.testing.assert_allclose(

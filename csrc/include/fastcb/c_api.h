@@ -4,16 +4,18 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* Entries are only ever appended to the table; any other change raises this number. */
+/* Each kind of table has its own `abi_version`, and its own name as a Python capsule. Tables and
+   contexts only ever gain fields at their ends; any other change raises the version. */
 #define FCB_ABI_VERSION 1
-
-/* The name of the Python capsule that holds a learner's table. */
 #define FCB_CAPSULE_NAME "fastcb.learner"
+#define FCB_ACTIVE_ABI_VERSION 101
+#define FCB_ACTIVE_CAPSULE_NAME "fastcb.active_learner"
 
 /* FCB_SPARSE_ROW is for action features alone. */
 typedef enum fcb_dtype { FCB_FLOAT64 = 0, FCB_FLOAT32 = 1, FCB_SPARSE_ROW = 2 } fcb_dtype;
@@ -32,23 +34,32 @@ typedef enum fcb_status {
   FCB_FAILED = 3
 } fcb_status;
 
-/* A view of one round's context. Zero the fields that you do not use. */
+/* A view of one round's context. Start from `fcb_dense` or `fcb_sparse`. */
 typedef struct fcb_context {
-  const void* values;          /* every feature, or the non-zeros of a sparse row */
-  const int32_t* indices;      /* the column of each value; NULL for a dense row */
-  int64_t size;                /* the length of `values` */
-  int32_t dtype;               /* the fcb_dtype of `values` */
-  int32_t action_dtype;        /* that of `action_features` */
-  const uint8_t* available;    /* a flag for each action; NULL offers them all */
-  int64_t n_flags;             /* the length of `available` */
+  const void* values;       /* every feature, or the non-zeros of a sparse row */
+  const int32_t* indices;   /* the column of each value; NULL for a dense row */
+  int64_t size;             /* the length of `values` */
+  int16_t dtype;            /* the fcb_dtype of `values` */
+  uint16_t added_size;      /* FCB_ADDED_CONTEXT_SIZE, which tells the fields that the caller has */
+  int32_t action_dtype;     /* the fcb_dtype of `action_features` */
+  const uint8_t* available; /* a flag for each action; NULL offers them all */
+  int64_t n_flags;          /* the length of `available` */
   const void* action_features; /* a row for each candidate action, row-major; or NULL */
   int64_t n_candidates;        /* its number of rows */
   int64_t n_action_features;   /* and of columns */
 } fcb_context;
 
+/* The bytes up to the end of `n_action_features`, which every caller has, and those after. */
+#define FCB_FIRST_CONTEXT_SIZE (offsetof(fcb_context, n_action_features) + sizeof(int64_t))
+#define FCB_ADDED_CONTEXT_SIZE (sizeof(fcb_context) - FCB_FIRST_CONTEXT_SIZE)
+
 /* The view of a dense row of doubles, with every action on offer. */
 static inline fcb_context fcb_dense(const double* values, int64_t size) {
-  const fcb_context x = {values, NULL, size, FCB_FLOAT64, FCB_FLOAT64, NULL, 0, NULL, 0, 0};
+  fcb_context x;
+  memset(&x, 0, sizeof x);
+  x.values = values;
+  x.size = size;
+  x.added_size = FCB_ADDED_CONTEXT_SIZE;
   return x;
 }
 
@@ -84,14 +95,28 @@ static inline fcb_context fcb_with_sparse_action_features(fcb_context x, const f
   return x;
 }
 
-/* Functions take `self` first, and all but `n_actions` and `last_error` return an fcb_status. */
+/* How every table starts. Functions take `self` first, and all but `n_actions` and `last_error`
+   return an fcb_status. */
+#define FCB_TABLE_HEAD                                                     \
+  int32_t abi_version;                                                     \
+  int32_t n_action_features; /* 0 for a learner without action features */ \
+  int64_t n_features;                                                      \
+  void* self;                                                              \
+  int64_t (*n_actions)(void* self) /* 0 for a learner without a list of actions */
+
+typedef struct fcb_table_head {
+  FCB_TABLE_HEAD;
+} fcb_table_head;
+
+/* Whether a table has this entry: ask before you use one that comes after `table_size`. The tables
+   of fastcb 0.1 have an address in the place of their size. */
+#define FCB_HAS(table, entry)    \
+  ((table)->table_size < 4096 && \
+   (size_t)((const char*)&(table)->entry - (const char*)(table)) < (table)->table_size)
+
+/* A bandit. */
 typedef struct fcb_learner {
-  int32_t abi_version;
-  int32_t n_action_features; /* 0 for a learner without action features */
-  int64_t n_features;
-  void* self;
-  /* The count, which `add_action` raises; 0 where each round brings its own. */
-  int64_t (*n_actions)(void* self);
+  FCB_TABLE_HEAD;
   int (*choose)(void* self, const fcb_context* x, int64_t* action, double* prob);
   int (*update)(void* self, const fcb_context* x, int64_t action, double reward, double prob);
   /* `size` is the length of `out`, and must be the number of actions. */
@@ -101,7 +126,25 @@ typedef struct fcb_learner {
   int (*retire_action)(void* self, int64_t action);
   /* The message of this thread's latest failed call, valid until its next one. */
   const char* (*last_error)(void);
+  size_t table_size;
+  /* Checks the indices of the actions on offer, and writes their flags for `fcb_with_available`.
+     `item_size` is that of the type they came in, since bytes may be flags already. */
+  int (*mask_of_indices)(void* self, const int64_t* indices, int64_t size, int64_t item_size,
+                         uint8_t* flags, int64_t n_flags);
 } fcb_learner;
+
+/* A learner of fastcb.active. Labels and `ask` are 0 or 1. */
+typedef struct fcb_active_learner {
+  FCB_TABLE_HEAD;
+  int (*query)(void* self, const fcb_context* x, int64_t* ask, double* prob);
+  int (*update)(void* self, const fcb_context* x, double label, double prob);
+  int (*predict)(void* self, const fcb_context* x, int64_t* label);
+  /* The predicted probability of label 1. */
+  int (*scores)(void* self, const fcb_context* x, double* score);
+  int (*query_probability)(void* self, const fcb_context* x, double* prob);
+  const char* (*last_error)(void);
+  size_t table_size;
+} fcb_active_learner;
 
 #ifdef __cplusplus
 }

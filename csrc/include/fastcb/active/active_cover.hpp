@@ -97,12 +97,12 @@ class ActiveCover final : public ActiveLearner {
     }
   }
 
-  void on_label(const Row& x, bool label, double weight) override {
+  void on_label(const Row& x, const Label& label) override {
     now_ = schedule();
     rivals_->score(x, scores_.data());
-    const bool predicted = best_action(x);
-    reward_dissent(x, predicted, now_.price * (predicted != label ? weight : -weight));
-    ActiveLearner::on_label(x, label, weight);
+    const bool predicted = classify(x);
+    reward_dissent(x, predicted, now_.price * (predicted != label.value ? 1 : -1) * label.weight);
+    ActiveLearner::on_label(x, label);
   }
 
   // Dissent earns 1 / P - 2, where P is what the rivals before this one have made it.

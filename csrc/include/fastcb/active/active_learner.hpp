@@ -1,8 +1,4 @@
 // What the active learners share: a binary classifier, and a coin for each label.
-//
-// To the lock, the batches and the C table this is a learner with two actions. `choose` answers 1
-// to ask for the label, with the probability of asking; `update` takes the label as its action and
-// ignores the reward; and `predict` answers the label.
 #pragma once
 
 #include <algorithm>
@@ -10,8 +6,8 @@
 #include <memory>
 #include <utility>
 
-#include "fastcb/learners/batch.hpp"
 #include "fastcb/models/model.hpp"
+#include "fastcb/runtime/runtime.hpp"
 
 namespace fastcb::active {
 
@@ -28,46 +24,51 @@ struct Verdict {
   double certainty;
 };
 
-class ActiveLearner : public Learner {
+struct Label {
+  bool value;
+  double weight;       // the examples that it stands for
+  bool in_time_order;  // false inside a batch whose rows are a set
+};
+
+class ActiveLearner : public Runtime {
  public:
   Query query(const Context& x) {
-    const Choice choice = choose(x);
-    return {choice.action == 1, choice.prob};
+    const auto locked = lock();
+    return decide(read(x));
   }
 
-  void update(const Context& x, bool label, double prob) { Learner::update(x, label, 0, prob); }
-
-  // Queries each context in turn, and reads only the labels that it asks for.
-  void simulate(const Contexts& contexts, const bool* labels, bool* queried, double* probs,
-                Poll poll = {}) {
-    Batch batch(*this, contexts, std::move(poll));
-    batch.check_contexts();
-    batch.for_each_row([&](std::int64_t i, const Row& x) {
-      const Choice choice = draw(x);
-      queried[i] = choice.action;
-      probs[i] = choice.prob;
-      if (!choice.action) return;
-      ++rounds_;
-      learn(x, {labels[i], 0, choice.prob});
-    });
+  void update(const Context& x, bool label, double prob) {
+    const auto locked = lock();
+    const Row& row = read(x);
+    check_prob(prob, "query");
+    learn(row, label, prob);
   }
 
-  // The predicted probability of label 1 for each context.
-  void scores(const Contexts& contexts, double* out, Poll poll = {}) {
-    Batch(*this, contexts, std::move(poll)).for_each_row([&](std::int64_t i, const Row& x) {
-      model_->predict_rewards(x, out + i);
-    });
+  bool predict(const Context& x) {
+    const auto locked = lock();
+    return classify(read(x));
+  }
+
+  // The predicted probability of label 1.
+  double scores(const Context& x) {
+    const auto locked = lock();
+    return chance_of_one(read(x));
+  }
+
+  double query_probability(const Context& x) {
+    const auto locked = lock();
+    return chance_of_asking(read(x));
   }
 
   std::int64_t queries() {
-    const auto turn = take_turn();
+    const auto locked = lock();
     return queries_;
   }
 
  protected:
   // The learner trains `model`, which has one action: its reward is the label.
   ActiveLearner(std::shared_ptr<Model> model, std::uint64_t seed, double mellowness)
-      : Learner({Shape(2, checked(model).shape().n_features), seed}),
+      : Runtime({shape_of(model), seed}),
         model_(std::move(model)),
         mellowness_(in_range("mellowness", mellowness, 1e-12, 1e12)) {}
 
@@ -79,8 +80,8 @@ class ActiveLearner : public Learner {
     if (!query.ask) model_->observe(x);  // the others are observed with their labels
   }
 
-  virtual void on_label(const Row& x, bool label, double weight) {
-    model_->learn(x, 0, label, weight);
+  virtual void on_label(const Row& x, const Label& label) {
+    model_->learn(x, 0, label.value, label.weight);
   }
 
   // The number of examples so far. Under a half-life they fade, as the model's labels do.
@@ -89,7 +90,7 @@ class ActiveLearner : public Learner {
   // The importance-weighted share of mistakes, each judged before its label was learned.
   double weighted_error() const { return seen_ > 0 ? mistakes_ / seen_ : 0; }
 
-  int best_action(const Row& x) final { return margin(x) > 0; }
+  bool classify(const Row& x) { return margin(x) > 0; }
 
   void serialize_rule(Archive& archive) override {
     archive.part("model", *model_);
@@ -108,15 +109,24 @@ class ActiveLearner : public Learner {
   const double mellowness_;
 
  private:
+  friend class ActiveBatch;
+
   // A model that has met one class alone grows sure of it everywhere, and would never ask again.
   static constexpr std::int64_t kFewestOfAClass = 2;
   // The variance of a label about a linear fit, for models whose variances are in its units.
   static constexpr double kLabelNoise = 0.125;
 
-  static const Model& checked(const std::shared_ptr<Model>& model) {
+  // It has no list of actions.
+  static Shape shape_of(const std::shared_ptr<Model>& model) {
     if (!model || model->shape().n_actions != 1) refuse("model must have one action; rebuild it");
-    return *model;
+    Shape shape(1, model->shape().n_features);
+    shape.varying = true;
+    return shape;
   }
+
+  bool accepts_weights() const final { return true; }
+  bool forgets() const final { return model_->half_life().forgets(); }
+  const char* reason_against_available() const final { return "it classifies, and has none"; }
 
   double margin(const Row& x) {
     return model_->scores(x)[0] - (model_->link() == Link::kLogistic ? 0 : 0.5);
@@ -129,7 +139,7 @@ class ActiveLearner : public Learner {
     return {distance > 0, informed && certainty > 0 ? std::min(certainty, kHuge) : 0};
   }
 
-  Choice draw(const Row& x) final {
+  Query decide(const Row& x) {
     const Verdict verdict = judge(x);
     const double prob = chance(x, verdict);
     const bool ask = random_.uniform() < prob;
@@ -140,22 +150,25 @@ class ActiveLearner : public Learner {
     return {ask, prob};
   }
 
-  void distribution(const Row& x, double* p) final {
-    p[1] = chance(x, judge(x));
-    p[0] = 1 - p[1];
+  double chance_of_asking(const Row& x) { return chance(x, judge(x)); }
+
+  double chance_of_one(const Row& x) {
+    double chance[kPadding];
+    model_->predict_rewards(x, chance);
+    return chance[0];
   }
 
-  void learn(const Row& x, const Feedback& feedback) final {
-    const double weight = 1 / feedback.prob;
-    if (awaited_ > 0) {
-      --awaited_;
-    } else {
-      seen_ += weight;  // a label that nobody asked for stands for examples that no query counted
-    }
-    ones_ += feedback.action;
-    if (best_action(x) != feedback.action) mistakes_ += weight;
-    on_label(x, feedback.action, weight);
-    if (model_->half_life().forgets()) {
+  void learn(const Row& x, bool label, double prob, double copies = 1, bool in_time_order = true) {
+    ++rounds_;
+    const double each = 1 / std::max(kMinProbability, prob), weight = copies * each;
+    // Queries have counted the examples that an awaited label stands for, but not its copies.
+    const bool counted = awaited_ > 0;
+    awaited_ -= counted;
+    seen_ = std::max(0.0, seen_ + (copies - counted) * each);
+    ones_ += label;
+    if (classify(x) != label) mistakes_ += weight;
+    on_label(x, {label, weight, in_time_order});
+    if (forgets()) {
       const double kept = model_->half_life().kept_after(1);
       seen_ *= kept;
       mistakes_ = mistakes_ > 1 / kHuge ? mistakes_ * kept : 0;

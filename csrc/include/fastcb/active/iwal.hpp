@@ -22,7 +22,7 @@ class IWAL final : public ActiveLearner {
 
   // Unbiased, since every example has some chance of being asked about.
   double error_estimate() {
-    const auto turn = take_turn();
+    const auto locked = lock();
     return weighted_error();
   }
 

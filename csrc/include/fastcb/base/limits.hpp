@@ -22,6 +22,9 @@ inline constexpr double kMaxFeatureMagnitude = 1e38;
 // A smaller probability counts as this one, which keeps sums of importance weights finite.
 inline constexpr double kMinProbability = 1e-20;
 
+// The largest weight of a row in a batch, and the inverse of the smallest above 0.
+inline constexpr double kMaxWeight = 1e12;
+
 // Call before allocating state whose size is a product of the caller's numbers.
 inline void check_state_size(const char* what, double bytes) {
   if (bytes > kMaxStateBytes) {

@@ -26,9 +26,8 @@ constexpr fcb_dtype dtype_of() {
 
 template <class T>
 Context dense(const T* values, std::int64_t size) {
-  Context x{};
+  Context x = fcb_dense(nullptr, size);
   x.values = values;
-  x.size = size;
   x.dtype = dtype_of<T>();
   return x;
 }

@@ -10,9 +10,9 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <random>
 #include <vector>
 
+#include "fastcb/base/distributions.hpp"
 #include "fastcb/learners/perturbed_leader.hpp"
 
 namespace fastcb {
@@ -65,8 +65,7 @@ class BISTRO final : public PerturbedLeader {
       std::transform(spreads_.begin(), spreads_.end(), noise_[0], noise_[0], std::multiplies());
       return noise_.bonus(2 * magnitude() * std::sqrt(signs_per_action));
     }
-    BitSource bits{random};
-    const std::int64_t kept = std::binomial_distribution<std::int64_t>(future, gamma_)(bits);
+    const std::int64_t kept = draw_binomial(future, gamma_, random);
     draw_rounds(kept, random);
     return noise_.bonus(2 * magnitude());
   }

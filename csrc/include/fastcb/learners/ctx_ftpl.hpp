@@ -6,9 +6,9 @@
 #include <cmath>
 #include <memory>
 #include <optional>
-#include <random>
 #include <vector>
 
+#include "fastcb/base/distributions.hpp"
 #include "fastcb/learners/perturbed_leader.hpp"
 
 namespace fastcb {
@@ -57,10 +57,9 @@ class CtxFTPL final : public PerturbedLeader {
     }
     // A sum of m Laplace variables is a normal one whose variance is twice a Gamma(m) one.
     noise_.draw_normal(random);
-    BitSource bits{random};
     for (std::size_t row = 0; row < repeats_.size(); ++row) {
-      std::gamma_distribution<double> variance(repeats_[row], 2);
-      for (int a = 0; a < n_actions(); ++a) noise_[row][a] *= std::sqrt(variance(bits));
+      for (int a = 0; a < n_actions(); ++a)
+        noise_[row][a] *= std::sqrt(2 * draw_gamma(repeats_[row], random));
     }
     return noise_.bonus(scale_);
   }

@@ -52,7 +52,8 @@ class Exp4 final : public PolicyLearner<FiniteClass> {
   }
 
   void learn(const Row& x, const Feedback& feedback) override {
-    const auto [action, reward, prob] = feedback;
+    const int action = feedback.action;
+    const double reward = feedback.reward, prob = feedback.prob;
     switch (options_.form) {
       case Form::kReward:
         weights_.credit(x, action, reward / prob);

@@ -4,7 +4,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "fastcb/input/catalogue.hpp"
+#include "fastcb/input/contexts.hpp"
 #include "fastcb/policies/policy_class.hpp"
+#include "fastcb/runtime/interrupts.hpp"
 
 namespace fastcb {
 
@@ -21,7 +24,7 @@ inline void best_in_hindsight(const PolicyClass& policies, const Contexts& conte
     policies.check_context(x);
   };
   std::vector<double> rewards(n_actions);
-  Pulse adding(poll), acting(poll);
+  Interrupts adding(poll), acting(poll);
   for (std::int64_t i = 0; i < contexts.rows; ++i) {
     adding.before_row(i);
     read(i);

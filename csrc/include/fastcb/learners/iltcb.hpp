@@ -45,6 +45,7 @@ class ILTCB final : public OracleLearner {
         std::shared_ptr<Model> reward_model, const Options& options)
       : OracleLearner(settings, std::move(policies)),
         options_(options),
+        forgets_(reward_model && reward_model->half_life().forgets()),
         estimator_(settings.shape, std::move(reward_model)),
         mu_(1.0 / n_actions()) {
     positive("psi", options.psi);
@@ -55,7 +56,7 @@ class ILTCB final : public OracleLearner {
   }
 
   Solution solution() {
-    const auto turn = take_turn();
+    const auto locked = lock();
     Solution solution{std::nullopt, {}, weights_, mu_, solved_at_, steps_};
     for (const Policy& policy : oracle_->deployed()) {
       if (solution.leader) {
@@ -95,6 +96,8 @@ class ILTCB final : public OracleLearner {
       refresh_leader();
     }
   }
+
+  bool forgets() const override { return forgets_; }
 
   double floor_now() const {
     const double t = rounds_, k = n_actions();
@@ -169,6 +172,7 @@ class ILTCB final : public OracleLearner {
   }
 
   Options options_;
+  bool forgets_;
   RewardEstimator estimator_;
   std::vector<double> weights_;  // Q
   double mu_;                    // the floor under each action's probability

@@ -30,13 +30,13 @@ class ModelLearner : public Learner {
  public:
   // Each action's predicted reward, in the caller's units.
   void scores(const Context& x, double* out, std::int64_t size) {
-    const auto turn = take_turn();
+    const auto locked = lock();
     const Row& row = read(x);
     check_room(size);
     write_scores(row, out);
   }
 
-  // The same, within a turn that a Batch holds.
+  // The same, under the lock that a Batch holds.
   void write_scores(const Row& x, double* out) {
     model_->predict_rewards(x, out);
     const double low = settings().reward_low, high = settings().reward_high;

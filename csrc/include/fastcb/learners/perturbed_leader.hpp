@@ -17,16 +17,6 @@
 
 namespace fastcb {
 
-// Lets the distributions of <random> draw from a stream.
-struct BitSource {
-  using result_type = std::uint64_t;
-  static constexpr result_type min() { return 0; }
-  static constexpr result_type max() { return UINT64_MAX; }
-  result_type operator()() { return random.bits(); }
-
-  Random& random;
-};
-
 // A value for each known context and action, times `scale`.
 class Noise {
  public:

@@ -46,7 +46,7 @@ class PolicyLearner : public Learner {
 class OracleLearner : public PolicyLearner<PolicyClass> {
  public:
   std::int64_t oracle_calls() {
-    const auto turn = take_turn();
+    const auto locked = lock();
     return oracle_->calls();
   }
 

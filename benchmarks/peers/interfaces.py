@@ -1,4 +1,4 @@
-"""Each door against `simulate`, and pickling against a numpy array of the same size."""
+"""Each interface against `simulate`, and pickling against a numpy array of the same size."""
 
 import functools
 import pickle
@@ -8,20 +8,20 @@ import numpy as np
 
 import fastcb
 from benchmarks.peers._race import ROUNDS, SHAPES, Race, fastest, problem
-from tests import doors
+from tests import compiled
 
 LOOPS = {
-    "numba": doors.through_numba,
-    "Cython": doors.through_cython,
-    "C": doors.through_c,
-    "C++": doors.through_cpp,
+    "numba": compiled.through_numba,
+    "Cython": compiled.through_cython,
+    "C": compiled.through_c,
+    "C++": compiled.through_cpp,
 }
 
 
-def door_races(shape: tuple[int, int]) -> Iterator[Race]:
+def interface_races(shape: tuple[int, int]) -> Iterator[Race]:
     played = problem(shape)
     X, rewards = played.X.astype(np.float64), played.rewards.astype(np.float64)
-    learner = doors.cpp_twin("FastCB", shape[1], shape[0])
+    learner = compiled.cpp_twin("FastCB", shape[1], shape[0])
 
     def per_round(loop: Callable[..., object]) -> float:
         loop(learner.clone(), X[:1], rewards[:1])  # compiles it
@@ -47,7 +47,7 @@ def pickle_races(name: str, learner: fastcb.Learner) -> Iterator[Race]:
 
 def races() -> Iterator[Race]:
     for shape in SHAPES:
-        yield from door_races(shape)
+        yield from interface_races(shape)
     yield from pickle_races("`FastCB`", fastcb.FastCB(4170, 2000))
     yield from pickle_races("`LinUCB`", fastcb.LinUCB(50, 1000))
     with_history = fastcb.ExploreFirst(32, 128, explore_rounds=10**6)

@@ -12,3 +12,14 @@ int play(const fcb_learner* learner, int rounds, const double* X, const double* 
   }
   return status;
 }
+
+int label(const fcb_active_learner* learner, int rounds, const double* X, const double* labels,
+          int64_t* asked, double* probs) {
+  int status = learner->abi_version == FCB_ACTIVE_ABI_VERSION ? FCB_OK : FCB_FAILED;
+  for (int64_t t = 0; t < rounds && !status; ++t) {
+    const fcb_context x = fcb_dense(X + t * learner->n_features, learner->n_features);
+    status = learner->query(learner->self, &x, &asked[t], &probs[t]);
+    if (!status && asked[t]) status = learner->update(learner->self, &x, labels[t], probs[t]);
+  }
+  return status;
+}

@@ -1,6 +1,6 @@
-// Makes calls on one learner take turns, for the price of one atomic operation when nobody waits.
-// A free turn goes to whoever asks first, which keeps short calls quick, until a waiter runs out of
-// patience: it then claims the next turn, and the oldest claim wins, so nobody starves.
+// The lock of one learner, which costs one atomic operation when nobody waits. A free lock goes to
+// whoever asks first, which keeps short calls quick, until a waiter runs out of patience: it then
+// claims the lock, and the oldest claim wins, so nobody starves.
 #pragma once
 
 #include <atomic>
@@ -19,16 +19,16 @@ namespace fastcb {
 inline void nap() { std::this_thread::sleep_for(std::chrono::microseconds(20)); }
 
 // What a thread does between tries. A host with a global lock of its own must drop that lock here,
-// since the thread whose turn it is may need it. The hook may throw to give up waiting.
-inline void (*wait_for_turn)() = nap;
+// since the thread in the learner may need it. The hook may throw to give up waiting.
+inline void (*pause_for_lock)() = nap;
 
-class TurnLock {
+class FairLock {
  public:
-  TurnLock() {
+  FairLock() {
     const std::lock_guard guard(registry().mutex);
     registry().locks.insert(this);
   }
-  ~TurnLock() {
+  ~FairLock() {
     const std::lock_guard guard(registry().mutex);
     registry().locks.erase(this);
   }
@@ -39,7 +39,7 @@ class TurnLock {
   void unlock() { holder_.store(std::thread::id(), std::memory_order_release); }
 
   // A host calls these three around a fork, during which it builds and destroys no learner. The
-  // fork takes every turn, so that the child gets no learner in mid-round. It may have nothing to
+  // fork takes every lock, so that the child gets no learner in mid-round. It may have nothing to
   // do with them, so it gives up on a long call, whose learner the child then cannot use.
   static void before_fork() {
     const Clock::time_point deadline = Clock::now() + std::chrono::seconds(1);
@@ -48,7 +48,7 @@ class TurnLock {
 
   static void after_fork_in_parent() {
     const std::lock_guard guard(registry().mutex);
-    for (TurnLock* lock : registry().locks) {
+    for (FairLock* lock : registry().locks) {
       lock->withdraw(kForkClaim);
       if (lock->mine() && std::exchange(lock->held_for_fork_, false)) lock->unlock();
     }
@@ -56,7 +56,7 @@ class TurnLock {
 
   static void after_fork_in_child() {
     new (&registry().mutex) std::mutex;  // another thread may have been forking too
-    for (TurnLock* lock : registry().locks) {
+    for (FairLock* lock : registry().locks) {
       lock->claim_ = kNoClaim;
       if (std::exchange(lock->held_for_fork_, false)) lock->unlock();
       if (lock->holder_ != std::thread::id() && !lock->mine()) lock->orphaned_ = true;
@@ -74,7 +74,7 @@ class TurnLock {
 
   struct Registry {
     std::mutex mutex;
-    std::unordered_set<TurnLock*> locks;
+    std::unordered_set<FairLock*> locks;
   };
 
   // Never destroyed, since a learner may outlive any static object.
@@ -86,7 +86,7 @@ class TurnLock {
   static bool hold_all_for_fork() {
     const std::lock_guard guard(registry().mutex);
     bool all = true;
-    for (TurnLock* lock : registry().locks) {
+    for (FairLock* lock : registry().locks) {
       if (lock->mine() || lock->orphaned_) continue;
       lock->stake(kForkClaim);
       if (lock->try_lock(kForkClaim)) {
@@ -131,13 +131,13 @@ class TurnLock {
     const Waiter waiter(*this, start.time_since_epoch().count());
     while (!try_lock(waiter.claim)) {
       if (Clock::now() - start > kPatience) stake(waiter.claim);
-      wait_for_turn();
+      pause_for_lock();
     }
   }
 
   // A signal handler that runs during a wait inherits its claim, or would queue behind it for ever.
   struct Waiter {
-    Waiter(TurnLock& awaited, Claim now) : lock(awaited), claim(outer == kNoClaim ? now : outer) {
+    Waiter(FairLock& awaited, Claim now) : lock(awaited), claim(outer == kNoClaim ? now : outer) {
       of_thread = claim;
     }
     ~Waiter() {
@@ -146,7 +146,7 @@ class TurnLock {
     }
 
     static inline thread_local Claim of_thread = kNoClaim;
-    TurnLock& lock;
+    FairLock& lock;
     const Claim outer = of_thread;
     const Claim claim;
   };

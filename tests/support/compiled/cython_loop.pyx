@@ -39,3 +39,22 @@ def replace_action(learner, int64_t old):
     cdef const fcb.fcb_learner* table = fcb.table_of(learner)
     fcb.retire_action(table, old)
     return fcb.add_action(table), table.n_actions(table.self)
+
+
+def label(learner, const double[:, ::1] X, const double[::1] labels, int64_t[::1] asked,
+          double[::1] probs):
+    cdef const fcb.fcb_active_learner* table = fcb.active_table_of(learner)
+    cdef fcb.fcb_context x
+    cdef Py_ssize_t t
+    with nogil:
+        for t in range(X.shape[0]):
+            x = fcb.fcb_dense(&X[t, 0], X.shape[1])
+            asked[t] = fcb.query(table, x, &probs[t])
+            if asked[t]:
+                fcb.update_label(table, x, labels[t], probs[t])
+
+
+def classify(learner, const double[::1] values):
+    cdef const fcb.fcb_active_learner* table = fcb.active_table_of(learner)
+    cdef fcb.fcb_context x = fcb.fcb_dense(&values[0], len(values))
+    return fcb.predict_label(table, x), fcb.label_score(table, x), fcb.query_probability(table, x)

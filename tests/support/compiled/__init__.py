@@ -1,6 +1,7 @@
-"""The plain loop behind each compiled door, for the tests and the benchmarks.
+"""The plain loop through each compiled interface.
 
-Each takes a learner, float64 contexts and rewards, and returns the actions and probabilities.
+Each takes a bandit, contexts and rewards, and returns the actions and probabilities. Given an
+active learner and labels, it returns which it asked for in place of the actions.
 """
 
 import atexit
@@ -53,8 +54,22 @@ def numba_loop(learner, X, rewards, actions, probs):
         actions[t], probs[t] = action, prob
 
 
+@numba.njit(nogil=True)
+def numba_labels(learner, X, labels, asked, probs):
+    for t in range(len(X)):
+        asked[t], probs[t] = learner.query(X[t])
+        if asked[t]:
+            learner.update(X[t], labels[t], probs[t])
+
+
+def _loop_for(learner):
+    return "label" if isinstance(learner, fastcb.active.ActiveLearner) else "play"
+
+
 def through_numba(learner, X, rewards):
-    return _play(numba_loop, learner, X, rewards)
+    return _play(
+        {"play": numba_loop, "label": numba_labels}[_loop_for(learner)], learner, X, rewards
+    )
 
 
 @functools.cache
@@ -70,7 +85,7 @@ def cython_module():
 
 
 def through_cython(learner, X, rewards):
-    return _play(cython_module().play, learner, X, rewards)
+    return _play(getattr(cython_module(), _loop_for(learner)), learner, X, rewards)
 
 
 @functools.cache
@@ -81,7 +96,7 @@ def _c_library():
 def through_c(learner, X, rewards):
     def call(learner, *arrays):
         table = ctypes.c_void_p(learner.table_address)
-        if status := _c_library().play(table, len(X), *map(_address, arrays)):
+        if status := _c_library()[_loop_for(learner)](table, len(X), *map(_address, arrays)):
             raise RuntimeError(f"status {status}")
 
     return _play(call, learner, X, rewards)

@@ -1,4 +1,4 @@
-// Gives the host a word now and then during a long call, for Ctrl-C and progress bars.
+// Polls the host now and then during a long call, for Ctrl-C and progress bars.
 #pragma once
 
 #include <algorithm>
@@ -12,9 +12,9 @@ namespace fastcb {
 // Receives the number of rows done. It stops the call by throwing.
 using Poll = std::function<void(std::int64_t)>;
 
-class Pulse {
+class Interrupts {
  public:
-  explicit Pulse(Poll poll) : poll_(std::move(poll)) {}
+  explicit Interrupts(Poll poll) : poll_(std::move(poll)) {}
 
   void before_row(std::int64_t row) {
     row_ = row;

@@ -51,8 +51,8 @@ int main() {
       growing.retire_action(added);
       growing.update(x, added, 1, growing.choose(x).prob);
     }
-    TurnLock::before_fork();
-    TurnLock::after_fork_in_parent();
+    FairLock::before_fork();
+    FairLock::after_fork_in_parent();
   };
   std::vector<std::thread> threads;
   for (int i = 0; i < kThreads; ++i) threads.emplace_back(work);

@@ -1,0 +1,34 @@
+// Actions on offer that come as indices, from any interface.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "fastcb/base/errors.hpp"
+
+namespace fastcb {
+
+// Sets the flag of each index, and clears the others. The caller had the indices in `item_size`
+// bytes each. A mask of integers is refused, mostly since it repeats 0 or 1.
+inline void mask_of_indices(const std::int64_t* indices, std::int64_t size, std::int64_t item_size,
+                            std::uint8_t* flags, std::int64_t n_flags) {
+  std::fill_n(flags, n_flags, 0);
+  for (std::int64_t i = 0; i < size; ++i) {
+    const std::int64_t action = indices[i];
+    if (action < 0 || action >= n_flags) {
+      refuse("available[", i, "] is ", action, ", which is no action; pass indices from 0 to ",
+             n_flags - 1);
+    }
+    if (flags[action]) {
+      refuse("available names an action twice, ", action,
+             "; pass distinct indices, or a mask of dtype bool");
+    }
+    flags[action] = 1;
+  }
+  if (item_size == 1 && size == 2 && n_flags == 2) {
+    refuse("available is the bytes [", indices[0], ", ", indices[1],
+           "], which could be indices or flags; pass flags with dtype bool, or indices as int64");
+  }
+}
+
+}  // namespace fastcb

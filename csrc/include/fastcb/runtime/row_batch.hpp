@@ -1,0 +1,180 @@
+// A call on many rows, which holds the learner's lock throughout and answers Ctrl-C between rows.
+// One that changes the learner checks every row first, so that a bad row refuses the whole.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <mutex>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "fastcb/input/contexts.hpp"
+#include "fastcb/runtime/row_order.hpp"
+#include "fastcb/runtime/runtime.hpp"
+#include "fastcb/runtime/shuffled_rows.hpp"
+
+namespace fastcb {
+
+// How a batch of updates is learned.
+struct BatchOptions {
+  const double* weights = nullptr;  // how many rounds each row stands for; 0 leaves it out
+  bool ordered = false;             // whether the rows are in time order, and not a set
+};
+
+// One row of such a batch.
+struct Example {
+  std::int64_t index;
+  Context x;
+  double weight;
+  bool in_time_order;
+};
+
+class RowBatch {
+ public:
+  RowBatch(Runtime& learner, const Contexts& contexts, Poll poll = {})
+      : runtime_(learner),
+        contexts_(contexts),
+        locked_(learner.lock_),
+        interrupts_(std::move(poll)) {
+    if (contexts.columns != learner.n_features()) {
+      refuse("X has ", contexts.columns,
+             " columns, but the learner has n_features=", learner.n_features(),
+             "; pass one column for each feature");
+    }
+    if (!contexts.action_features) {
+      if (!contexts.n_actions) contexts_.n_actions = learner.n_actions();
+      if (contexts_.n_actions != learner.n_actions()) {
+        refuse("the input is for ", contexts_.n_actions, " actions, but the learner now has ",
+               learner.n_actions(), "; call again");
+      }
+    }
+    runtime_.interrupts_ = &interrupts_;
+  }
+
+  ~RowBatch() { runtime_.interrupts_ = nullptr; }
+
+  void check_contexts() {
+    if (!all_plain()) check_rows([&](std::int64_t i) { runtime_.read(contexts_[i]); });
+  }
+
+  // Calls `check(index)` for each row, and names the row in whatever that refuses.
+  template <class Check>
+  void check_rows(Check check) {
+    for (std::int64_t i = 0; i < contexts_.rows; ++i) naming_row(i, [&] { check(i); });
+  }
+
+  // Calls `visit(index, row)` for each context, in order.
+  template <class Visit>
+  void for_each_row(Visit visit) {
+    for (std::int64_t i = 0; i < contexts_.rows; ++i) {
+      interrupts_.before_row(i);
+      visit(i, read(i));
+    }
+  }
+
+  // Calls `learn(example)` for each row, all of which have been checked but for their weights.
+  // For a set, `describe(index, fingerprint)` adds all but its context and probability.
+  template <class Describe, class Learn>
+  void for_each_example(const double* probs, BatchOptions options, Describe describe, Learn learn) {
+    check_weights(options.weights);
+    const bool ordered = options.ordered || runtime_.forgets() || contexts_.rows == 1;
+    const auto weight = [&](std::int64_t i) { return options.weights ? options.weights[i] : 1; };
+    std::vector<KeyedRow> order;
+    if (!ordered) {
+      order.reserve(contexts_.rows);
+      for (std::int64_t i = 0; i < contexts_.rows; ++i) {
+        if (i % 1024 == 0) interrupts_.poll_if_due();
+        if (weight(i) == 0) continue;
+        Fingerprint fingerprint = fingerprint_of(contexts_[i]);
+        fingerprint.add(weight(i));
+        describe(i, fingerprint);
+        order.push_back({fingerprint.value(), i});
+      }
+      shuffle_by_value(order, probs);
+    }
+    ShuffledRows shuffled(contexts_, order);
+    for (std::int64_t k = 0, count = ordered ? contexts_.rows : order.size(); k < count; ++k) {
+      interrupts_.before_row(k);
+      const std::int64_t i = ordered ? k : order[k].row;
+      if (weight(i) > 0)
+        learn(Example{i, ordered ? contexts_[i] : shuffled[k], weight(i), ordered});
+    }
+  }
+
+ protected:
+  // One sweep of the memory settles the usual case, and spares it a look at each row.
+  bool all_plain() const {
+    return !contexts_.available && !contexts_.action_features &&
+           !runtime_.settings().shape.n_action_features && !runtime_.restricts_contexts() &&
+           contexts_.all_plain();
+  }
+
+  void check_rewards(const RewardMatrix& table) {
+    const Settings& settings = runtime_.settings();
+    if (all_within(table.values, table.dtype, contexts_.cells(), settings.reward_low,
+                   settings.reward_high)) {
+      return;
+    }
+    check_rows([&](std::int64_t i) {
+      for (std::int64_t cell = contexts_.first_cell(i); cell < contexts_.first_cell(i + 1);
+           ++cell) {
+        runtime_.check_reward(table[cell]);
+      }
+    });
+  }
+
+  Runtime& runtime_;
+  Contexts contexts_;
+  std::lock_guard<FairLock> locked_;
+  Interrupts interrupts_;
+
+ private:
+  [[gnu::always_inline]] const Row& read(std::int64_t i) {
+    return naming_row(i, [&]() __attribute__((always_inline)) -> const Row& {
+      return runtime_.read(contexts_[i]);
+    });
+  }
+
+  template <class Check>
+  [[gnu::always_inline]] static auto naming_row(std::int64_t row, Check check)
+      -> decltype(check()) {
+    try {
+      return check();
+    } catch (const std::invalid_argument& error) {
+      refuse("row ", row, ": ", error.what());
+    }
+  }
+
+  void check_weights(const double* weights) {
+    if (!weights) return;
+    if (!runtime_.accepts_weights()) {
+      refuse("weights was given, but this learner counts every round once; omit it, or use a ",
+             "learner over a model, such as FastCB");
+    }
+    for (std::int64_t i = 0; i < contexts_.rows; ++i) {
+      if (weights[i] == 0 || (weights[i] >= 1 / kMaxWeight && weights[i] <= kMaxWeight)) continue;
+      refuse("weights[", i, "] is ", weights[i], "; pass a value from ", 1 / kMaxWeight, " to ",
+             kMaxWeight, ", or 0 to leave the row out");
+    }
+  }
+
+  // Of the features and the mask. Reading a sparse row adds up its repeated columns.
+  Fingerprint fingerprint_of(const Context& x) {
+    Fingerprint fingerprint;
+    if (x.indices) {
+      runtime_.row_.read(x);
+      const Nonzeros& row = runtime_.row_.nonzeros();
+      fingerprint.add(row.values.data(), row.values.size(), row.columns.data());
+    } else {
+      fingerprint.add(x);
+    }
+    // An offer of every action is no offer at all.
+    for (std::int64_t a = 0; x.available && !x.action_features && a < x.n_flags; ++a) {
+      if (!x.available[a]) fingerprint.add(a);
+    }
+    return fingerprint;
+  }
+};
+
+}  // namespace fastcb

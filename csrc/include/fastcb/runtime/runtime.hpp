@@ -1,0 +1,260 @@
+// What every kind of learner stands on: the lock, reading input, the random stream, the count of
+// rounds, Ctrl-C and saving. It decides nothing.
+//
+// A kind of learner derives from this. Each of its public calls takes `lock()`, then `read`s the
+// context, and checks every other argument before it changes anything.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <cstdint>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "fastcb/base/archive.hpp"
+#include "fastcb/base/random.hpp"
+#include "fastcb/input/catalogue.hpp"
+#include "fastcb/runtime/fair_lock.hpp"
+#include "fastcb/runtime/interrupts.hpp"
+
+namespace fastcb {
+
+// What every learner is built from.
+struct Settings {
+  Shape shape;
+  std::uint64_t seed = 0;
+  double reward_low = 0;
+  double reward_high = 1;
+};
+
+class Runtime {
+ public:
+  virtual ~Runtime() = default;
+
+  const Settings& settings() const { return settings_; }
+  int n_features() const { return settings_.shape.n_features; }
+
+  // The number of actions, or 0 where each round brings its own. Any thread may ask.
+  int action_count() const { return action_count_.load(std::memory_order_relaxed); }
+
+  // Returns the new action's index.
+  int add_action() {
+    const auto locked = lock();
+    require_changing_catalogue("add_action");
+    if (n_actions() == kMaxActions) {
+      refuse("the learner has ", kMaxActions, " actions, the limit; describe a catalogue this ",
+             "large by action_features");
+    }
+    resize(n_actions() + 1);
+    action_count_.store(n_actions(), std::memory_order_relaxed);
+    return n_actions() - 1;
+  }
+
+  void retire_action(std::int64_t action) {
+    const auto locked = lock();
+    require_changing_catalogue("retire_action");
+    catalogue_.retire(in_range("action", action, 0, n_actions() - 1), n_actions());
+    plain_ = false;
+  }
+
+  std::vector<int> retired_actions() {
+    const auto locked = lock();
+    return catalogue_.retired();
+  }
+
+  // The number of updates so far.
+  std::int64_t rounds() {
+    const auto locked = lock();
+    return rounds_;
+  }
+
+  void reseed(std::uint64_t seed) {
+    const auto locked = lock();
+    random_ = Random(seed);
+    on_reseed();
+  }
+
+  void serialize(Archive& archive) {
+    const auto locked = lock();
+    archive.count("rounds", rounds_);
+    archive.part("random", random_);
+    if (changes_catalogue() && !settings_.shape.n_action_features) serialize_catalogue(archive);
+    serialize_rule(archive);
+  }
+
+ protected:
+  explicit Runtime(const Settings& settings)
+      : random_(settings.seed),
+        settings_(settings),
+        reward_width_(settings.reward_high - settings.reward_low),
+        unit_rewards_(settings.reward_low == 0 && settings.reward_high == 1),
+        action_count_(settings.shape.varying ? 0 : n_actions()),
+        plain_(!settings.shape.n_action_features),
+        catalogue_(settings.shape),
+        row_(n_features()) {
+    if (!(reward_width_ > 0 && std::isfinite(reward_width_))) {
+      refuse("reward_range is (", settings.reward_low, ", ", settings.reward_high,
+             "); pass finite bounds (low, high) with low < high");
+    }
+  }
+
+  // In this round, for a learner whose rounds bring their own candidates.
+  int n_actions() const { return settings_.shape.n_actions; }
+
+  virtual void serialize_rule(Archive& archive) = 0;
+
+  // Whether a batch may give its rows weights.
+  virtual bool accepts_weights() const { return false; }
+
+  // Whether it has a half-life. It then learns the rows of every batch in their order.
+  virtual bool forgets() const { return false; }
+
+  virtual bool accepts_available() const { return false; }
+  virtual const char* reason_against_available() const { return "its rule has no such form"; }
+
+  // For a rule whose actions may be added, retired or brought by each round. `n_actions()` has
+  // changed when `on_resize` is called. If that throws, the rule must still work at the old count.
+  virtual bool changes_catalogue() const { return false; }
+  virtual void check_action_count(std::int64_t) const {}
+  virtual void on_resize() {}
+
+  // For a kind of learner with buffers of its own, before the number of actions changes.
+  virtual void reserve_actions(std::int64_t) {}
+
+  // For a rule that takes only some finite contexts: answer true, and refuse the others.
+  virtual bool restricts_contexts() const { return false; }
+  virtual void check_context(const Row&) const {}
+
+  // For a rule that holds noise drawn ahead of time.
+  virtual void on_reseed() {}
+
+  // Lets Ctrl-C into long work inside a round. It may throw, so the state must be valid.
+  void allow_interrupt() {
+    if (interrupts_) interrupts_->poll_if_due();
+  }
+
+  [[nodiscard]] std::lock_guard<FairLock> lock() { return std::lock_guard<FairLock>(lock_); }
+
+  // The row is valid until the next read.
+  [[gnu::always_inline]] const Row& read(const Context& x) {
+    row_.read(x);
+    if (is_plain(x)) {
+      Catalogue::offer_all(row_);
+    } else {
+      read_offer(x);
+    }
+    check_context(row_);
+    return row_;
+  }
+
+  // As `read`, for an update.
+  [[gnu::always_inline]] const Row& read_played(const Context& x, std::int64_t action) {
+    row_.read(x);
+    if (is_plain(x)) {
+      in_range("action", action, 0, n_actions() - 1);
+      Catalogue::offer_all(row_);
+    } else {
+      check_available(x);
+      catalogue_.offer_played(x, action, n_actions(), row_);
+    }
+    check_context(row_);
+    return row_;
+  }
+
+  // Turns the row that `read` returned into the one that `read_played` would.
+  void keep_chosen(int action) { catalogue_.keep_chosen(action, row_); }
+
+  void check_room(std::int64_t size) const {
+    if (size != n_actions()) {
+      refuse("out has room for ", size, " values; pass one of length ", n_actions());
+    }
+  }
+
+  void check_reward(double reward) const {
+    if (!(reward >= settings_.reward_low && reward <= settings_.reward_high)) {
+      refuse("reward is ", reward, ", outside reward_range=(", settings_.reward_low, ", ",
+             settings_.reward_high, "); pass a finite reward, and build the learner with a ",
+             "reward_range that holds it");
+    }
+  }
+
+  // A checked reward, moved to [0, 1].
+  [[gnu::always_inline]] double unit_reward(double reward) const {
+    // The next round waits for this reward, so the usual range is spared its division.
+    if (__builtin_expect(unit_rewards_, 1)) return reward;
+    return (reward - settings_.reward_low) / reward_width_;
+  }
+
+  // `source` names the call that gave the probability.
+  static void check_prob(double prob, const char* source) {
+    if (!(prob > 0 && prob <= 1)) {
+      refuse("prob is ", prob, "; pass the probability in (0, 1] that ", source, " returned");
+    }
+  }
+
+  Random random_;
+  std::int64_t rounds_ = 0;
+
+ private:
+  friend class RowBatch;
+
+  bool is_plain(const Context& x) const { return plain_ && !x.available && !x.action_features; }
+
+  [[gnu::noinline]] void read_offer(const Context& x) {
+    check_available(x);
+    catalogue_.offer(x, n_actions(), row_);
+    if (x.action_features && x.n_candidates != n_actions()) resize(x.n_candidates);
+  }
+
+  void check_available(const Context& x) const {
+    if (x.available && !accepts_available()) {
+      refuse("available was given, but this learner cannot restrict its actions: ",
+             reason_against_available());
+    }
+  }
+
+  void require_changing_catalogue(const char* call) const {
+    if (!changes_catalogue()) {
+      refuse(call, " needs a learner over a model, such as FastCB; this one's actions are fixed");
+    }
+    if (settings_.shape.n_action_features) {
+      refuse(call, " was called on a learner with action features; add or drop rows of ",
+             "action_features instead");
+    }
+  }
+
+  void resize(std::int64_t count) {
+    check_action_count(count);
+    reserve_actions(count);
+    const int before = std::exchange(settings_.shape.n_actions, count);
+    try {
+      on_resize();
+    } catch (...) {
+      settings_.shape.n_actions = before;
+      throw;
+    }
+  }
+
+  // The count is saved too, for a host to build with: another thread may be adding actions.
+  void serialize_catalogue(Archive& archive) {
+    std::int64_t count = n_actions();
+    archive.count("n_actions", count);
+    archive.require(count == n_actions(), "n_actions", "disagrees with the learner");
+    catalogue_.serialize(archive, n_actions());
+    plain_ = catalogue_.retired().empty();
+  }
+
+  Settings settings_;
+  double reward_width_;
+  bool unit_rewards_;
+  std::atomic<int> action_count_;
+  bool plain_;  // whether there are neither action features nor retired actions
+  Catalogue catalogue_;
+  Row row_;
+  FairLock lock_;
+  Interrupts* interrupts_ = nullptr;
+};
+
+}  // namespace fastcb

@@ -1,0 +1,87 @@
+"""Bandits in numba's compiled functions. Imported when numba meets one."""
+
+import numpy as np
+from numba import types
+
+from fastcb._interop.numba_inputs import (
+    as_candidates,
+    as_floats,
+    as_mask,
+    check_action,
+    check_context,
+    count_actions,
+)
+from fastcb._interop.numba_tables import TableType, entry, method, register
+
+
+class LearnerType(TableType):
+    entries = """choose update probabilities predict add_action retire_action last_error table_size
+        mask_of_indices"""
+
+
+register(LearnerType)
+learner_type = LearnerType("fastcb.Learner(abi=1)")
+
+_choose = entry("choose", gives=(types.int64, types.float64))
+_update = entry("update", takes=(types.int64, types.float64, types.float64))
+_probabilities = entry("probabilities", takes=(types.float64[::1],))
+_predict = entry("predict", gives=(types.int64,))
+_add_action = entry("add_action", gives=(types.int64,))
+_retire_action = entry("retire_action", takes=(types.int64,))
+
+
+@method(LearnerType)
+def choose(learner, x, available=None, action_features=None):
+    def compiled(learner, x, available=None, action_features=None):
+        mask = as_mask(available, learner, action_features)
+        return _choose(learner, as_floats(x), mask, as_candidates(action_features), ())
+
+    check_context(x)
+    return compiled
+
+
+@method(LearnerType)
+def update(learner, x, action, reward, prob, available=None, action_features=None):
+    def compiled(learner, x, action, reward, prob, available=None, action_features=None):
+        mask = as_mask(available, learner, action_features)
+        _update(learner, as_floats(x), mask, as_candidates(action_features), (action, reward, prob))
+
+    check_context(x)
+    check_action(action)
+    return compiled
+
+
+@method(LearnerType)
+def probabilities(learner, x, available=None, action_features=None):
+    def compiled(learner, x, available=None, action_features=None):
+        mask = as_mask(available, learner, action_features)
+        out = np.empty(count_actions(learner, action_features))
+        _probabilities(learner, as_floats(x), mask, as_candidates(action_features), (out,))
+        return out
+
+    check_context(x)
+    return compiled
+
+
+@method(LearnerType)
+def predict(learner, x, available=None, action_features=None):
+    def compiled(learner, x, available=None, action_features=None):
+        mask = as_mask(available, learner, action_features)
+        return _predict(learner, as_floats(x), mask, as_candidates(action_features), ())[0]
+
+    check_context(x)
+    return compiled
+
+
+@method(LearnerType)
+def add_action(learner):
+    return lambda learner: _add_action(learner, None, None, None, ())[0]
+
+
+@method(LearnerType)
+def retire_action(learner, action):
+    def compiled(learner, action):
+        _retire_action(learner, None, None, None, (action,))
+
+    check_action(action)
+    return compiled
