@@ -1,4 +1,4 @@
-"""Builds the two compiled modules; everything else is in pyproject.toml."""
+"""Builds the compiled modules; everything else is in pyproject.toml."""
 
 import os
 import shlex
@@ -38,13 +38,16 @@ core = Pybind11Extension(
     cxx_std=17,
     extra_compile_args=["-O3", *FLAGS, "-Wall", "-Wextra", "-Wno-psabi"],
 )
-steps = Extension(
-    "fastcb._steps",
-    ["fastcb/_steps.pyx"],
-    include_dirs=["csrc/include", numpy.get_include()],
-    depends=["csrc/include/fastcb/c_api.h"],
-    define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
-    extra_compile_args=["-O2", *FLAGS],
-)
+cython_modules = [
+    Extension(
+        module,
+        [module.replace(".", "/") + ".pyx"],
+        include_dirs=["csrc/include", numpy.get_include()],
+        depends=["csrc/include/fastcb/c_api.h"],
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
+        extra_compile_args=FLAGS,
+    )
+    for module in ("fastcb._steps", "fastcb._input.encoder")
+]
 
-setup(ext_modules=[core, *cythonize([steps], build_dir="build")])
+setup(ext_modules=[core, *cythonize(cython_modules, build_dir="build")])

@@ -88,7 +88,17 @@ def _coerce_union(name: str, value: Any, hint: Any) -> Any:
 @functools.cache
 def _hints(cls: type) -> dict[str, Any]:
     hints = typing.get_type_hints(cls)
-    return {field.name: hints[field.name] for field in dataclasses.fields(cls) if field.init}
+    names = [field.name for field in dataclasses.fields(cls) if field.init]
+    return {name: hints[name] for name in names if name != "_untrained"}
+
+
+def same(first: Any, second: Any) -> bool:
+    """Whether two values of an argument are known to be equal."""
+    if isinstance(first, Configured) and type(first) is type(second):
+        return all(map(same, first._arguments().values(), second._arguments().values()))
+    if isinstance(first, np.ndarray):
+        return np.array_equal(first, second)
+    return first is second or (isinstance(first, str | int | float | tuple) and first == second)
 
 
 class Configured:

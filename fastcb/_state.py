@@ -49,14 +49,19 @@ def check_format(version: int) -> None:
 
 def capture(learner: "Trainable") -> dict[str, Any]:
     """Return all that `restore` needs. Defaults are spelled out, so later ones cannot change it."""
-    described, arrays = _describe(learner), learner._native.save_state()
-    if "n_actions" in arrays:  # another thread may have added one in between
-        described["arguments"]["n_actions"] = int(arrays["n_actions"][0])
+    with learner._lock:
+        arrays, inputs = learner._native.save_state(), learner._save_inputs()
+        described = _describe(learner)
+    if "n_actions" in arrays:  # compiled code may have added one in between
+        arguments, count = described["arguments"], int(arrays["n_actions"][0])
+        arguments["n_actions"] = count
+        arguments["actions"] = arguments["actions"] and arguments["actions"][:count]
     return {
         "format": FORMAT_VERSION,
         "learner": described,
-        "feature_names": learner.feature_names,
-        "action_feature_names": learner.action_feature_names,
+        "feature_names": learner._names,
+        "action_feature_names": learner._action_names,
+        "inputs": inputs,
         "arrays": arrays,
     }
 
@@ -65,7 +70,14 @@ def restore(state: dict[str, Any]) -> "Trainable":
     """Build the learner that `capture` saw. Pickles name this function, so it must stay here."""
     check_format(state["format"])
     learner = cast("Trainable", _rebuild(state["learner"]))
+    fill(learner, state)
+    return learner
+
+
+def fill(learner: "Trainable", state: dict[str, Any]) -> None:
+    """Give an untrained learner the training that `capture` saw."""
+    if (inputs := state.get("inputs")) is not None:
+        learner._load_inputs(inputs)
     learner._native.load_state({name: _aligned(a) for name, a in state["arrays"].items()})
     both = state["feature_names"], state["action_feature_names"]
     learner._adopt_names(*(None if names is None else tuple(map(str, names)) for names in both))
-    return learner

@@ -1,13 +1,25 @@
 from typing import Any, SupportsFloat, SupportsIndex
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from fastcb._input.actions import ActionNames, Name
 from fastcb._input.contexts import ContextLike, Names
-from fastcb._input.rounds import ActionFeatures
+from fastcb._input.rounds import ActionFeatures, Offer
+from fastcb._input.schema import Schema
 
 class TableHolder:
+    _names: Names | None
+    _action_names: Names | None
+    _schema: Schema | None
+    _action_schema: Schema | None
+    _actions: ActionNames | None
+    _settled: bool
+    _built: bool
+    _widths: tuple[int, int]
     def _attach(self, capsule: object) -> None: ...
+    def _name(self, index: int) -> Any: ...
+    def _index(self, action: Any) -> int: ...
     def _adopt_names(self, names: Names | None, action_names: Names | None = None) -> None: ...
     @property
     def capsule(self) -> object: ...
@@ -19,37 +31,35 @@ class TableHolder:
     def action_feature_names(self) -> Names | None: ...
 
 class Steps(TableHolder):
-    @property
-    def _action_width(self) -> int: ...
     def choose(
         self,
-        x: ContextLike,
+        x: ContextLike = None,
         *,
-        available: ArrayLike | None = None,
+        available: Offer = None,
         action_features: ActionFeatures = None,
-    ) -> tuple[int, float]: ...
+    ) -> tuple[Any, float]: ...
     def update(
         self,
         x: ContextLike,
-        action: SupportsIndex,
+        action: SupportsIndex | Name,
         reward: SupportsFloat,
-        prob: SupportsFloat,
+        prob: SupportsFloat | None = None,
         *,
-        available: ArrayLike | None = None,
+        available: Offer = None,
         action_features: ActionFeatures = None,
     ) -> None: ...
     def probabilities(
         self,
-        x: ContextLike,
+        x: ContextLike = None,
         *,
-        available: ArrayLike | None = None,
+        available: Offer = None,
         action_features: ActionFeatures = None,
     ) -> NDArray[np.float64]: ...
     def predict(
         self,
-        X: ContextLike,
+        X: ContextLike = None,
         *,
-        available: ArrayLike | None = None,
+        available: Offer = None,
         action_features: ActionFeatures = None,
     ) -> Any: ...
 

@@ -8,6 +8,7 @@ from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 from libc.math cimport isfinite
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
+from fastcb._input.encoder cimport Encoder, new_encoder
 from fastcb.c_api cimport (
     FCB_ACTIVE_CAPSULE_NAME, FCB_CAPSULE_NAME, FCB_FLOAT32, FCB_FLOAT64, fcb_active_learner,
     fcb_context, fcb_dense, fcb_learner, fcb_table_head
@@ -25,6 +26,7 @@ ctypedef int (*MaskOfIndices)(
 ) noexcept nogil
 
 cdef object NUMPY_TRUE = numpy.True_, NUMPY_FALSE = numpy.False_
+cdef dict NO_CONTEXT = {}
 
 
 cdef inline int float_dtype(object array) noexcept:
@@ -90,9 +92,28 @@ cdef object as_flat_array(object values):
             values = cnp.PyArray_FROM_O(values)
         except ValueError:
             return None
-    if not cnp.PyArray_CheckExact(values) or cnp.PyArray_NDIM(<cnp.ndarray>values) != 1:
+    return values if is_numeric(values, 1) else None
+
+
+cdef object as_row_of(object matrix, cnp.npy_intp rows, int64_t size):
+    """Flatten one context that came as a matrix of this many rows; None for anything else."""
+    if not is_numeric(matrix, 2) or cnp.PyArray_DIM(matrix, 0) != rows:
         return None
-    return values if cnp.PyArray_TYPE(<cnp.ndarray>values) <= cnp.NPY_DOUBLE else None
+    if cnp.PyArray_SIZE(matrix) != size:
+        return None
+    return cnp.PyArray_Ravel(as_doubles(matrix), cnp.NPY_CORDER)
+
+
+cdef inline bint is_numeric(object array, int ndim) noexcept:
+    return (
+        cnp.PyArray_CheckExact(array)
+        and cnp.PyArray_NDIM(<cnp.ndarray>array) == ndim
+        and cnp.PyArray_TYPE(<cnp.ndarray>array) <= cnp.NPY_DOUBLE
+    )
+
+
+cdef inline object as_doubles(object array):
+    return cnp.PyArray_FROM_OTF(array, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY)
 
 
 cdef object as_floats(object x, tuple names):
@@ -101,9 +122,48 @@ cdef object as_floats(object x, tuple names):
         return from_numbers([(<dict>x).get(name) for name in names])
     if type(x) is list and (row := from_numbers(x)) is not None:
         return row
-    if (row := as_flat_array(x)) is None:
+    return None if (row := as_flat_array(x)) is None else as_doubles(row)
+
+
+cdef inline bint is_record(object row) except -1:
+    """Whether it is a plain dict, and not one whose keys are positions."""
+    return type(row) is dict and 0 not in <dict>row
+
+
+cdef Encoder view_record(schema, object x, fcb_context* view):
+    """Point the view at one raw row; None for anything but a dict, or no context."""
+    if x is not None and not is_record(x):
         return None
-    return cnp.PyArray_FROM_OTF(row, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY)
+    cdef Encoder encoder = new_encoder(schema, "x")
+    encoder.add_row(NO_CONTEXT if x is None else <dict>x)
+    encoder.finish()
+    encoder.view_row(view)
+    return encoder
+
+
+cdef Encoder view_records(schema, object rows, int64_t width, fcb_context* view):
+    """Add raw candidates to the view; None for anything but a dict, or a list of them."""
+    if type(rows) is dict:
+        rows = [rows]
+    if type(rows) is not list or not rows:
+        return None
+    for row in <list>rows:
+        if not is_record(row):
+            return None
+    cdef Encoder encoder = new_encoder(schema, "action_features")
+    encoder.add_rows(rows)
+    encoder.finish()
+    encoder.view_candidates(width, view)
+    return encoder
+
+
+cdef list with_news(object held):
+    """Return the encoders behind a view whose rows are new to their schemas; None if none are."""
+    if type(held) is Encoder:
+        return None if (<Encoder>held).draft is None else [held]
+    if type(held) is not list:
+        return None
+    return [e for e in <list>held if type(e) is Encoder and (<Encoder>e).draft is not None] or None
 
 
 cdef object convert_integers(object array, int kind):
@@ -201,6 +261,21 @@ cdef object as_mask(object available, cnp.npy_intp n_actions, TableHolder learne
     return None if status else mask
 
 
+cdef object as_mask_of_names(object available, cnp.npy_intp n_actions, dict positions):
+    """Convert a list or set of actions' names; None for anything else."""
+    cdef cnp.npy_intp action
+    if type(available) not in (list, tuple, set, frozenset):
+        return None
+    mask = cnp.PyArray_ZEROS(1, &n_actions, cnp.NPY_BOOL, 0)
+    for name in available:
+        if type(name) not in (str, int, float):
+            return None
+        if not 0 <= (action := positions.get(name, -1)) < n_actions:
+            return None
+        (<uint8_t*>cnp.PyArray_DATA(mask))[action] = True
+    return mask
+
+
 cdef inline double as_real(str name, object value) except? -1:
     if PyFloat_CheckExact(value):
         return PyFloat_AS_DOUBLE(value)
@@ -233,11 +308,16 @@ cdef class TableHolder:
     cdef fcb_table_head* head
     cdef MaskOfIndices mask_of_indices  # set by a kind of learner that takes `available`
     cdef object owner
-    cdef object names, action_names, given_n_actions
+    cdef readonly object _names, _action_names  # of the columns, where there is no schema
+    cdef public object _schema, _action_schema, _actions
+    cdef public bint _settled  # whether the table is the lasting one
+    cdef cnp.npy_intp context_rows  # of one context as a matrix, such as experts' advice
 
     def _attach(self, capsule):
-        if self.head != NULL:
+        if self._settled:
             raise RuntimeError("this learner is already built; use clone() for a new one")
+        shape = self._context_shape or ()
+        self.context_rows = shape[0] if len(shape) == 2 else 1
         self.head = <fcb_table_head*>PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
         self.owner = capsule
 
@@ -246,85 +326,133 @@ cdef class TableHolder:
             raise RuntimeError("this learner was never built; call its constructor")
         return 0
 
+    cdef int require_settled(self) except -1:
+        self.require_built()
+        if not self._settled:
+            raise ValueError(
+                "compiled code needs the learner's width, which no rows have set yet; build it "
+                "with n_features, and with n_action_features if it takes action features"
+            )
+        return 0
+
+    @property
+    def _built(self):
+        return self.head != NULL
+
     @property
     def capsule(self):
         """A capsule that holds the C table, and keeps it valid."""
-        self.require_built()
+        self.require_settled()
         return self.owner
 
     @property
     def table_address(self):
         """The address of the C table, for ctypes or cffi. It is valid while the learner lives."""
-        self.require_built()
+        self.require_settled()
         return <size_t>self.head
 
     @property
     def feature_names(self):
-        """The column names of the first dataframe that the learner played or learned from."""
-        return self.names
+        """The names of the columns that the learner knows; None if its rows have had none."""
+        return self._names if self._schema is None else self._schema.names
 
     @property
     def action_feature_names(self):
-        """The same for the first dataframe of action features."""
-        return self.action_names
+        """The same for its action features."""
+        return self._action_names if self._action_schema is None else self._action_schema.names
+
+    @property
+    def _widths(self):
+        """The native learner's numbers of features and of action features."""
+        self.require_built()
+        return self.head.n_features, self.head.n_action_features
 
     def _adopt_names(self, names, action_names=None):
-        if self.names is None:
-            self.names = names
-        if self.action_names is None:
-            self.action_names = action_names
+        if self._names is None:
+            self._names = names
+        if self._action_names is None:
+            self._action_names = action_names
+
+    def _name(self, index):
+        """Return an action as users know it."""
+        return self.name_of(index)
+
+    def _index(self, action):
+        return self.index_of(action)
+
+    cdef inline object name_of(self, int64_t index):
+        if self._actions is None:
+            return index
+        cdef list names = self._actions.names
+        return names[index] if index < len(names) else self._actions.first(index + 1)[index]
+
+    cdef inline int64_t index_of(self, action) except? -1:
+        if self._actions is None:
+            return as_whole("action", action)
+        if type(action) is str and (index := (<dict>self._actions.positions).get(action)) is not None:
+            return index
+        return self._actions.index("action", action)
 
     cdef inline int64_t count_actions(self, fcb_context* view) noexcept:
         return view.n_candidates or self.head.n_actions(self.head.self)
 
-    cdef inline object view_plain(
-        self, x, available, action_features, fcb_context* view, bint flat_only=True
+    cdef inline object view(
+        self, x, available, action_features, fcb_context* view, bint flat_only=False
     ):
-        """Fill the view from the usual input. Returns what must stay alive for it, or None."""
-        self.require_built()
-        if not view_floats(x, view):
-            if view_floats(row := as_floats(x, self.names), view):
-                x = row
-            elif (x := view_sparse(x, self.head.n_features, flat_only, view)) is None:
+        """Fill the view from the usual input. Returns what must stay alive for it, or None.
+
+        Unless `flat_only`, a matrix that holds one context counts.
+        """
+        if not self._settled:
+            self.require_built()
+            return None
+        if self._schema is not None or not view_floats(x, view):
+            if (x := self.view_other(x, view, flat_only)) is None:
                 return None
-        if action_features is not None:
-            if not view_candidates(action_features, self.head.n_action_features, view):
+        if available is None and action_features is None and self._action_schema is None:
+            return x
+        return self.view_offer(x, available, action_features, view)
+
+    cdef object view_other(self, x, fcb_context* view, bint flat_only):
+        if self._schema is not None:
+            row = view_record(self._schema, x, view)
+        elif (row := as_floats(x, self._names)) is not None:
+            view_floats(row, view)
+        elif not flat_only:
+            view_floats(row := as_row_of(x, self.context_rows, self.head.n_features), view)
+        return view_sparse(x, self.head.n_features, flat_only, view) if row is None else row
+
+    cdef object view_offer(self, held, available, rows, fcb_context* view):
+        cdef int width = self.head.n_action_features
+        if self._action_schema is not None:
+            if (rows := view_records(self._action_schema, rows, width, view)) is None:
+                return None
+        elif rows is not None and not view_candidates(rows, width, view):
+            if not (is_numeric(rows, 2) and view_candidates(rows := as_doubles(rows), width, view)):
                 return None
         if available is None:
-            return x
-        if (mask := as_mask(available, self.count_actions(view), self)) is None:
+            return [held, rows]
+        if self._actions is None or (is_numeric(available, 1) and cnp.PyArray_ISBOOL(available)):
+            mask = as_mask(available, self.count_actions(view), self)
+        else:
+            mask = as_mask_of_names(available, self.count_actions(view), self._actions.positions)
+        if mask is None:
             return None
         view_mask(mask, view)
-        return [x, mask]
+        return [held, rows, mask]
 
-    cdef inline object view(self, x, available, action_features, fcb_context* view):
-        """Fill the view. Returns what must stay alive for it: a tuple, if it came from Python."""
-        if (held := self.view_plain(x, available, action_features, view, False)) is not None:
-            return held
-        parts = self._read_context(x, available, action_features)
-        values, indices, mask, candidates, _, _ = parts
-        if not view_floats(values, view):
-            raise TypeError("x could not be read as a row of floats")
-        if indices is not None:
-            view.indices = <int32_t*>cnp.PyArray_DATA(indices)
-        if mask is not None:
-            view_mask(mask, view)
-        if candidates is not None:
-            view_candidates(candidates, self.head.n_action_features, view)
-        return parts
 
-    cdef inline int finish(self, int status, held) except -1:
-        if status:
-            raise_last_error()
-        if type(held) is tuple:
-            self._adopt_names(held[4], held[5])
-        return 0
+cdef inline int check(int status) except -1:
+    if status:
+        raise_last_error()
+    return 0
 
 
 cdef class Steps(TableHolder):
     """The per-step methods of a bandit."""
 
     cdef fcb_learner* table
+    cdef object given_n_actions, given_actions
 
     def _attach(self, capsule):
         TableHolder._attach(self, capsule)
@@ -343,37 +471,45 @@ cdef class Steps(TableHolder):
         self.given_n_actions = count
 
     @property
-    def _action_width(self):
-        self.require_built()
-        return self.table.n_action_features
+    def actions(self):
+        """The actions' names, retired ones included; None if they have none."""
+        if self.table == NULL:
+            return self.given_actions
+        return self._actions and self._actions.first(self.table.n_actions(self.table.self))
 
-    def choose(self, x, *, available=None, action_features=None):
+    @actions.setter
+    def actions(self, names):
+        self.given_actions = names
+
+    def choose(self, x=None, *, available=None, action_features=None):
         """Draw an action for one context.
 
         Parameters
         ----------
-        x : array_like of shape (n_features,)
-            The context: an array, a list, a sparse row, a dict or a dataframe's row.
+        x : dict or array_like of shape (n_features,), optional
+            The context: a dict, a dataframe's row, an array, a list or a sparse row.
         available : array_like, optional
-            The actions on offer, as a boolean mask or as indices.
+            The actions on offer, as a boolean mask or as a list of them.
         action_features : array_like of shape (n_candidates, n_action_features), optional
-            For a learner built with ``n_action_features``: a row for each candidate.
+            For a learner over a model: a row for each candidate, in any form that contexts take.
 
         Returns
         -------
-        action : int
-            From 0 to ``n_actions - 1``; with action features, the index of a row.
+        action : int or name
+            Its name, if the actions have names. Otherwise its index, which with action features
+            is that of a row.
         prob : float
             The probability with which it was drawn. Keep it for `update`.
         """
         cdef fcb_context view
         cdef int64_t action = 0
         cdef double prob = 0
-        held = self.view(x, available, action_features, &view)
-        self.finish(self.table.choose(self.table.self, &view, &action, &prob), held)
-        return action, prob
+        if (held := self.view(x, available, action_features, &view)) is None:
+            return self._choose_one(x, available, action_features)
+        check(self.table.choose(self.table.self, &view, &action, &prob))
+        return self.name_of(action), prob
 
-    def update(self, x, action, reward, prob, *, available=None, action_features=None):
+    def update(self, x, action, reward, prob=None, *, available=None, action_features=None):
         """Learn from one round. It may come late, out of order, from a log, or never.
 
         Each call is one observation, so add up the rewards of one decision first.
@@ -382,24 +518,37 @@ cdef class Steps(TableHolder):
         ----------
         x : array_like of shape (n_features,)
             The context in which the action was chosen.
-        action : int
+        action : int or name
             The action that was played.
         reward : float
             Its reward, within ``reward_range``. Higher is better.
-        prob : float
-            The probability, in (0, 1], with which the action was drawn.
+        prob : float, optional
+            The probability, in (0, 1], with which the action was drawn. It may be left out unless
+            the learner `uses_prob`.
         available : array_like, optional
             The actions that were on offer.
         action_features : array_like, optional
             The candidates that `choose` was given, or the chosen one's row alone.
         """
         cdef fcb_context view
-        cdef int64_t played = as_whole("action", action)
-        cdef double earned = as_real("reward", reward), chance = as_real("prob", prob)
-        held = self.view(x, available, action_features, &view)
-        self.finish(self.table.update(self.table.self, &view, played, earned, chance), held)
+        cdef int64_t played = self.index_of(action)
+        cdef double earned = as_real("reward", reward)
+        cdef double chance = as_real("prob", prob) if prob is not None else (
+            self._omitted_prob("prob") if self.uses_prob else 1
+        )
+        if (held := self.view(x, available, action_features, &view)) is not None:
+            if (news := with_news(held)) is None:
+                check(self.table.update(self.table.self, &view, played, earned, chance))
+                return
+            with self._lock:
+                if all([(<Encoder>e).place((<Encoder>e).schema) for e in news]):
+                    check(self.table.update(self.table.self, &view, played, earned, chance))
+                    for encoder in news:
+                        (<Encoder>encoder).commit()
+                    return
+        self._update_one(x, played, earned, chance, available, action_features)
 
-    def probabilities(self, x, *, available=None, action_features=None):
+    def probabilities(self, x=None, *, available=None, action_features=None):
         """Return the distribution that `choose` would draw from. Changes nothing.
 
         Parameters
@@ -417,15 +566,15 @@ cdef class Steps(TableHolder):
             For a ragged batch it is flat, with a value for each row of ``action_features``.
         """
         cdef fcb_context view
-        if (held := self.view_plain(x, available, action_features, &view)) is None:
-            return self._query(self._native.probabilities, x, available, action_features)
+        if (held := self.view(x, available, action_features, &view, True)) is None:
+            return self._query("probabilities", x, available, action_features)
         cdef cnp.npy_intp size = self.count_actions(&view)
         out = cnp.PyArray_EMPTY(1, &size, cnp.NPY_DOUBLE, 0)
         cdef double* p = <double*>cnp.PyArray_DATA(out)
-        self.finish(self.table.probabilities(self.table.self, &view, p, size), held)
+        check(self.table.probabilities(self.table.self, &view, p, size))
         return out
 
-    def predict(self, X, *, available=None, action_features=None):
+    def predict(self, X=None, *, available=None, action_features=None):
         """Return the best action found so far, with no exploration. Changes nothing.
 
         Parameters
@@ -439,15 +588,14 @@ cdef class Steps(TableHolder):
 
         Returns
         -------
-        int, or ndarray of shape (n,)
+        int or name, or ndarray of shape (n,)
         """
         cdef fcb_context view
         cdef int64_t action = 0
-        if (held := self.view_plain(X, available, action_features, &view)) is None:
-            actions = self._query(self._native.predict, X, available, action_features)
-            return actions if actions.ndim else int(actions)
-        self.finish(self.table.predict(self.table.self, &view, &action), held)
-        return action
+        if (held := self.view(X, available, action_features, &view, True)) is None:
+            return self._query("predict", X, available, action_features)
+        check(self.table.predict(self.table.self, &view, &action))
+        return self.name_of(action)
 
 
 include "active/_queries.pxi"

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastcb._evaluation.containers import Selection, ragged_selection
 from fastcb._input.arrays import numeric
 from fastcb._input.contexts import Names
+from fastcb._input.raw import Reader
 from fastcb._input.rounds import ActionFeatures, one_per_candidate, read_many
 
 
@@ -23,7 +24,8 @@ class LoggedCandidates(NamedTuple):
         while isinstance(first, list | tuple) and first and not np.isscalar(first[0]):
             first = first[0]
         width = len(first) if isinstance(first, dict) else (np.shape(first) or (1,))[-1]
-        values, names, offsets = read_many(data, n, width, None)
+        read = read_many(data, n, Reader((width,)))
+        values, names, offsets = read.dense(), read.names, read.offsets
         most = values.shape[1] if offsets is None else np.diff(offsets).max()
         return cls(values, names, offsets, int(most))
 

@@ -98,7 +98,7 @@ def replay(
 
     def pieces() -> Iterator[Piece]:
         for columns in source.batches():
-            learner._expects_candidates(columns.action_features)
+            learner._reader_for(columns.action_features)
             yield reader.read(columns)
 
     floor = source.min_prob or min(float(piece.known_probs.min()) for piece in pieces())

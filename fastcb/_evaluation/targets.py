@@ -65,7 +65,7 @@ Policy = LearnerPolicy | MatrixPolicy
 
 def read_policy(name: str, policy: Any, columns: Columns) -> Policy:
     if isinstance(policy, Learner):
-        policy._expects_candidates(columns.action_features)
+        policy._reader_for(columns.action_features)
         return LearnerPolicy(name, policy)
     cure = "pass a learner, or an (n, n_actions) matrix of probabilities"
     if np.isscalar(policy) or not (is_sparse(policy) or hasattr(policy, "__getitem__")):

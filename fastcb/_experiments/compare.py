@@ -17,7 +17,8 @@ from fastcb._experiments.simulate import simulate
 from fastcb._experiments.sweep import sweep
 from fastcb._input.arrays import floats
 from fastcb._input.contexts import ContextLike
-from fastcb._input.rounds import ActionFeatures
+from fastcb._input.named import read_named
+from fastcb._input.rounds import ActionFeatures, Offer
 from fastcb._input.sparse import densified
 from fastcb._learners.learner import Learner
 from fastcb.problems import Problem
@@ -56,7 +57,7 @@ def compare(
     *,
     seeds: int | Iterable[int] = 10,
     n_jobs: int | None = None,
-    available: ArrayLike | None = None,
+    available: Offer = None,
     action_features: ActionFeatures = None,
     delay: ArrayLike = 0,
     batch: int = 1,
@@ -163,6 +164,8 @@ def _read_source(X: ContextLike | Source, rewards: ArrayLike | None) -> Source:
         return X
     if rewards is None:
         raise TypeError("rewards is missing; pass one for each round and action, or a Problem as X")
+    if read_named("rewards", rewards) is not None:  # each learner matches the names to its actions
+        return Problem(X, rewards)  # type: ignore[arg-type]
     return Problem(X, floats("rewards", densified("rewards", rewards)))
 
 
@@ -218,7 +221,7 @@ def _play(
     regret = run.regret(problem.policies, means=problem.means) if finds_best else None
     paid = run.rewards
     if problem.means is not None:
-        paid = run._rounds.table("means", problem.means).take(run._rounds.cells(run.actions))
+        paid = run._rounds.table("means", problem.means).take(run._rounds.cells(run._indices))
     earned = np.add.reduceat(paid, np.r_[0, rounds[:-1]], dtype=float).cumsum()
     best = None if regret is None else regret[rounds - 1] + earned
     return _Outcome(rounds, earned, best, float(run.rewards.mean()), calls, seconds)

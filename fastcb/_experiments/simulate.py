@@ -10,7 +10,7 @@ from fastcb import _core
 from fastcb._arguments import coerce
 from fastcb._input.arrays import first_where, numeric, one_per_row
 from fastcb._input.contexts import ContextLike
-from fastcb._input.rounds import ActionFeatures, Rounds
+from fastcb._input.rounds import ActionFeatures, Offer, Rounds
 from fastcb._learners.learner import Learner
 from fastcb._progress import progress_bar
 from fastcb.policies import PolicyClass
@@ -25,12 +25,14 @@ class Run:
     Attributes
     ----------
     actions, probs, rewards : ndarray of shape (T,)
-        The action played, the probability with which it was drawn, and its reward.
+        The action played, by name if it has one, the probability with which it was drawn, and
+        its reward.
     """
 
-    actions: NDArray[np.int64]
+    actions: NDArray[Any]
     probs: NDArray[np.float64]
     rewards: NDArray[np.float64]
+    _indices: NDArray[np.int64] = field(repr=False)
     _rounds: Rounds = field(repr=False)
     _table: NDArray[Any] = field(repr=False)
     _retired: tuple[int, ...] = field(repr=False)
@@ -68,16 +70,15 @@ class Run:
         if coerce("policies", policies, PolicyClass | None) is None or policies is None:
             best = rounds.best(table)
         elif rounds.candidates is None:
-            shape = _core.Shape(
-                rounds.n_actions, rounds.rows.columns or rounds.rows.values.shape[1]
-            )
-            best = policies._best_rewards(shape, rounds, table)
+            rows = rounds.rows.narrowed()
+            shape = _core.Shape(rounds.n_actions, rows.width)
+            best = policies._best_rewards(shape, rounds._replace(rows=rows), table)
         else:
             raise ValueError(
                 "policies was given, but the run had action_features=, which a policy does not "
                 "heed; call regret() without it"
             )
-        return np.cumsum(np.subtract(best, table.take(rounds.cells(self.actions)), dtype=float))
+        return np.cumsum(np.subtract(best, table.take(rounds.cells(self._indices)), dtype=float))
 
 
 def simulate(
@@ -85,7 +86,7 @@ def simulate(
     X: ContextLike,
     rewards: ArrayLike,
     *,
-    available: ArrayLike | None = None,
+    available: Offer = None,
     action_features: ActionFeatures = None,
     delay: ArrayLike = 0,
     batch: int = 1,
@@ -102,11 +103,12 @@ def simulate(
     learner : Learner
         It is trained in place.
     X : array_like of shape (T, n_features)
-        The contexts: an array, a sparse matrix or a dataframe.
+        The contexts: an array, a sparse matrix, a dataframe or a list of dicts; None for none.
     rewards : array_like of shape (T, n_actions)
-        The reward of every action in every round, within the learner's ``reward_range``.
+        The reward of every action in every round, within the learner's ``reward_range``. For
+        actions with names, a dataframe's columns are matched to them.
     available : array_like, optional
-        The actions on offer: one mask or list of indices for all rounds, or one for each.
+        The actions on offer: one mask or list of actions for all rounds, or one for each.
     action_features : array_like, optional
         The candidates, as for `Learner.choose_batch`. With a ragged ``(rows, offsets)``,
         ``rewards`` and ``available`` are flat, with a value for each row.
@@ -133,14 +135,14 @@ def simulate(
     True
     """
     coerce("learner", learner, Learner)
-    rounds = learner._read_rounds(learner._read_rows("X", X, many=True), available, action_features)
+    rows = learner._read_rows("X", X, many=True, like=rewards)
+    rounds = learner._read_rounds(rows, available, action_features)
     table = rounds.table("rewards", rewards)
     late = _arrivals(rounds.n, delay, coerce("batch", batch, int))
     with progress_bar(rounds.n, " rounds", coerce("progress", progress, bool | None)) as report:
-        actions, probs, earned = learner._train(
-            rounds, learner._native.simulate, table, late, report
-        )
-    return Run(actions, probs, earned, rounds, table, tuple(learner._native.retired_actions()))
+        played, probs, earned = learner._train(rounds, "simulate", table, late, report)
+    retired = tuple(learner._native.retired_actions())
+    return Run(rounds.named(played), probs, earned, played, rounds, table, retired)
 
 
 def _arrivals(n: int, delay: ArrayLike, batch: int) -> tuple[NDArray[np.int64], ...] | None:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fastcb import _core
 from fastcb._arguments import real
+from fastcb._input.cells import plain
 from fastcb._input.sparse import densified
 
 _COLUMN_DTYPES = {np.dtype(code) for code in ["f8", "f4", "i8", "i4", "i2", "i1", "u1"]}
@@ -28,7 +29,7 @@ def numeric(name: str, values: Any) -> NDArray[Any]:
         raise TypeError(f"{name} is {reprlib.repr(values)}; pass real numbers, encoding any text")
     result = np.empty(array.shape)
     for index, value in np.ndenumerate(array):
-        result[index] = np.nan if value is None else real(f"{name}{list(index)}", value)
+        result[index] = np.nan if plain(value) is None else real(f"{name}{list(index)}", value)
     return result
 
 
@@ -57,8 +58,8 @@ def by_column(columns: Iterable[NDArray[Any]], rows: int) -> _core.Columns:
     def readable(column: NDArray[Any]) -> NDArray[Any]:
         if column.dtype.kind == "b":
             column = column.view(np.uint8)
-        plain = column.dtype in _COLUMN_DTYPES and column.flags.c_contiguous
-        return column if plain and column.flags.aligned else floats("a column", column)
+        usual = column.dtype in _COLUMN_DTYPES and column.flags.c_contiguous
+        return column if usual and column.flags.aligned else floats("a column", column)
 
     return _core.Columns(tuple(map(readable, columns)), rows)
 
@@ -142,8 +143,8 @@ def _uneven_offers(available: Any) -> list[Any] | None:
         return None
     if not all(isinstance(offer, kinds) or hasattr(offer, "to_list") for offer in offers):
         return None
-    plain = not column and not isinstance(offers[0], set | frozenset)
-    return None if plain and len(set(map(len, offers))) == 1 else list(offers)
+    ordered = not column and not isinstance(offers[0], set | frozenset)
+    return None if ordered and len(set(map(len, offers))) == 1 else list(offers)
 
 
 def _mask_of_lists(offers: list[Any], n_actions: int, rows: int | None) -> NDArray[np.bool_]:

@@ -1,8 +1,6 @@
 """Contexts in any container, as the dense or sparse views that native code reads."""
 
-import contextlib
 import math
-from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,18 +8,21 @@ from numpy.typing import NDArray
 
 from fastcb import _core
 from fastcb._input.arrays import by_column, contiguous, floats, lies_by_column
+from fastcb._input.encoder import Encoder
+from fastcb._input.frames import read_numbers
+from fastcb._input.named import Names as Names
+from fastcb._input.named import read_named
 from fastcb._input.sparse import checked_csr, is_sparse
 
 # An array, a list, a SciPy sparse matrix, a dataframe or a dict: no static type covers them all.
 ContextLike: TypeAlias = Any
-Names: TypeAlias = tuple[str, ...]
 
 
 class Rows(NamedTuple):
     """One context or many.
 
     `values` is a matrix, or with `indices` the data of a CSR matrix. Many contexts may lie in
-    `by_column` instead, and `values` is then empty.
+    `by_column` instead, and `values` is then empty. Raw rows come with their `encoder`.
     """
 
     values: NDArray[Any]
@@ -31,6 +32,11 @@ class Rows(NamedTuple):
     row_starts: NDArray[np.int64] | None = None
     columns: int = 0
     by_column: _core.Columns | None = None
+    encoder: Encoder | None = None
+
+    @property
+    def width(self) -> int:
+        return self.columns or self.values.shape[1]
 
     @property
     def n(self) -> int:
@@ -59,35 +65,47 @@ class Rows(NamedTuple):
     def dense(self) -> NDArray[Any]:
         return np.asarray(self.matrix() if self.indices is None else self.matrix().toarray())
 
+    def narrowed(self) -> "Rows":
+        """Return raw rows without their unused columns, for a policy class to read."""
+        if self.indices is None or self.columns < _core.MAX_FEATURES:
+            return self
+        used, indices = np.unique(self.indices, return_inverse=True)
+        return self._replace(indices=indices.astype(np.int32), columns=max(len(used), 1))
+
     def __reduce__(self) -> tuple[Any, ...]:
         if self.by_column is None:
-            return Rows, tuple(self)
+            return Rows, tuple(self._replace(encoder=None))
         return Rows, (self.matrix(), self.single, self.names)
 
 
 def read_rows(
-    name: str, data: ContextLike, shape: tuple[int, ...], known: Names | None, *, many: bool = False
+    name: str,
+    data: ContextLike,
+    shape: tuple[int, ...] | None,
+    known: Names | None,
+    *,
+    many: bool = False,
 ) -> Rows:
-    """Read contexts of the given `shape`; with `many`, a lone context is refused."""
-    width, names = math.prod(shape), None
-    if isinstance(data, list | tuple) and data and _is_named_row(data[0]):
-        return _read_records(name, data, shape, known)
+    """Read numbers of the given `shape`, or of any width; with `many`, a lone row is refused."""
+    if data is None:
+        raise TypeError(
+            f"{name} is None; pass real numbers, or build the learner without n_features"
+        )
+    names = None
     # With one feature, a pandas Series among many contexts is their column, not a row.
-    column = many and width == 1 and getattr(data, "ndim", None) == 1
-    unnamed = isinstance(data, np.ndarray | list | tuple | int | float | np.generic)
-    if not (column or is_sparse(data) or (unnamed and not _is_named_row(data))):
-        from fastcb._input.frames import read_named  # narwhals is slow to import
-
-        data, names = read_named(name, data, known)
+    column = many and shape == (1,) and getattr(data, "ndim", 0) == 1 and hasattr(data, "keys")
+    if not column and (named := read_named(name, data)) is not None:
+        data, names = read_numbers(name, named, known)
     if is_sparse(data):
-        return _read_sparse(name, data, width, names)
+        return _read_sparse(name, data, math.prod(shape or data.shape[-1:]), names)
     if type(data) is np.ndarray and lies_by_column(data):
         data = by_column(data.T, len(data))
     if isinstance(data, _core.Columns):
-        if data.width == width and data.rows > 1:
-            return Rows(np.empty(0), False, names, columns=width, by_column=data)
+        if data.rows > 1 and data.width == math.prod(shape or [max(data.width, 1)]):
+            return Rows(np.empty(0), False, names, columns=data.width, by_column=data)
         data = data.to_rows()
     values = floats(name, data)
+    width = math.prod(shape := shape or _own_shape(name, values, many))
     if many and values.ndim == 1 and (width == 1 or values.size == 0):
         return Rows(values.reshape(-1, width), False, names)
     if values.shape[1:] in (shape, (width,)) and (many or values.shape != shape):
@@ -101,22 +119,12 @@ def read_rows(
     )
 
 
-def _is_named_row(data: Any) -> bool:
-    """Whether it is a dict, a named tuple or a pandas Series."""
-    series = hasattr(type(data), "keys") and getattr(data, "ndim", None) == 1
-    return series or isinstance(data, Mapping) or hasattr(type(data), "_asdict")
-
-
-def _read_records(name: str, records: Any, shape: tuple[int, ...], known: Names | None) -> Rows:
-    known = read_rows(f"{name}[0]", records[0], shape, known).names
-    if known and all(type(record) is dict and len(record) == len(known) for record in records):
-        # The usual case in one conversion. The loop below names whatever is wrong.
-        with contextlib.suppress(KeyError, TypeError, ValueError):
-            values = floats(name, [[record[label] for label in known] for record in records])
-            if values.ndim == 2 and np.isfinite(values).all():
-                return Rows(values, False, known)
-    rows = [read_rows(f"{name}[{i}]", record, shape, known) for i, record in enumerate(records)]
-    return Rows(np.concatenate([row.dense() for row in rows]), False, known)
+def _own_shape(name: str, values: NDArray[Any], many: bool) -> tuple[int]:
+    width = 1 if values.ndim <= many else values.shape[-1]
+    if values.ndim > 2 or not width or (many and not values.ndim):
+        wanted = "(n, n_features)" if many else "(n_features,), or None for no context"
+        raise ValueError(f"{name} has shape {values.shape}; pass the shape {wanted}")
+    return (width,)
 
 
 def _read_sparse(name: str, matrix: Any, width: int, names: Names | None) -> Rows:

@@ -1,59 +1,50 @@
-"""Contexts with named features: dataframes, their rows, and dicts. Names are matched."""
+"""Named numbers, for a learner that was given its width: matched by name, and read in place."""
 
+import contextlib
 import reprlib
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import is_pandas_dataframe, is_pandas_like_series
 from numpy.typing import NDArray
 
 from fastcb import _core
 from fastcb._input.arrays import by_column, floats, lies_by_column
+from fastcb._input.encoder import Kind
+from fastcb._input.named import Names, Record, Table, are_positions
 
-Names = tuple[str, ...]
-
-# Below this, one copy of a whole frame costs less than a call for each column.
+# Below this, one copy of a whole polars frame costs less than a call for each column.
 _FEW_ROWS = 2000
+_CURE = "to pass raw columns, build the learner without n_features"
 
 
-def read_named(name: str, data: Any, known: Names | None) -> tuple[Any, Names | None]:
+def read_numbers(
+    name: str, data: Record | list[Record] | Table, known: Names | None
+) -> tuple[Any, Names | None]:
     """Return the values in the order of the `known` names, and those names.
 
-    The values are an array, `Columns` or a sparse matrix. Data without names comes back as it is.
+    The values are an array, `Columns` or a sparse matrix.
     """
-    if hasattr(data, "_asdict"):
-        data = data._asdict()
-    if isinstance(data, Mapping) or is_pandas_like_series(data):
-        labels = list(data.keys())
-        order, names = _match(name, labels, known)
-        return _read_row(name, labels, data)[order], names
-    if is_pandas_dataframe(data):
-        labels = data.columns.tolist()
-        order, names = _match(name, labels, known)
-        return _read_pandas(name, labels, order, data), names
-    frame = nw.from_native(data, pass_through=True)
-    if isinstance(frame, nw.LazyFrame):
-        raise TypeError(f"{name} is a lazy frame; collect it first")
-    if not isinstance(frame, nw.DataFrame):
-        return data, None
-    order, names = _match(name, frame.columns, known)
-    return _read_frame(name, order, frame), names
+    if isinstance(data, list):
+        return _read_records(name, data, known)
+    labels = list(data) if isinstance(data, dict) else list(data.labels)
+    order, names = _match(name, labels, known)
+    if isinstance(data, dict):
+        return _read_row(name, labels, list(data.values()))[order], names
+    return _read_table(name, labels, order, data), names
 
 
 def _match(name: str, labels: list[Any], known: Names | None) -> tuple[list[int], Names | None]:
     """Return where each of the learner's features lies among the labels, and their names."""
-    if known is None and set(labels) == set(range(len(labels))):
-        # pandas numbers the columns that nobody named.
-        return np.argsort(labels).tolist(), None
     names = tuple(map(str, labels))
+    if names == known:
+        return list(range(len(names))), names
     position = {label: i for i, label in enumerate(names)}
+    if are_positions(labels) and (known is None or position.keys().isdisjoint(known)):
+        return np.argsort(labels).tolist(), None
     if len(position) < len(names):
-        twice = Counter(names).most_common(1)[0][0]
-        raise ValueError(f"{name} has two columns named {twice!r}; rename or drop one")
-    if known is None or names == known:
+        raise ValueError(f"{name} has two keys that print alike; rename one")
+    if known is None:
         return list(range(len(names))), names
     if position.keys() != set(known):
         missing, unknown = set(known) - position.keys(), position.keys() - set(known)
@@ -63,58 +54,83 @@ def _match(name: str, labels: list[Any], known: Names | None) -> tuple[list[int]
     return [position[label] for label in known], known
 
 
-def _read_row(name: str, labels: Sequence[Any], row: Any) -> NDArray[Any]:
-    cells = list(row.values()) if isinstance(row, Mapping) else row.to_numpy()
-    try:
-        values = floats(name, cells)
-    except (TypeError, ValueError):
-        values = None
-    if values is None or values.ndim != 1:
-        values = np.array([_read_cell(name, *pair) for pair in zip(labels, cells, strict=True)])
+def _read_records(name: str, records: list[Record], known: Names | None) -> tuple[Any, Any]:
+    first, names = read_numbers(f"{name}[0]", records[0], known)
+    if names and all(len(record) == len(names) for record in records):
+        # The usual case in one conversion. The loop below names whatever is wrong.
+        with contextlib.suppress(KeyError, TypeError, ValueError):
+            values = floats(name, [[record[label] for label in names] for record in records])
+            if values.ndim == 2 and _takes(values).all():
+                return values, names
+    rows = [read_numbers(f"{name}[{i}]", row, names or known)[0] for i, row in enumerate(records)]
+    if any(len(row) != len(first) for row in rows):
+        raise ValueError(f"{name} is ragged; give all its rows one length")
+    return np.array(rows), names
+
+
+def _read_row(name: str, labels: Sequence[Any], cells: list[Any]) -> NDArray[Any]:
+    values = _as_floats(cells)
+    if values is None:
+        _refuse(name, [(label, _fault([cell])) for label, cell in zip(labels, cells, strict=True)])
+    assert values is not None
     return _checked(name, labels, values)
 
 
-def _read_cell(name: str, label: Any, cell: Any, where: str = "") -> float:
+def _read_table(name: str, labels: list[Any], order: list[int], table: Table) -> Any:
+    dtypes = [] if table.frame is None else list(dict.fromkeys(table.frame.dtypes))
+    if len(dtypes) == 1 and _copies_quickly(dtypes[0], table.rows):
+        return _read_matrix(name, labels, order, table.frame.to_numpy())
+    sparse = any(map(_leaves_out_zeros, dtypes))
+    columns, faults = [], []
+    for j in order:
+        if sparse and _leaves_out_zeros(table.columns(j).dtype):
+            columns.append(table.columns(j))
+            continue
+        values, kind, codes = table.series(j)
+        numbers = values if kind == Kind.NUMBER else None
+        if kind == Kind.UNKNOWN and codes is None:
+            numbers = _as_floats(values)
+        if numbers is None:
+            timed = kind in (Kind.TIME, Kind.ZONED_TIME)
+            listed = kind == Kind.UNKNOWN and codes is None
+            fault = (
+                _fault(values, rows=True)
+                if listed
+                else f"holds {'times' if timed else 'categories'}"
+            )
+            faults.append((labels[j], fault))
+        columns.append(numbers)
+    _refuse(name, faults)
+    named = [(labels[j], column) for j, column in zip(order, columns, strict=True)]
+    return _join_sparse(name, named, table.rows) if sparse else _join(name, named, table.rows)
+
+
+def _copies_quickly(dtype: Any, rows: int) -> bool:
+    """Whether a frame that has only this type is best read as one matrix."""
+    if isinstance(dtype, np.dtype):
+        return dtype.kind in "biuf"
+    return rows < _FEW_ROWS and hasattr(dtype, "is_float") and dtype.is_float()
+
+
+def _as_floats(cells: Any) -> NDArray[Any] | None:
     try:
-        return float(floats(name, [cell]).item())
+        values = floats("a column", cells)
     except (TypeError, ValueError):
-        raise ValueError(
-            f"column {label!r} of {name} is {reprlib.repr(cell)}{where}; fill it in, or encode it "
-            "as numbers (say with scikit-learn's OneHotEncoder)"
-        ) from None
+        return None
+    return values if values.ndim == 1 else None
 
 
-def _read_pandas(name: str, labels: list[Any], order: list[int], frame: Any) -> Any:
-    """Read pandas directly: through narwhals, a column costs eight times as much."""
-    dtypes = frame.dtypes.tolist()
-    for dtype in (distinct := dict.fromkeys(dtypes)):
-        if dtype.kind not in "biuf" and str(dtype) != "object":
-            _refuse_type(name, labels[dtypes.index(dtype)], dtype)
-    if len(distinct) == 1 and isinstance(dtypes[0], np.dtype) and dtypes[0].kind != "O":
-        return _read_matrix(name, labels, order, frame.to_numpy())
-    series = [column for _, column in frame.items()]
-    if any(map(_leaves_out_zeros, distinct)):
-        return _join_sparse(name, [(labels[j], series[j]) for j in order])
-    return _join(name, [(labels[j], series[j].to_numpy()) for j in order], len(frame))
+def _fault(cells: Any, rows: bool = False) -> str | None:
+    """Describe the first cell that is no number."""
+    for i, cell in enumerate(cells):
+        if _as_floats([cell]) is None:
+            return f"is {reprlib.repr(cell)}{f' in row {i}' if rows else ''}"
+    return None
 
 
-def _read_frame(name: str, order: list[int], frame: "nw.DataFrame[Any]") -> Any:
-    schema = frame.schema
-    for label, dtype in schema.items():
-        if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object)):
-            _refuse_type(name, label, dtype)
-    labels = list(schema)
-    if len(frame) < _FEW_ROWS and set(schema.values()) in ({nw.Float64()}, {nw.Float32()}):
-        return _read_matrix(name, labels, order, frame.to_numpy())
-    series = list((frame.to_native() if frame.implementation.is_polars() else frame).iter_columns())
-    return _join(name, [(labels[j], series[j].to_numpy()) for j in order], len(frame))
-
-
-def _refuse_type(name: str, label: Any, dtype: Any) -> None:
-    raise ValueError(
-        f"column {label!r} of {name} has type {dtype}; encode it as numbers (say with "
-        "scikit-learn's OneHotEncoder), and fill in any empty cell"
-    )
+def _refuse(name: str, faults: list[tuple[Any, str | None]]) -> None:
+    if found := [f"column {label!r} of {name} {fault}" for label, fault in faults if fault]:
+        raise ValueError(f"{', and '.join(found)}, but the learner takes only numbers; {_CURE}")
 
 
 def _read_matrix(name: str, labels: list[Any], order: list[int], matrix: NDArray[Any]) -> Any:
@@ -125,11 +141,10 @@ def _read_matrix(name: str, labels: list[Any], order: list[int], matrix: NDArray
     return matrix if order == sorted(order) else matrix.take(order, axis=1)
 
 
-def _join(name: str, columns: list[tuple[Any, NDArray[Any]]], rows: int) -> _core.Columns:
-    arrays = [_numbers(name, label, values) for label, values in columns]
-    joined = by_column(arrays, rows)
-    if (j := joined.first_faulty) >= 0:
-        _checked(name, [columns[j][0]], arrays[j][:, None])
+def _join(name: str, columns: list[tuple[Any, Any]], rows: int) -> _core.Columns:
+    joined = by_column([values for _, values in columns], rows)
+    if joined.first_faulty >= 0:
+        _check_columns(name, columns)
     return joined
 
 
@@ -138,34 +153,23 @@ def _leaves_out_zeros(dtype: Any) -> bool:
     return np.isscalar(fill) and fill == 0 and dtype.kind in "biuf"
 
 
-def _join_sparse(name: str, columns: list[tuple[Any, Any]]) -> Any:
-    """Make one sparse matrix of pandas columns, some of which are sparse."""
+def _join_sparse(name: str, columns: list[tuple[Any, Any]], n: int) -> Any:
+    """Make one sparse matrix of arrays and sparse pandas columns."""
     from scipy.sparse import csc_array
 
     values, rows = [], []
     for label, column in columns:
-        if _leaves_out_zeros(column.dtype):
-            cells, at = column.array.sp_values, column.array.sp_index.indices
+        if isinstance(column, np.ndarray):
+            cells = column[at := np.flatnonzero(column)]
         else:
-            cells = _numbers(name, label, column.to_numpy())
-            cells = cells[at := np.flatnonzero(cells)]
+            cells, at = column.array.sp_values, column.array.sp_index.indices
         if not _takes(cells).all():
-            _checked(name, [label], _numbers(name, label, column.to_numpy())[:, None])
+            _check_columns(name, [(label, np.asarray(column))])
         values.append(cells)
         rows.append(at)
     starts = np.cumsum([0, *map(len, rows)])
     parts = np.concatenate(values, dtype=float), np.concatenate(rows), starts
-    return csc_array(parts, (len(columns[0][1]), len(columns)))
-
-
-def _numbers(name: str, label: Any, values: NDArray[Any]) -> NDArray[Any]:
-    if values.dtype.kind != "O":
-        return values
-    try:
-        return floats(name, values)
-    except (TypeError, ValueError):
-        cells = enumerate(values)
-        return np.array([_read_cell(name, label, cell, f" in row {i}") for i, cell in cells])
+    return csc_array(parts, (n, len(columns)))
 
 
 def _takes(values: NDArray[Any]) -> NDArray[np.bool_]:
@@ -173,11 +177,19 @@ def _takes(values: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def _checked(name: str, labels: Sequence[Any], values: NDArray[Any]) -> NDArray[Any]:
-    if values.dtype.kind == "f" and not (taken := _takes(values)).all():
-        *row, column = np.unravel_index(np.argmin(taken), taken.shape)
-        where = f" in row {row[0]}" if row else ""
-        raise ValueError(
-            f"column {labels[int(column)]!r} of {name} is {values[(*row, column)]}{where}; fill in "
-            f"missing and infinite values, and rescale those beyond {_core.MAX_FEATURE}"
-        )
+    """Return a row or a matrix, unless it has a number that is too large."""
+    if values.dtype.kind == "f" and not _takes(values).all():
+        _check_columns(name, list(zip(labels, values.T, strict=True)))
     return values
+
+
+def _check_columns(name: str, columns: list[tuple[Any, NDArray[Any]]]) -> None:
+    faults = []
+    for label, values in columns:
+        if values.dtype.kind == "f" and not (taken := _takes(values)).all():
+            where = f" in row {taken.argmin()}" if values.ndim else ""
+            faults.append(f"column {label!r} of {name} is {values.flat[taken.argmin()]}{where}")
+    raise ValueError(
+        f"{', and '.join(faults)}; numbers must be within +-{_core.MAX_FEATURE}, so rescale them, "
+        "or pass NaN for a gap"
+    )

@@ -4,22 +4,40 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from fastcb import _core
+from fastcb._input.actions import ActionNames
 from fastcb._input.arrays import available_mask, contiguous, floats, indices, numeric, reward_matrix
-from fastcb._input.contexts import Names, Rows, read_rows
+from fastcb._input.contexts import Names, Rows
+from fastcb._input.named import is_record, read_named
+from fastcb._input.raw import Reader, as_raw, count_rows, encode
 
 # Rows in any container that contexts come in, a stack of them, or a tuple (rows, offsets).
 ActionFeatures: TypeAlias = Any
+# A mask or a collection of actions, or one of those for each round; None offers them all.
+Offer: TypeAlias = Any
 
 
 class Candidates(NamedTuple):
-    """A row of features for each candidate: (n or 1, K, m), or with `offsets` flat, (total, m)."""
+    """A dense or sparse row for each candidate, round after round.
 
-    values: NDArray[Any]
-    names: Names | None = None
+    Each round has `per_round` rows, and if there are no more than that, all rounds share them.
+    With `offsets`, the rounds are ragged, and `per_round` is 0.
+    """
+
+    rows: Rows
+    per_round: int
     offsets: NDArray[np.int64] | None = None
+
+    @property
+    def names(self) -> Names | None:
+        return self.rows.names
+
+    def dense(self) -> NDArray[Any]:
+        """Return an array of shape (n or 1, K, m), or for ragged rounds (total, m)."""
+        values = self.rows.dense()
+        return values.reshape(-1, self.per_round, self.rows.width) if self.per_round else values
 
 
 class Rounds(NamedTuple):
@@ -29,6 +47,7 @@ class Rounds(NamedTuple):
     n_actions: int  # 0 if ragged
     mask: NDArray[np.bool_] | None = None
     candidates: Candidates | None = None
+    actions: ActionNames | None = None
 
     @property
     def n(self) -> int:
@@ -39,17 +58,20 @@ class Rounds(NamedTuple):
         return None if self.candidates is None else self.candidates.offsets
 
     def view(self) -> _core.Contexts:
-        features: Any = None
-        if self.candidates is not None:
-            values = self.candidates.values
-            features = _core.Contexts(values.reshape(-1, values.shape[-1]))
+        features: Any = None if self.candidates is None else self.candidates.rows.view()
         return self.rows.view().with_offer(self.n_actions, self.offsets, self.mask, features)
 
     def table(self, name: str, values: Any) -> NDArray[Any]:
         """Read a table of floats."""
         if self.offsets is None:
+            if self.actions is not None:
+                values = self.actions.in_order(name, values)
             return reward_matrix(name, values, self.n, self.n_actions)
         return one_per_candidate(name, floats(name, values), self.offsets)
+
+    def named(self, actions: NDArray[np.int64]) -> NDArray[Any]:
+        """Return the actions as users know them."""
+        return actions if self.actions is None else self.actions.named(actions)
 
     def cells(self, actions: NDArray[np.int64]) -> NDArray[np.int64]:
         """Return where each round's action lies in a flattened table."""
@@ -71,107 +93,167 @@ class Rounds(NamedTuple):
 
 
 def read_rounds(
-    rows: Rows, n_actions: int | None, available: ArrayLike | None, candidates: Candidates | None
+    rows: Rows,
+    n_actions: int | None,
+    available: Offer,
+    candidates: Candidates | None,
+    actions: ActionNames | None = None,
 ) -> Rounds:
     if candidates is not None and candidates.offsets is not None:
         if available is None:
-            return Rounds(rows, 0, None, candidates)
+            return Rounds(rows, 0, None, candidates, actions)
         flags = one_per_candidate("available", numeric("available", available), candidates.offsets)
         if flags.dtype != bool:
             raise ValueError(f"available has dtype {flags.dtype}; pass a ragged batch a bool mask")
-        return Rounds(rows, 0, np.ascontiguousarray(flags), candidates)
-    count = (n_actions or 0) if candidates is None else candidates.values.shape[1]
+        return Rounds(rows, 0, np.ascontiguousarray(flags), candidates, actions)
+    count = (n_actions or 0) if candidates is None else candidates.per_round
+    if available is not None and actions is not None:
+        available = actions.offer(available, len(actions.first(n_actions or 0)))
     mask = None if available is None else available_mask(available, count, rows.n)
-    return Rounds(rows, count, mask, candidates)
+    return Rounds(rows, count, mask, candidates, actions)
 
 
-def read_round(data: ActionFeatures, width: int, known: Names | None) -> Candidates:
+def read_round(data: ActionFeatures, reader: Reader) -> Candidates:
     """Read the candidates of one round."""
-    column = width == 1 and (isinstance(data, list | tuple) or getattr(data, "ndim", 0) == 1)
+    column = reader.shape == (1,) and getattr(data, "ndim", int(type(data) in (list, tuple))) == 1
     try:
-        rows = read_rows("action_features", data, (width,), known, many=column)
+        rows = reader.read("action_features", data, many=column)
     except ValueError as error:
         # The reader speaks of contexts.
         message = str(error).replace("n_features", "n_action_features")
-        raise ValueError(message.replace(".feature_names", ".action_feature_names")) from None
-    if not len(values := rows.dense()):
+        raise ValueError(message.replace("feature_names", "action_feature_names")) from None
+    if not rows.n:
         raise ValueError("action_features has no rows; pass at least one candidate")
-    return Candidates(values[None], rows.names)
+    return Candidates(_as_candidates(rows), rows.n)
 
 
-def read_many(
-    data: ActionFeatures, n: int, width: int, known: Names | None, *, played: bool = False
-) -> Candidates:
+def read_many(data: ActionFeatures, n: int, reader: Reader, *, played: bool = False) -> Candidates:
     """Read the candidates of `n` rounds. If they were `played`, a matrix holds the chosen rows."""
     if is_ragged(data):
-        return _read_ragged(data[0], data[1], n, width, known)
+        return _read_ragged(data[0], data[1], n, reader)
     if _depth(data) == 3:
-        return _read_stack(data, n, width, known)
+        return _read_stack(data, n, reader)
     if played and n == 0:
-        return Candidates(np.empty((0, 1, width)))
-    matrix = read_round(data, width, known)
-    if played and matrix.values.shape[1] == n:
-        return matrix._replace(values=matrix.values.reshape(n, 1, width))
+        return Candidates(_no_rows(reader), 1)
+    rows = read_round(data, reader).rows
+    if played and rows.n == n:
+        return Candidates(rows, 1)
     # Taking it for a catalogue here would make it the chosen rows in an update of as many rounds.
+    shape = f"{rows.n} rows" if rows.encoder else f"shape {rows.n, rows.width}"
+    stack = "a frame for each" if rows.encoder else f"({n}, n_candidates, {rows.width})"
     raise ValueError(
-        f"action_features has shape {matrix.values.shape[1:]}, but there are {n} rounds; pass "
-        f"{'the chosen row of each, ' * played}({n}, n_candidates, {width}), a tuple "
-        "(rows, offsets), or [action_features] if every round has the same candidates"
+        f"action_features has {shape}, but there are {n} rounds; pass "
+        f"{'the chosen row of each, ' * played}{stack}, a tuple (rows, offsets), or "
+        "[action_features] if every round has the same candidates"
     )
 
 
 def is_ragged(data: ActionFeatures) -> bool:
-    return isinstance(data, tuple) and len(data) == 2 and _depth(data[1]) == 1 < _depth(data[0])
+    return type(data) is tuple and len(data) == 2 and _depth(data[1]) == 1 < _depth(data[0])
 
 
 def as_stack(data: ActionFeatures) -> ActionFeatures:
     """Let a frame or sparse matrix of one context take that one round's candidates."""
-    return [data] if _depth(data) == 2 and not isinstance(data, tuple) else data
+    return [data] if _depth(data) == 2 and not is_ragged(data) else data
 
 
 def _depth(data: Any) -> int:
+    if is_record(data):
+        return 1
     if isinstance(data, list | tuple):
         return 1 + (_depth(data[0]) if data else 0)
-    return 1 if isinstance(data, dict) else len(getattr(data, "shape", ()))
+    return len(getattr(data, "shape", ())) if read_named("action_features", data) is None else 2
 
 
-def _read_stack(data: Any, n: int, width: int, known: Names | None) -> Candidates:
-    if isinstance(data, np.ndarray):
-        # A broadcast catalogue need not be copied for each round.
-        values = floats(
-            "action_features", data[:1] if data.strides[0] == 0 < n == len(data) else data
-        )
+def _as_candidates(rows: Rows) -> Rows:
+    """Native code takes a row-major matrix, or sparse rows of float64 with rising columns."""
+    if rows.indices is None:
+        return Rows(rows.dense(), False, rows.names)
+    if rows.encoder is not None:
+        return rows
+    if rows.width <= 4096:
+        return Rows(rows.dense(), False, rows.names)
+    matrix = rows.matrix().copy()
+    matrix.sum_duplicates()
+    return rows._replace(
+        values=contiguous(matrix.data, np.float64),
+        indices=contiguous(matrix.indices, np.int32),
+        row_starts=contiguous(matrix.indptr, np.int64),
+    )
+
+
+def _no_rows(reader: Reader) -> Rows:
+    if reader.schema is not None:
+        return encode("action_features", [], reader.schema)
+    return Rows(np.empty((0, *(reader.shape or [1]))), False)
+
+
+def _read_stack(data: Any, n: int, reader: Reader) -> Candidates:
+    name, schema = "action_features", reader.schema
+    # A catalogue that was repeated for each round need not be read for each.
+    if len(data) == n > 1 and _repeats(data):
+        data = data[:1]
+    if isinstance(data, np.ndarray) and not (schema and schema.in_use):
+        values = floats(name, data)
+        counts, width = [values.shape[1]], values.shape[2]
+        rows = Rows(values.reshape(len(values) * counts[0], width), False)
+    elif schema and as_raw(name, data[0], schema) is not None:
+        parts = [as_raw(name, each, schema) or [] for each in data]
+        rows, counts = encode(name, parts, schema), list(map(count_rows, parts))
     else:
-        matrices = []
-        for each in data:
-            matrix, known, _ = read_round(each, width, known)
-            matrices.append(matrix)
-        if len({matrix.shape for matrix in matrices}) > 1:
-            raise ValueError(
-                "action_features is ragged; pass a tuple (rows, offsets), where round i has "
-                "rows[offsets[i]:offsets[i + 1]]"
-            )
-        values = np.concatenate(matrices)
-    if len(values) not in (1, n) or values.shape[2] != width or not values.shape[1]:
+        rows, counts = _join_rounds(data, reader)
+    if len(set(counts)) > 1:
         raise ValueError(
-            f"action_features has shape {values.shape}; pass ({n}, n_candidates, {width}), for "
-            f"{n} rounds and n_action_features={width}"
+            "action_features is ragged; pass a tuple (rows, offsets), where round i has "
+            "rows[offsets[i]:offsets[i + 1]]"
         )
-    return Candidates(values, known)
+    (width,) = reader.shape or [rows.width]
+    if len(data) not in (1, n) or not counts[0] or rows.width != width:
+        if rows.encoder:
+            raise ValueError(
+                f"action_features has {len(data)} rounds of {counts[0]} candidates; pass {n} "
+                "rounds, or one for them all, with at least one candidate"
+            )
+        raise ValueError(
+            f"action_features has shape {len(data), counts[0], rows.width}; pass ({n}, "
+            f"n_candidates, {width}), for {n} rounds and n_action_features={width}"
+        )
+    return Candidates(rows, counts[0])
 
 
-def _read_ragged(rows: Any, offsets: Any, n: int, width: int, known: Names | None) -> Candidates:
-    values, known, _ = read_round(rows, width, known) if n else Candidates(np.empty((1, 0, width)))
-    total = values.shape[1]
-    starts = contiguous(indices("offsets", offsets, total + 1, "row"), np.int64)
-    if len(starts) != n + 1 or starts[0] != 0 or starts[-1] != total:
+def _repeats(data: Any) -> bool:
+    if isinstance(data, np.ndarray):
+        return data.strides[0] == 0
+    return isinstance(data, list | tuple) and all(each is data[0] for each in data)
+
+
+def _join_rounds(data: Any, reader: Reader) -> tuple[Rows, list[int]]:
+    parts = []
+    matrix: Any
+    for each in data:
+        parts.append(rows := read_round(each, reader).rows)
+        reader = Reader((rows.width,), rows.names or reader.names)
+    if all(part.indices is None for part in parts):
+        matrix = np.concatenate([part.values for part in parts])
+    else:
+        from scipy.sparse import csr_array, vstack
+
+        matrix = vstack([csr_array(part.matrix()) for part in parts])
+    rows = read_round(matrix, reader).rows._replace(names=reader.names)
+    return rows, [part.n for part in parts]
+
+
+def _read_ragged(data: Any, offsets: Any, n: int, reader: Reader) -> Candidates:
+    rows = read_round(data, reader).rows if n else _no_rows(reader)
+    starts = contiguous(indices("offsets", offsets, rows.n + 1, "row"), np.int64)
+    if len(starts) != n + 1 or starts[0] != 0 or starts[-1] != rows.n:
         raise ValueError(
             f"offsets is {np.array2string(starts, threshold=8)}; pass {n + 1} numbers, one more "
-            f"than the rounds, that rise from 0 to the {total} rows of action_features"
+            f"than the rounds, that rise from 0 to the {rows.n} rows of action_features"
         )
     if (empty := np.diff(starts) < 1).any():
         raise ValueError(f"offsets gives round {empty.argmax()} no rows; pass offsets that rise")
-    return Candidates(values[0], known, starts)
+    return Candidates(rows, 0, starts)
 
 
 def one_per_candidate(name: str, values: NDArray[Any], offsets: NDArray[Any]) -> NDArray[Any]:

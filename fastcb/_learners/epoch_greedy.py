@@ -17,7 +17,7 @@ class EpochGreedy(OracleLearner):
 
     Parameters
     ----------
-    n_actions, n_features, reward_range, seed
+    n_actions, n_features, actions, categorical, text, reward_range, seed
         As for every `Learner`.
     policies : PolicyClass, default Linear()
         The class to compete with.

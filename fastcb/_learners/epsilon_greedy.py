@@ -16,7 +16,7 @@ class EpsilonGreedy(ModelLearner):
 
     Parameters
     ----------
-    n_actions, n_features, reward_range, seed
+    n_actions, n_features, actions, categorical, text, reward_range, seed
         As for every `Learner`.
     n_action_features : int, optional
         The length of a row of ``action_features=``. With it, ``n_actions`` may be None.

@@ -1,25 +1,28 @@
 """The base of every learner: construction and batches."""
 
-import dataclasses
-from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Literal
+from collections.abc import Collection, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcb import _core
-from fastcb._input.arrays import available_mask, contiguous, indices, one_per_row
+from fastcb._input.actions import ActionNames, Name
+from fastcb._input.arrays import contiguous, indices, one_per_row
 from fastcb._input.contexts import ContextLike, Rows
+from fastcb._input.raw import Reader
 from fastcb._input.rounds import (
     ActionFeatures,
+    Offer,
     Rounds,
     as_stack,
     read_many,
     read_round,
     read_rounds,
 )
-from fastcb._learners.trainable import Trainable, batch_options, stream_seed
+from fastcb._learners.holder import alone
+from fastcb._learners.trainable import Trainable, Untrained, batch_options, stream_seed
 from fastcb._steps import Steps
 
 
@@ -31,10 +34,18 @@ class Learner(Steps, Trainable):
 
     Parameters
     ----------
-    n_actions : int
-        K, the number of actions.
-    n_features : int
-        d, the length of a context.
+    n_actions : int, optional
+        K, the number of actions, which are then 0 to K - 1.
+    n_features : int, optional
+        d, the length of a context of numbers. By default the first array sets it, and rows with
+        names, such as dicts and dataframes, are taken raw: with strings, dates, tags and gaps.
+    actions : list, optional
+        The actions' names, in place of `n_actions`: distinct strings or numbers. Every call then
+        takes and returns names, and a matrix has a column for each, in this order.
+    categorical : list of str, optional
+        The raw columns whose numbers, or strings of digits, are ids or codes.
+    text : list of str, optional
+        The raw columns that hold free text.
     reward_range : (float, float), default (0, 1)
         The least and the greatest reward. Higher is better; one outside the range is an error.
     seed : int, optional
@@ -48,26 +59,60 @@ class Learner(Steps, Trainable):
         Whether the ``prob`` of `choose` is the true probability, and not an estimate.
     accepts_available : bool
         Whether ``available=`` may restrict the actions.
+    uses_prob : bool
+        Whether `update` needs the ``prob`` that `choose` returned.
     """
 
-    n_actions: int = dataclasses.field()  # Steps holds it, since compiled code may add an action
-    n_features: int
+    n_actions: int | None = None
+    n_features: int | None = None
     _: KW_ONLY
+    actions: Sequence[Name] | None = None
+    categorical: Collection[str] = ()
+    text: Collection[str] = ()
     reward_range: tuple[float, float] = (0.0, 1.0)
     seed: int | None = None
+    _untrained: bool = field(default=True, repr=False)
 
     needs: ClassVar[Literal["finite class", "oracle", "model", "uncertainty", "nothing"]]
     exact_probabilities: ClassVar[bool] = True
     accepts_available: ClassVar[bool] = False
+    uses_prob: ClassVar[bool] = True
     _numba_module = "fastcb._interop.numba_bandit"
 
     def __post_init__(self) -> None:
+        if isinstance(self.n_actions, list | tuple):
+            raise TypeError(f"n_actions is {self.n_actions!r:.80}; pass their names as actions=")
         super().__post_init__()
-        settings = _core.Settings(self._shape(), stream_seed(self.seed), *self.reward_range)
-        self._own(self._build(settings))
+        if self.actions is not None:
+            self._set("_actions", names := ActionNames(self.actions))
+            if self.n_actions not in (None, count := len(names.names)):
+                raise ValueError(
+                    f"n_actions is {self.n_actions}, but actions has {count} names; leave it out"
+                )
+            self._set("n_actions", count)
+        self._start()
 
-    def _shape(self) -> _core.Shape:
-        return _core.Shape(self.n_actions, self.n_features)
+    def _shape(self, n_features: int, n_action_features: int | None) -> _core.Shape:
+        if self.n_actions is None:
+            raise TypeError("n_actions is missing; pass their number, or their names as actions=")
+        return _core.Shape(self.n_actions, n_features)
+
+    def _build_native(self, n_features: int, n_action_features: int | None) -> _core.Learner:
+        shape = self._shape(n_features, n_action_features)
+        return self._build(_core.Settings(shape, stream_seed(self.seed), *self.reward_range))
+
+    def _untrained_with(self, changes: dict[str, Any]) -> Self:
+        if changes.get("actions") is not None:
+            changes = {"n_actions": None} | changes
+        return super()._untrained_with(changes)
+
+    def _can_change(self, name: str, twin: Self) -> bool:
+        if name == "actions":
+            # A name that moved would take on another action's training.
+            old, new = self.actions or (), twin.actions or ()
+            moved = any(a != b and b in old for a, b in zip(old, new, strict=False))
+            return twin.n_actions == self.n_actions and not moved
+        return super()._can_change(name, twin)
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
         raise TypeError(f"{type(self).__name__} is a base class; build a learner such as ILTCB")
@@ -76,9 +121,9 @@ class Learner(Steps, Trainable):
         self,
         X: ContextLike,
         *,
-        available: ArrayLike | None = None,
+        available: Offer = None,
         action_features: ActionFeatures = None,
-    ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    ) -> tuple[NDArray[Any], NDArray[np.float64]]:
         """Draw an action for each context, exactly as `choose` would in order.
 
         Parameters
@@ -86,7 +131,7 @@ class Learner(Steps, Trainable):
         X : array_like of shape (n, n_features)
             The contexts. A bad row refuses the whole batch.
         available : array_like, optional
-            The actions on offer: one mask or list of indices for all rows, or one for each.
+            The actions on offer: one mask or list of actions for all rows, or one for each.
         action_features : array_like of shape (n, n_candidates, n_action_features), optional
             Each round's candidates. ``[rows]`` gives every round the same ones. Where their
             number varies, pass a tuple ``(rows, offsets)``: round i has
@@ -97,18 +142,17 @@ class Learner(Steps, Trainable):
         actions, probs : ndarray of shape (n,)
         """
         rounds = self._read_rounds(self._read_rows("X", X, many=True), available, action_features)
-        actions, probs = self._native.choose_batch(rounds.view())
-        self._adopt_names_of(rounds)
-        return actions, probs
+        actions, probs = self._play(rounds, "choose_batch")
+        return rounds.named(actions), probs
 
     def update_batch(
         self,
         X: ContextLike,
         actions: ArrayLike,
         rewards: ArrayLike,
-        probs: ArrayLike,
+        probs: ArrayLike | None = None,
         *,
-        available: ArrayLike | None = None,
+        available: Offer = None,
         action_features: ActionFeatures = None,
         weights: ArrayLike | None = None,
         ordered: bool = False,
@@ -121,6 +165,7 @@ class Learner(Steps, Trainable):
             The contexts. A bad row, here or in the other arguments, refuses the whole batch.
         actions, rewards, probs : array_like of shape (n,)
             The actions played, their rewards, and the probabilities with which they were drawn.
+            Those may be left out unless the learner `uses_prob`.
         available : array_like, optional
             The actions that were on offer.
         action_features : array_like, optional
@@ -133,93 +178,126 @@ class Learner(Steps, Trainable):
             Whether the rows are in time order, to be learned exactly as `update` would learn
             them. A model with a ``half_life`` always takes them so.
         """
-        rows = self._read_rows("X", X, many=True)
+        rows = self._read_rows("X", X, many=True, like=actions)
         rounds = self._read_rounds(rows, available, action_features, played=True)
         weights, ordered = batch_options(weights, ordered, rounds.n)
-        most = self.n_actions or _core.MAX_CANDIDATES
-        played = indices("actions", one_per_row("actions", actions, rounds.n), most)
+        if probs is None:
+            probs = np.full(rounds.n, self._omitted_prob("probs"))
         self._train(
             rounds,
-            self._native.update_batch,
-            contiguous(played, np.int64),
+            "update_batch",
+            self._read_actions("actions", actions, rounds.n),
             contiguous(one_per_row("rewards", rewards, rounds.n), np.float64),
             contiguous(one_per_row("probs", probs, rounds.n), np.float64),
             weights,
             ordered or self._has_half_life,
+            ordered=ordered,
         )
 
+    def _omitted_prob(self, name: str) -> float:
+        if self.uses_prob:
+            raise TypeError(
+                f"{name} is missing, but {type(self).__name__} weighs each reward by it; pass the "
+                "probability that choose returned"
+            )
+        return 1.0
+
+    def _read_actions(self, name: str, actions: Any, n: int) -> NDArray[np.int64]:
+        """Return the index of one action for each of `n` rounds."""
+        if self._actions is not None:
+            actions = self._actions.indices(name, actions)
+        most = self.n_actions or _core.MAX_CANDIDATES
+        return contiguous(indices(name, one_per_row(name, actions, n), most), np.int64)
+
     @property
-    def _has_half_life(self) -> bool:
-        return False
+    def _candidate_reader(self) -> Reader | None:
+        """None for a learner that takes no action features."""
+        return None
 
     def _read_rounds(
         self,
         rows: Rows,
-        available: ArrayLike | None = None,
+        available: Offer = None,
         action_features: ActionFeatures = None,
         *,
         played: bool = False,
     ) -> Rounds:
         candidates = None
-        if self._expects_candidates(action_features):
-            width, known = self._action_width, self.action_feature_names
+        if (reader := self._reader_for(action_features)) is not None:
             if rows.single:
-                candidates = read_round(action_features, width, known)
+                candidates = read_round(action_features, reader)
             else:
-                candidates = read_many(action_features, rows.n, width, known, played=played)
-            if played and available is not None and candidates.values.shape[1:] == (1, width):
+                candidates = read_many(action_features, rows.n, reader, played=played)
+            # A single round may truly have one candidate.
+            lone = candidates.per_round == 1 and available is not None
+            if lone and (np.size(np.asarray(available, object)) > 1 if rows.single else played):
                 raise ValueError(
                     "available was given, but action_features has the chosen row alone; omit it"
                 )
-        return read_rounds(rows, self.n_actions, available, candidates)
+        return read_rounds(rows, self.n_actions, available, candidates, self._actions)
 
-    def _expects_candidates(self, action_features: ActionFeatures) -> bool:
-        if self._action_width and action_features is None:
-            raise ValueError(
-                "action_features is missing, but the learner has n_action_features="
-                f"{self._action_width}; pass a row for each candidate"
-            )
-        if not self._action_width and action_features is not None:
+    def _reader_for(self, action_features: ActionFeatures) -> Reader | None:
+        reader = self._candidate_reader
+        if action_features is not None and reader is None:
             raise ValueError(
                 "action_features was given, but this learner takes none; build a learner over a "
-                "model with n_action_features="
+                "model with n_actions=None or n_action_features="
             )
-        return bool(self._action_width)
-
-    def _query(
-        self,
-        call: Callable[..., Any],
-        x: ContextLike,
-        available: ArrayLike | None = None,
-        action_features: ActionFeatures = None,
-    ) -> Any:
-        """Make a batch call that changes nothing, on one context or many."""
-        rounds = self._read_query(x, available, action_features)
-        result = call(rounds.view())
-        return result[0] if rounds.rows.single else result
+        if action_features is None and reader is not None:
+            if reader.shape:
+                why = f"has n_action_features={reader.shape[0]}"
+            elif self._settled:
+                why = "began with them"
+            elif self.n_actions is None:
+                why = "was given neither n_actions nor actions"
+            else:
+                return None
+            raise ValueError(
+                f"action_features is missing, but the learner {why}; pass a row for each candidate"
+            )
+        return reader
 
     def _read_query(
-        self, x: ContextLike, available: ArrayLike | None, action_features: ActionFeatures
+        self, x: ContextLike, available: Offer, action_features: ActionFeatures
     ) -> Rounds:
         rows = self._read_rows("x", x)
-        if self._action_width and not rows.single and rows.n == 1:
+        if action_features is not None and not rows.single and rows.n == 1:
             action_features = as_stack(action_features)
         return self._read_rounds(rows, available, action_features)
 
-    def _read_context(
-        self, x: ContextLike, available: ArrayLike | None, action_features: ActionFeatures
-    ) -> tuple[Any, ...]:
-        """Read what the per-step methods cannot: values, indices, mask, candidates and names."""
-        rows = self._read_one(x)
-        count, features, action_names = self.n_actions, None, None
-        if self._expects_candidates(action_features):
-            stack, action_names, _ = read_round(
-                action_features, self._action_width, self.action_feature_names
-            )
-            count, features = stack.shape[1], stack[0]
-            if count == 1 and available is not None and np.size(available) > 1:
-                raise ValueError(
-                    "available was given, but action_features has one row alone; omit it"
-                )
-        mask = None if available is None else available_mask(available, count, 1)
-        return rows.values.reshape(-1), rows.indices, mask, features, rows.names, action_names
+    # What the per-step methods cannot read becomes a batch.
+
+    def _query(
+        self, method: str, x: ContextLike, available: Offer, action_features: ActionFeatures
+    ) -> Any:
+        """Make a call that changes nothing, on one context or many."""
+        rounds = self._read_query(x, available, action_features)
+        result = self._ask(rounds, method)
+        if method == "predict":
+            return self._name(int(result[0])) if rounds.rows.single else rounds.named(result)
+        return result[0] if rounds.rows.single else result
+
+    def _choose_one(
+        self, x: ContextLike, available: Offer, action_features: ActionFeatures
+    ) -> tuple[Any, float]:
+        rounds = self._read_rounds(self._read_one(x), available, action_features)
+        actions, probs = alone(self._play, rounds, "choose_batch")
+        return self._name(int(actions[0])), float(probs[0])
+
+    def _update_one(
+        self,
+        x: ContextLike,
+        action: int,
+        reward: float,
+        prob: float,
+        available: Offer,
+        action_features: ActionFeatures,
+    ) -> None:
+        rounds = self._read_rounds(self._read_one(x), available, action_features)
+        feedback = np.array([action], np.int64), np.array([reward]), np.array([prob])
+        alone(self._train, rounds, "update_batch", *feedback, None, True)
+
+
+# Steps answers for these two, since any caller may add an action.
+del Learner.n_actions, Learner.actions
+Learner._untrained = Untrained()  # type: ignore[assignment]

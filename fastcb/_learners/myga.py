@@ -18,7 +18,7 @@ class MYGA(PolicyLearner):
 
     Parameters
     ----------
-    n_actions, n_features, reward_range, seed
+    n_actions, n_features, actions, categorical, text, reward_range, seed
         As for every `Learner`.
     policies : Table, LinearSet or Advice
         The N policies.

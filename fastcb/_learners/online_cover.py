@@ -22,7 +22,7 @@ class OnlineCover(ModelLearner):
 
     Parameters
     ----------
-    n_actions, n_features, reward_range, seed
+    n_actions, n_features, actions, categorical, text, reward_range, seed
         As for every `Learner`.
     n_action_features : int, optional
         Not supported: the cover's policies have weights for each action.
@@ -64,6 +64,8 @@ class OnlineCover(ModelLearner):
     novelty: float = 1.0
     mu_scale: float = 0.05
     uniform: bool = True
+
+    uses_prob = True
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
         model = self._build_model(settings.shape)

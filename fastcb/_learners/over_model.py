@@ -1,14 +1,16 @@
 """The base of the learners over a model."""
 
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from fastcb import _core
-from fastcb._arguments import whole
+from fastcb._input.actions import Name, read_name
 from fastcb._input.contexts import ContextLike
-from fastcb._input.rounds import ActionFeatures
+from fastcb._input.raw import Reader
+from fastcb._input.rounds import ActionFeatures, Offer
 from fastcb._learners.learner import Learner
 from fastcb.models import Logistic, Model
 
@@ -19,43 +21,68 @@ class ModelLearner(Learner):
 
     Parameters
     ----------
-    n_actions : int or None
+    n_actions : int, optional
         With action features, None lets each round bring any number of candidates.
     n_action_features : int, optional
         The length of the row that describes an action. Every call then takes
         ``action_features=``, and one model of the context, the row and their products serves all
-        actions, so that it can score one that it has never seen.
+        actions, so that it can score one that it has never seen. A learner that was not given both
+        `n_actions` and `n_features` takes action features, raw or not, if its first call has them.
     """
 
-    n_actions: int | None = field(kw_only=False)  # type: ignore[assignment]
     n_action_features: int | None = None
     model: Model = field(default_factory=Logistic)
     min_prob: float = 0.0
 
     needs = "model"
     accepts_available = True
+    uses_prob = False
 
-    def _shape(self) -> _core.Shape:
-        if self.n_features == 0:
-            raise ValueError("n_features is 0; without a context, pass one constant feature")
-        if self.n_action_features is not None:
-            return _core.Shape(self.n_actions, self.n_features, self.n_action_features)
-        if self.n_actions is None:
-            raise ValueError("n_actions is None; pass a number, or n_action_features= as well")
-        return super()._shape()
+    def _start(self, *_: Any, **__: Any) -> None:
+        unsaid = self.n_action_features is None and None in (self.n_actions, self.n_features)
+        try:
+            super()._start(self.n_action_features, may_infer_it=unsaid)
+        except ValueError as error:
+            if unsaid and self.n_actions is None and "action" in str(error):
+                raise ValueError(
+                    f"n_actions is None, which needs action features: {error}"
+                ) from None
+            raise
+
+    def _shape(self, n_features: int, n_action_features: int | None) -> _core.Shape:
+        if n_features == 0:
+            raise ValueError("n_features is 0; without a context, leave it out and pass x=None")
+        if n_action_features is None and self.n_actions is not None:
+            return super()._shape(n_features, None)
+        width = 1 if n_action_features is None else n_action_features
+        return _core.Shape(self.n_actions, n_features, width)
+
+    def _build_native(self, n_features: int, n_action_features: int | None) -> _core.Learner:
+        native = super()._build_native(n_features, n_action_features)
+        if self._built:  # the stand-in
+            for action in self._native.retired_actions():
+                native.retire_action(action)
+        return native
+
+    def _can_change(self, name: str, twin: Self) -> bool:
+        inherited = name in Learner.__dataclass_fields__ or name in ("model", "n_action_features")
+        return super()._can_change(name, twin) if inherited else name != "cover_size"
+
+    @property
+    def _candidate_reader(self) -> Reader | None:
+        if schema := self._action_schema:
+            return Reader(None, None, schema)
+        width = self.n_action_features
+        return None if width is None else Reader((width,), self._action_names)
 
     def _build_model(self, shape: _core.Shape) -> _core.Model:
         return (self.model._build_shared if shape.n_action_features else self.model._build)(shape)
 
-    @property
-    def _has_half_life(self) -> bool:
-        return self.model.half_life is not None
-
     def scores(
         self,
-        x: ContextLike,
+        x: ContextLike = None,
         *,
-        available: ArrayLike | None = None,
+        available: Offer = None,
         action_features: ActionFeatures = None,
     ) -> NDArray[np.float64]:
         """Return each action's predicted reward, within ``reward_range``. Changes nothing.
@@ -73,14 +100,17 @@ class ModelLearner(Learner):
             An action that is retired or not on offer gets minus infinity, so that it ranks last.
             For a ragged batch it is flat.
         """
-        rounds = self._read_query(x, available, action_features).without(self.retired_actions)
-        scores: NDArray[np.float64] = self._native.scores(rounds.view())
+        rounds = self._read_query(x, available, action_features)
+        rounds = rounds.without(self._native.retired_actions())
+        scores: NDArray[np.float64] = self._ask(rounds, "scores")
         if rounds.mask is not None:
             np.copyto(scores, -np.inf, where=~rounds.mask)
         return scores[0] if rounds.rows.single else scores
 
-    def add_action(self) -> int:
-        """Add an untrained action, keep what was learned of the others, and return its index.
+    def add_action(self, name: Name | None = None) -> Any:
+        """Add an untrained action, and keep what was learned of the others.
+
+        It returns the action: its index or, if the learner's actions have names, its `name`.
 
         Whatever the rule, new actions share a fifth of the probability until each has had its
         trial: ``min(sqrt(rounds), 30 * (n_features + 1))`` updates.
@@ -95,13 +125,27 @@ class ModelLearner(Learner):
         >>> learner.probabilities([1.0])
         array([0. , 0.5, 0.5])
         """
-        return int(self._native.add_action())
+        if (names := self._actions) is None and name is not None:
+            raise TypeError(f"name is {name!r}, but the actions have none; pass actions= at first")
+        with self._lock:
+            if names is None:
+                return int(self._native.add_action())
+            # The name comes first, since another thread may draw the action at once.
+            names.first(self.n_actions or 0)
+            names.append(name := read_name("name", name))
+            try:
+                self._native.add_action()
+            except (ValueError, MemoryError, RuntimeError):
+                names.pop()
+                raise
+            return name
 
-    def retire_action(self, action: int) -> None:
+    def retire_action(self, action: Name) -> None:
         """Never offer `action` again. No index changes, and a late reward for it is accepted."""
-        self._native.retire_action(whole("action", action))
+        with self._lock:
+            self._native.retire_action(self._index(action))
 
     @property
-    def retired_actions(self) -> tuple[int, ...]:
-        """The actions that have been retired, in rising order."""
-        return tuple(self._native.retired_actions())
+    def retired_actions(self) -> tuple[Any, ...]:
+        """The actions that have been retired, in the order of all the actions."""
+        return tuple(map(self._name, self._native.retired_actions()))

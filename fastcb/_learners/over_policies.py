@@ -1,11 +1,12 @@
 """The bases of the learners over a policy class."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from fastcb import _core
 from fastcb._learners.learner import Learner
 from fastcb.models import Logistic, Model
-from fastcb.policies import Advice, Linear, PolicyClass, Table
+from fastcb.policies import Advice, FiniteClass, Linear, PolicyClass, Table
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -13,11 +14,24 @@ class PolicyLearner(Learner):
     """A learner that competes with the best policy of a class."""
 
     policies: PolicyClass
+    if TYPE_CHECKING:
+        n_actions: int = field(default=0, kw_only=False)  # never None once it is built
 
     accepts_available = True
+    _fixed_width = True
+
+    def _start(self, *_: Any, **__: Any) -> None:
+        if self.n_features is None and isinstance(self.policies, FiniteClass):
+            raise TypeError(
+                f"n_features is missing, and {type(self.policies).__name__} reads no raw rows; "
+                "pass the length of a context"
+            )
+        super()._start()
 
     @property
-    def _context_shape(self) -> tuple[int, ...]:
+    def _context_shape(self) -> tuple[int, ...] | None:
+        if self.n_features is None:
+            return None
         return self.policies._context_shape(self.n_actions, self.n_features)
 
 

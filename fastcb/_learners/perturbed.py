@@ -1,7 +1,6 @@
 """Ctx-FTPL and BISTRO, which follow the leader under noise on contexts known beforehand."""
 
 from dataclasses import dataclass, field
-from types import EllipsisType
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -18,11 +17,18 @@ class PerturbedLeader(OracleLearner):
 
     accepts_available = False
 
-    def clone(self, *, seed: int | EllipsisType | None = ...) -> Self:
-        """Return an untrained learner with the same arguments, or with another ``seed``."""
-        twin = super().clone(seed=seed)
+    def _start(self, *_: Any, **__: Any) -> None:
+        if self.n_features is None:
+            raise TypeError(
+                "n_features is missing; pass the width of contexts, a matrix of numbers"
+            )
+        super()._start()
+
+    def _untrained_with(self, changes: dict[str, Any]) -> Self:
+        twin = super()._untrained_with(changes)
         # The matrix has lost its column names, which must go on meaning the same columns.
-        twin._adopt_names(self.feature_names)
+        if "contexts" not in changes:
+            twin._adopt_names(self.feature_names)
         return twin
 
     def _read_known_contexts(self) -> _core.Contexts:
@@ -48,7 +54,7 @@ class CtxFTPL(PerturbedLeader):
 
     Parameters
     ----------
-    n_actions, n_features, reward_range, seed
+    n_actions, n_features, actions, categorical, text, reward_range, seed
         As for every `Learner`.
     policies : PolicyClass, default Linear()
         The class to compete with.
@@ -117,7 +123,7 @@ class BISTRO(PerturbedLeader):
 
     Parameters
     ----------
-    n_actions, n_features, reward_range, seed
+    n_actions, n_features, actions, categorical, text, reward_range, seed
         As for every `Learner`.
     policies : PolicyClass, default Linear()
         The class to compete with.

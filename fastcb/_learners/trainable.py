@@ -1,11 +1,10 @@
-"""What every kind of learner shares: a native learner, seeds, copies and saving."""
+"""What every kind of learner shares: seeds, arguments, copies and saving."""
 
 import copy
 import dataclasses
 import importlib
 import os
 import sys
-from collections.abc import Callable
 from types import EllipsisType
 from typing import Any, ClassVar, Self
 
@@ -13,12 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcb import _state
-from fastcb._arguments import Configured, coerce
+from fastcb._arguments import coerce, same
 from fastcb._input.arrays import contiguous, one_per_row
-from fastcb._input.contexts import ContextLike, Rows, read_rows
-from fastcb._input.rounds import Rounds
+from fastcb._learners.holder import Holder
 from fastcb._persistence import files
-from fastcb._steps import TableHolder
 
 
 def stream_seed(seed: int | None) -> int:
@@ -39,19 +36,27 @@ def batch_options(
     )
 
 
-class Trainable(Configured, TableHolder):
+class Untrained:
+    """The last field of a learner. It lets the constructor tell that `dataclasses.replace` is
+    about to pass off an untrained learner as a changed copy of a trained one."""
+
+    def __get__(self, learner: "Trainable | None", owner: type) -> bool:
+        return learner is None or not learner._progress(learner._native)
+
+    def __set__(self, learner: "Trainable", untrained: bool) -> None:
+        if not untrained:
+            raise ValueError(
+                "dataclasses.replace would drop this learner's training; call with_params() to "
+                "keep it, or clone() first to start afresh"
+            )
+
+
+class Trainable(Holder):
     """The base of a dataclass that has these fields, and builds a native learner from them."""
 
-    n_features: int
     seed: int | None
-    _family = "learners"
-    _native: Any
     _numba_module: ClassVar[str]  # which has the `learner_type` of this kind of learner
     __dataclass_fields__: ClassVar[dict[str, Any]]
-
-    def _own(self, native: Any) -> None:
-        self._attach(native.capsule())
-        self._set("_native", native)
 
     @property
     def rounds(self) -> int:
@@ -61,17 +66,85 @@ class Trainable(Configured, TableHolder):
     def reseed(self, seed: int | None) -> None:
         """Start a new random stream and keep what was learned, as replicas of a checkpoint need."""
         seed = coerce("seed", seed, int | None)
-        self._native.reseed(stream_seed(seed))
-        self._set("seed", seed)
+        with self._lock:
+            self._native.reseed(stream_seed(seed))
+            self._set("seed", seed)
 
     def clone(self, *, seed: int | EllipsisType | None = ...) -> Self:
         """Return an untrained learner with the same arguments, or with another ``seed``."""
-        return dataclasses.replace(self, seed=self.seed if seed is ... else seed)
+        return self._untrained_with({} if seed is ... else {"seed": seed})
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def get_params(self) -> dict[str, Any]:
+        """Return the constructor's arguments by name.
+
+        They hold any actions that were added, and None for a width that the first rows set.
+        """
+        with self._lock:
+            return self._arguments()
+
+    def with_params(self, **changes: Any) -> Self:
+        """Return a copy with other arguments, which keeps what was learned.
+
+        A learner over a model can change its rule's settings, its model's ``half_life`` and its
+        actions' names. A new ``seed`` starts a new random stream.
+
+        Raises
+        ------
+        ValueError
+            If the learner is trained, and the training would not fit the new arguments.
+
+        Examples
+        --------
+        >>> import fastcb
+        >>> learner = fastcb.EpsilonGreedy(2, epsilon=0.2)
+        >>> learner.update({"country": "fr"}, 1, 1.0)
+        >>> careful = learner.with_params(epsilon=0.01)
+        >>> careful.epsilon, careful.rounds
+        (0.01, 1)
+        """
+        with self._lock:
+            twin, state, before = self._untrained_with(changes), _state.capture(self), self.clone()
+        changed = [k for k in changes if not same(getattr(before, k), getattr(twin, k))]
+        if fixed := [name for name in changed if not self._can_change(name, twin)]:
+            if not self._progress(self._native):
+                return twin
+            raise ValueError(
+                f"{', '.join(fixed)} cannot change once {type(self).__name__} has learned; call "
+                "clone().with_params() for an untrained learner"
+            )
+        try:
+            _state.fill(twin, state)
+        except ValueError as error:
+            raise ValueError(
+                f"what was learned does not fit the new {', '.join(changed)}; call "
+                "clone().with_params() for an untrained learner"
+            ) from error
+        if "seed" in changes:
+            twin.reseed(twin.seed)
+        return twin
+
+    def _untrained_with(self, changes: dict[str, Any]) -> Self:
+        params = self.get_params()
+        if unknown := sorted(changes.keys() - params.keys()):
+            raise TypeError(
+                f"{type(self).__name__} has no argument {unknown[0]!r}; pass some of {list(params)}"
+            )
+        return type(self)(**params | changes)
+
+    def _can_change(self, name: str, twin: Self) -> bool:
+        """Whether the training still means the same under the value that `twin` has."""
+        if name == "model":
+            old, new = getattr(self, name), getattr(twin, name)
+            return bool(old and new) and same(
+                dataclasses.replace(old, half_life=new.half_life), new
+            )
+        return name == "seed"
+
+    def save(self, path: files.Place) -> None:
         """Write the learner to a file, from which `fastcb.load` resumes it.
 
-        It is atomic: after a crash or a full disk, the previous file is still whole.
+        Given a path, it is atomic: after a crash or a full disk, the previous file is still whole.
+        It also takes an open binary file, such as a ``BytesIO``, and leaves it open.
 
         Raises
         ------
@@ -94,32 +167,3 @@ class Trainable(Configured, TableHolder):
         if "numba" not in sys.modules:
             raise AttributeError("_numba_type_")
         return importlib.import_module(self._numba_module).learner_type
-
-    @property
-    def _context_shape(self) -> tuple[int, ...]:
-        return (self.n_features,)
-
-    def _read_rows(self, name: str, data: ContextLike, *, many: bool = False) -> Rows:
-        return read_rows(name, data, self._context_shape, self.feature_names, many=many)
-
-    def _read_one(self, x: ContextLike) -> Rows:
-        rows = self._read_rows("x", x)
-        if not rows.single and (count := rows.n) != 1:
-            raise ValueError(f"x holds {count} contexts; pass one, or use the batch methods")
-        return rows
-
-    def _progress(self) -> int:
-        """Return a count that rises whenever the learner learns."""
-        return self.rounds
-
-    def _adopt_names_of(self, rounds: Rounds) -> None:
-        self._adopt_names(rounds.rows.names, rounds.candidates and rounds.candidates.names)
-
-    def _train(self, rounds: Rounds, call: Callable[..., Any], *arguments: Any) -> Any:
-        """Make a batch call that learns. The names count once it has, even if Ctrl-C ends it."""
-        before = self._progress()
-        try:
-            return call(rounds.view(), *arguments)
-        finally:
-            if self._progress() > before:
-                self._adopt_names_of(rounds)

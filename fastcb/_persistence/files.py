@@ -1,5 +1,7 @@
 """A learner's state as a file, in the format that docs/saving.md describes."""
 
+import contextlib
+import io
 import json
 import math
 import os
@@ -8,7 +10,7 @@ import struct
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +21,12 @@ MAGIC = b"\x89fastcb\n"
 PREAMBLE = struct.Struct("<8sIIQQ")  # magic, format, checksum, sizes of the header and the arrays
 ALIGNMENT = 8
 DTYPES = ("|b1", "|i1", "|u1", "<i2", "<u2", "<i4", "<u4", "<i8", "<u8", "<f2", "<f4", "<f8")
+BYTES_A_READ = 2**22
+
+Place: TypeAlias = str | os.PathLike[str] | IO[bytes] | io.IOBase
 
 
-def save(state: dict[str, Any], path: str | os.PathLike[str]) -> None:
+def save(state: dict[str, Any], path: Place) -> None:
     """Write what `_state.capture` returned."""
     blocks: list[Any] = []
 
@@ -43,7 +48,20 @@ def save(state: dict[str, Any], path: str | os.PathLike[str]) -> None:
         checksum = zlib.crc32(block, checksum)
     array_bytes = sum(block.nbytes for block in blocks)
     preamble = PREAMBLE.pack(MAGIC, state["format"], checksum, len(header), array_bytes)
-    _write_atomically(path, [preamble, header, *blocks])
+    if isinstance(path, str | bytes | os.PathLike):
+        _write_atomically(path, [preamble, header, *blocks])
+        return
+    file = _binary_file(path, "write")
+    for block in (preamble, header, *(block.view(np.uint8) for block in blocks)):
+        left = memoryview(block)
+        while left:  # an unbuffered file may take only a part
+            left = left[file.write(left) or len(left) :]
+
+
+def _binary_file(file: Any, method: str) -> Any:
+    if isinstance(file, io.TextIOBase) or not hasattr(file, method):
+        raise TypeError(f"path is {file!r:.80}; pass a path, or a file opened in binary mode")
+    return file
 
 
 def _write_atomically(path: str | os.PathLike[str], blocks: Iterable[Any]) -> None:
@@ -66,8 +84,10 @@ def _write_atomically(path: str | os.PathLike[str], blocks: Iterable[Any]) -> No
         draft.unlink(missing_ok=True)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: Place) -> Any:
     """Return the bandit or active learner that ``save`` wrote. No code from the file is run.
+
+    `path` may also be an open binary file, which is read up to the learner's end.
 
     Raises
     ------
@@ -84,9 +104,14 @@ def load(path: str | os.PathLike[str]) -> Any:
     ...     fastcb.load(f"{folder}/learner.fastcb").rounds
     1
     """
-    with open(os.fspath(path), "rb") as file:
+    with contextlib.ExitStack() as stack:
+        file, size = path, None
+        if isinstance(path, str | bytes | os.PathLike):
+            file = stack.enter_context(open(path, "rb"))
+            size = os.fstat(file.fileno()).st_size
+        file = _binary_file(file, "read")
         try:
-            version, header, data = _read_checked(file)
+            version, header, data = _read_checked(file, size)
             contents = json.loads(header, object_hook=_array_reader(data))
             return _state.restore({**contents, "format": version})
         except ValueError as error:
@@ -98,22 +123,33 @@ def load(path: str | os.PathLike[str]) -> Any:
             ) from error
 
 
-def _read_checked(file: BinaryIO) -> tuple[int, bytes, NDArray[np.uint8]]:
-    """Return the format, header and array bytes. No size is believed before it is checked."""
-    preamble = file.read(PREAMBLE.size)
+def _read(file: Any, count: int) -> bytearray:
+    """Read up to `count` bytes, and never ask for memory that the file may not fill."""
+    data = bytearray()
+    while len(data) < count and (part := file.read(min(count - len(data), BYTES_A_READ))):
+        data += part
+    return data
+
+
+def _read_checked(file: Any, size: int | None) -> tuple[int, bytearray, NDArray[np.uint8]]:
+    """Return the format, header and array bytes. The file's `size` is None if it is a stream."""
+    preamble = _read(file, PREAMBLE.size)
     if not MAGIC.startswith(preamble[: len(MAGIC)]):
         raise ValueError("it is not a file that save() wrote; open a pickle with pickle.load")
     if len(preamble) < PREAMBLE.size:
         raise ValueError(f"it is truncated, to {len(preamble)} bytes; restore it from a copy")
     _, version, checksum, header_bytes, array_bytes = PREAMBLE.unpack(preamble)
     _state.check_format(version)
-    size, expected = os.fstat(file.fileno()).st_size, PREAMBLE.size + header_bytes + array_bytes
+    expected = PREAMBLE.size + header_bytes + array_bytes
+    if size in (None, expected):
+        header, data = _read(file, header_bytes), np.frombuffer(_read(file, array_bytes), np.uint8)
+        size = PREAMBLE.size + len(header) + len(data)
+    assert size is not None
     if size != expected:
         raise ValueError(
             f"it is {'truncated' if size < expected else 'corrupt'}, with {size} bytes in place "
             f"of {expected}; restore it from a copy"
         )
-    header, data = file.read(header_bytes), np.fromfile(file, np.uint8, array_bytes)
     if zlib.crc32(data.data, zlib.crc32(header)) != checksum:
         raise ValueError("it is corrupt, as its checksum shows; restore it from a copy")
     return version, header, data

@@ -1,8 +1,8 @@
 """The base of the active learners: construction and batches."""
 
-from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from collections.abc import Collection
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +11,8 @@ from fastcb import _core
 from fastcb._input.arrays import contiguous, indices, one_per_row
 from fastcb._input.contexts import ContextLike
 from fastcb._input.rounds import Rounds
-from fastcb._learners.trainable import Trainable, batch_options, stream_seed
+from fastcb._learners.holder import alone
+from fastcb._learners.trainable import Trainable, Untrained, batch_options, stream_seed
 from fastcb._steps import Queries
 from fastcb.models import Logistic, Model
 
@@ -32,19 +33,26 @@ class ActiveLearner(Queries, Trainable):
 
     Parameters
     ----------
-    n_features : int
-        d, the length of an example.
+    n_features : int, optional
+        d, the length of an example of numbers. By default the first array sets it, and rows with
+        names, such as dicts and dataframes, are taken raw.
+    categorical, text : list of str, optional
+        The raw columns that hold ids or codes, and those that hold free text.
     model : Model, optional
         The classifier. By default ``Logistic(covariance="full")`` up to 512 features, and the
-        diagonal ``Logistic()`` beyond. Its ``half_life`` counts labels.
+        diagonal ``Logistic()`` beyond. Raw rows get the first, unless they have `categorical` or
+        `text` columns. Its ``half_life`` counts labels.
     seed : int, optional
         Fixes the queries for the same input, on one version and instruction set.
     """
 
-    n_features: int
+    n_features: int | None = None
     _: KW_ONLY
+    categorical: Collection[str] = ()
+    text: Collection[str] = ()
     model: Model | None = None
     seed: int | None = None
+    _untrained: bool = field(default=True, repr=False)
 
     _family = "active"
     _numba_module = "fastcb._interop.numba_active"
@@ -52,11 +60,28 @@ class ActiveLearner(Queries, Trainable):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        narrow = self.n_features <= WIDEST_FULL_COVARIANCE
-        model = self.model or Logistic(covariance="full" if narrow else "diagonal")
-        self._set("model", model)
-        classifier = model._build(_core.Shape(1, self.n_features))
-        self._own(self._build(classifier, stream_seed(self.seed)))
+        self._start()
+        if self.n_features is not None:
+            self._set("model", self._model_for(self.n_features))
+
+    def _model_for(self, n_features: int) -> Model:
+        raw = self._schema is not None and n_features == self._schema.width
+        narrow = (
+            not (self.categorical or self.text) if raw else n_features <= WIDEST_FULL_COVARIANCE
+        )
+        return self.model or Logistic(covariance="full" if narrow else "diagonal")
+
+    def _build_native(self, n_features: int, n_action_features: int | None) -> _core.ActiveLearner:
+        classifier = self._model_for(n_features)._build(_core.Shape(1, n_features))
+        return self._build(classifier, stream_seed(self.seed))
+
+    def _settle(self, native: Any, n_features: int, n_action_features: int | None) -> None:
+        self._set("model", self._model_for(n_features))
+        super()._settle(native, n_features, n_action_features)
+
+    def _can_change(self, name: str, twin: Self) -> bool:
+        inherited = name in ActiveLearner.__dataclass_fields__
+        return super()._can_change(name, twin) if inherited else name != "cover_size"
 
     def _build(self, classifier: _core.Model, seed: int) -> _core.ActiveLearner:
         raise TypeError(f"{type(self).__name__} is a base class; build {self._description}")
@@ -81,7 +106,7 @@ class ActiveLearner(Queries, Trainable):
         ask : ndarray of bool, shape (n,)
         probs : ndarray of shape (n,)
         """
-        ask, probs = self._train(self._read_many(X), self._native.query_batch, None, None)
+        ask, probs = self._train(self._read_many(X), "query_batch", None, None)
         return ask, probs
 
     def update_batch(
@@ -111,7 +136,7 @@ class ActiveLearner(Queries, Trainable):
         classes = read_labels("labels", labels, rounds.n)
         chances = contiguous(one_per_row("probs", probs, rounds.n), np.float64)
         options = batch_options(weights, ordered, rounds.n)
-        self._train(rounds, self._native.update_batch, classes, chances, *options)
+        self._train(rounds, "update_batch", classes, chances, *options, ordered=ordered)
 
     def scores(self, x: ContextLike) -> Any:
         """Return the predicted probability of label 1. Changes nothing.
@@ -125,7 +150,7 @@ class ActiveLearner(Queries, Trainable):
         -------
         float, or ndarray of shape (n,)
         """
-        return self._inspect(self._native.scores, x)
+        return self._inspect("scores", x)
 
     def query_probability(self, x: ContextLike) -> Any:
         """Return the probability with which `query` would now ask. Changes nothing.
@@ -139,21 +164,31 @@ class ActiveLearner(Queries, Trainable):
         -------
         float, or ndarray of shape (n,)
         """
-        return self._inspect(self._native.query_probability, x)
+        return self._inspect("query_probability", x)
 
-    def _progress(self) -> int:
-        return self.queries + self.rounds
+    def _progress(self, native: Any) -> int:
+        return int(native.queries() + native.rounds())
 
     def _read_many(self, X: ContextLike, name: str = "X") -> Rounds:
         return Rounds(self._read_rows(name, X, many=True), 0)
 
-    def _inspect(self, call: Callable[[_core.Contexts], Any], x: ContextLike) -> Any:
-        """Make a batch call that changes nothing, on one example or many."""
+    # What the per-step methods cannot read becomes a batch.
+
+    def _inspect(self, method: str, x: ContextLike) -> Any:
+        """Make a call that changes nothing, on one example or many."""
         rows = self._read_rows("x", x)
-        result = call(rows.view())
+        result = self._ask(Rounds(rows, 0), method)
         return result[0] if rows.single else result
 
-    def _read_context(self, x: ContextLike, *_: None) -> tuple[Any, ...]:
-        """Read what the per-step methods cannot, in the form that `TableHolder` takes."""
-        rows = self._read_one(x)
-        return rows.values.reshape(-1), rows.indices, None, None, rows.names, None
+    def _query_one(self, x: ContextLike) -> tuple[bool, float]:
+        ask, probs = alone(self._train, Rounds(self._read_one(x), 0), "query_batch", None, None)
+        return bool(ask[0]), float(probs[0])
+
+    def _update_one(self, x: ContextLike, label: float, prob: float) -> None:
+        if label not in (0, 1):
+            raise ValueError(f"label is {label:g}; pass 0 or 1")
+        feedback = np.array([label == 1]), np.array([prob]), None, True
+        alone(self._train, Rounds(self._read_one(x), 0), "update_batch", *feedback)
+
+
+ActiveLearner._untrained = Untrained()  # type: ignore[assignment]

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastcb._arguments import coerce, whole
 from fastcb._input.contexts import ContextLike
+from fastcb._input.rounds import Rounds
 from fastcb.active._base import ActiveLearner, read_labels
 from fastcb.active._simulate import simulate
 
@@ -64,22 +65,12 @@ def label_curves(
     (['IWAL', 'passive'], 3000)
     """
     clones = _clones(learners)
-    first = clones[PASSIVE]
-    stream = first._read_many(X)
-    for clone in clones.values():
-        clone._adopt_names(stream.rows.names)
-    test = first._read_many(X_test, "X_test")
-    labels, truth = read_labels("y", y, stream.n), read_labels("y_test", y_test, test.n)
-    for name, rounds in {"X": stream, "X_test": test}.items():
-        if not rounds.n:
-            raise ValueError(f"{name} has no rows; pass at least one")
-        try:
-            first._native.predict(rounds.view())  # names a bad row by its place in the whole
-        except ValueError as error:
-            raise ValueError(f"{name}: {error}") from None
-    ends = _checkpoints(whole("checkpoints", checkpoints), stream.n)
-    matrix, curves = stream.rows.matrix(), {}
+    curves = {}
     for name, clone in clones.items():
+        stream = clone._admit(_read(clone, "X", X))
+        test, matrix = _read(clone, "X_test", X_test), stream.rows.matrix()
+        labels, truth = read_labels("y", y, stream.n), read_labels("y_test", y_test, test.n)
+        ends = _checkpoints(whole("checkpoints", checkpoints), stream.n)
         asked, errors = [], []
         for start, end in pairwise([0, *ends]):
             if name == PASSIVE:
@@ -89,9 +80,20 @@ def label_curves(
             else:
                 simulate(clone, matrix[start:end], labels[start:end], progress=False)
             asked.append(clone.rounds)
-            errors.append(np.mean(clone._native.predict(test.view()) != truth))
+            errors.append(np.mean(clone._ask(test, "predict") != truth))
         curves[name] = LabelCurve(ends, np.array(asked), np.array(errors))
     return curves
+
+
+def _read(learner: ActiveLearner, name: str, X: ContextLike) -> Rounds:
+    rounds = learner._read_many(X, name)
+    if not rounds.n:
+        raise ValueError(f"{name} has no rows; pass at least one")
+    try:
+        learner._ask(rounds, "predict")  # names a bad row by its place in the whole
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+    return rounds
 
 
 def _clones(learners: Mapping[str, ActiveLearner]) -> dict[str, ActiveLearner]:

@@ -16,7 +16,7 @@ class ActiveCover(ActiveLearner):
 
     Parameters
     ----------
-    n_features, model, seed
+    n_features, categorical, text, model, seed
         As for `ActiveLearner`.
     mellowness : float, default 0.03
         The paper's c0. More widens the region, and so asks for more labels. Try 0.003 to 1.
@@ -61,7 +61,7 @@ class IWAL(ActiveLearner):
 
     Parameters
     ----------
-    n_features, model, seed
+    n_features, categorical, text, model, seed
         As for `ActiveLearner`.
     mellowness : float, default 0.001
         The paper's C0. More asks for more labels, and from about 1 on for all. Try 1e-5 to 0.1.
@@ -107,7 +107,7 @@ class Uncertainty(ActiveLearner):
 
     Parameters
     ----------
-    n_features, model, seed
+    n_features, categorical, text, model, seed
         As for `ActiveLearner`.
     mellowness : float, default 1
         It asks where the score is within this many standard deviations of the boundary. More asks

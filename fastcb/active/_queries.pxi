@@ -27,8 +27,9 @@ cdef class Queries(TableHolder):
         cdef fcb_context view
         cdef int64_t ask = 0
         cdef double prob = 0
-        held = self.view(x, None, None, &view)
-        self.finish(self.table.query(self.table.self, &view, &ask, &prob), held)
+        if (held := self.view(x, None, None, &view)) is None or with_news(held):
+            return self._query_one(x)
+        check(self.table.query(self.table.self, &view, &ask, &prob))
         return ask == 1, prob
 
     def update(self, x, label, prob):
@@ -45,8 +46,9 @@ cdef class Queries(TableHolder):
         """
         cdef fcb_context view
         cdef double given = as_real("label", label), chance = as_real("prob", prob)
-        held = self.view(x, None, None, &view)
-        self.finish(self.table.update(self.table.self, &view, given, chance), held)
+        if (held := self.view(x, None, None, &view)) is None or with_news(held):
+            return self._update_one(x, given, chance)
+        check(self.table.update(self.table.self, &view, given, chance))
 
     def predict(self, X):
         """Return the more likely label, 0 or 1. Changes nothing.
@@ -62,8 +64,8 @@ cdef class Queries(TableHolder):
         """
         cdef fcb_context view
         cdef int64_t label = 0
-        if (held := self.view_plain(X, None, None, &view)) is None:
-            labels = self._inspect(self._native.predict, X)
+        if (held := self.view(X, None, None, &view, True)) is None:
+            labels = self._inspect("predict", X)
             return labels if labels.ndim else int(labels)
-        self.finish(self.table.predict(self.table.self, &view, &label), held)
+        check(self.table.predict(self.table.self, &view, &label))
         return label

@@ -69,4 +69,4 @@ def simulate(
     rounds = learner._read_many(X)
     labels = read_labels("y", y, rounds.n)
     with progress_bar(rounds.n, " examples", coerce("progress", progress, bool | None)) as report:
-        return ActiveRun(*learner._train(rounds, learner._native.query_batch, labels, report))
+        return ActiveRun(*learner._train(rounds, "query_batch", labels, report))

@@ -15,7 +15,7 @@ class Uniform(Learner):
 
     Parameters
     ----------
-    n_actions, n_features, reward_range, seed
+    n_actions, n_features, actions, categorical, text, reward_range, seed
         As for every `Learner`.
 
     Examples
@@ -25,6 +25,7 @@ class Uniform(Learner):
     [0.0, 0.5, 0.0, 0.5]
     """
 
+    uses_prob = False
     needs = "nothing"
     accepts_available = True
 

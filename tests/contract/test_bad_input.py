@@ -29,7 +29,7 @@ BAD_FEEDBACK = [
     *[((action, 1, 0.5), "action") for action in (-1, 3, 2**32, 2**70, 0.5, np.nan, "0", None)],
     *[((0, reward, 0.5), "reward_range") for reward in (-1, 1.5, np.nan, np.inf, 1 + 1e-15)],
     *[((0, reward, 0.5), "reward") for reward in ("1", None, [1, 0], 1j, 10**400)],
-    *[((0, 1, prob), "prob") for prob in (0, -0.5, 1.5, np.nan, np.inf, None)],
+    *[((0, 1, prob), "prob") for prob in (0, -0.5, 1.5, np.nan, np.inf, "1")],
 ]
 
 
@@ -53,6 +53,21 @@ def test_bad_feedback(make):
     learner = trained(make(), 20)
     for feedback, message in BAD_FEEDBACK:
         refuses(learner, message, learner.update, GOOD, *feedback)
+
+
+def test_prob_is_needed_by_the_learners_that_use_it_and_no_others(make):
+    given, other = make(), make()
+    X, table = matching(200)
+    actions = np.arange(200) % 3
+    rewards = table[np.arange(200), actions]
+    given.update_batch(X, actions, rewards, np.linspace(0.1, 0.9, 200), ordered=True)
+    if given.uses_prob:
+        refuses(other, "prob is missing", other.update, GOOD, 0, 1)
+        refuses(other, "probs is missing", other.update_batch, X, actions, rewards)
+    else:
+        other.update(X[0], actions[0], rewards[0])
+        other.update_batch(X[1:], actions[1:], rewards[1:], ordered=True)
+        assert snapshot(other) == snapshot(given)
 
 
 def test_a_refusal_leaves_no_trace_in_later_rounds(make):
@@ -95,7 +110,7 @@ def test_bad_common_arguments(make, name, value):
         make(**{name: value})
 
 
-@pytest.mark.parametrize("size", [0, -1, 2.5, "3", None, 10**12, 10**30])
+@pytest.mark.parametrize("size", [0, -1, 2.5, "3", 10**12, 10**30])
 def test_bad_sizes(make, size):
     with pytest.raises((ValueError, TypeError), match="n_actions"):
         make.func(size, 3, **make.keywords)

@@ -268,7 +268,7 @@ def test_a_hole_or_text_is_refused_by_its_columns_name(X):
 def test_a_hole_in_a_long_frame_is_named_by_column_and_row():
     X = pd.DataFrame(np.ones((5000, 3)), columns=NAMES)
     X.loc[4999, "c"] = np.nan
-    with pytest.raises(ValueError, match="column 'c' of X is nan in row 4999; fill in"):
+    with pytest.raises(ValueError, match="column 'c' of X is nan in row 4999; numbers must"):
         learner().choose_batch(X)
     with pytest.raises(ValueError, match=r"row 4999: x\[2\] is nan"):
         learner().choose_batch(np.asfortranarray(X))

@@ -289,7 +289,7 @@ def test_bad_input_is_named_and_changes_nothing(call, message):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: fastcb.FastCB(None, 2), "n_actions is None"),
+        (lambda: fastcb.FastCB(None, 2).choose([1, 2]), "neither n_actions nor actions"),
         (lambda: fastcb.FastCB(2, 2, n_action_features=0), "n_action_features is 0"),
         (lambda: fastcb.FastCB(2, 4000, n_action_features=4000), "limit"),
         (lambda: fastcb.LinUCB(2, 100, n_action_features=100), "limit"),

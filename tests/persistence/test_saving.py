@@ -4,6 +4,8 @@ import contextlib
 import ctypes
 import dataclasses
 import gc
+import gzip
+import io
 import json
 import os
 import pickle
@@ -244,3 +246,21 @@ def heap_bytes():
     mallinfo.restype = Usage
     mapped, in_use = 4, 7
     return lambda: sum(mallinfo().counts[field] for field in (mapped, in_use))
+
+
+def test_learners_follow_one_another_in_an_open_file(tmp_path):
+    learners = [trained(fastcb.FastCB(3, 3), 50), trained(fastcb.ILTCB(3, 3), 50)]
+    with gzip.open(tmp_path / "both", "wb") as file:
+        for learner in learners:
+            learner.save(file)
+    with gzip.open(tmp_path / "both") as file:
+        assert [snapshot(fastcb.load(file)) for _ in learners] == list(map(snapshot, learners))
+
+
+def test_a_short_stream_and_a_text_file_are_refused():
+    fastcb.FastCB(3, 3).save(file := io.BytesIO())
+    with pytest.raises(ValueError, match="truncated"):
+        fastcb.load(io.BytesIO(file.getvalue()[:-1]))
+    for call in (fastcb.load, fastcb.FastCB(3, 3).save):
+        with pytest.raises(TypeError, match="binary mode"):
+            call(io.StringIO())

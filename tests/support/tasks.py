@@ -1,5 +1,7 @@
 """The matching task, and ways to play it and to compare learners."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -36,7 +38,11 @@ def pairs(run):
 def snapshot(learner):
     """All of a learner's state, its random stream included, in a form that == compares."""
     arrays = learner._native.save_state()
-    names = learner.feature_names, learner.action_feature_names
+    names = (
+        learner.feature_names,
+        learner.action_feature_names,
+        json.dumps(learner._save_inputs(), default=np.ndarray.tolist),
+    )
     return names, {name: array.tobytes() for name, array in arrays.items()}
 
 

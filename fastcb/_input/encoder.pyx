@@ -1,0 +1,544 @@
+# cython: language_level=3, auto_pickle=False, boundscheck=False, wraparound=False, cdivision=True
+"""Raw rows as sparse rows of numbers. Dicts and tables share all the code that reads a cell."""
+
+cimport cython
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.mem cimport PyMem_Free, PyMem_Realloc
+from libc.math cimport M_PI, NAN, cos, fabs, floor, isnan, sin
+from libc.stdint cimport int32_t, int64_t
+from libc.stdlib cimport qsort
+
+from fastcb.c_api cimport fcb_sparse, fcb_with_sparse_action_features
+
+import numpy
+
+from fastcb import _core
+from fastcb._input.cells import Moment, as_level, plain, terms
+
+cnp.import_array()
+
+cdef enum:
+    FIRST_PROVISIONAL = 1 << 25
+    NOWHERE = -1
+    HOURS = 2  # where these begin among a time's features
+    WEEKDAYS = HOURS + 24
+    YEAR = WEEKDAYS + 7
+    TIME_SIZE = YEAR + 2
+    SHORT_ROW = 32
+
+PROVISIONAL, NO_ROOM = FIRST_PROVISIONAL, NOWHERE
+TIME_FEATURES = (
+    "sine of day", "cosine of day",
+    *[f"hour {hour}" for hour in range(24)],
+    "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday",
+    "sine of year", "cosine of year",
+)
+
+cdef double LARGEST = _core.MAX_FEATURE
+cdef str TOO_LARGE = f"but numbers must be within +-{LARGEST}; rescale it, or pass None for a gap"
+cdef str UNREADABLE = (
+    "which is no feature; pass a number, a string, a time, or a flat list of strings or of numbers"
+)
+cdef object ABSENT = object()
+
+
+@cython.final
+cdef class Column:
+    """A raw column. Once it is in a schema, only its `levels` change.
+
+    Its `own` native column holds its number, if it is one, and NaN where it is missing. A time or
+    a vector also has `size` native columns from `first` on, and each level has one.
+    """
+
+    def __init__(self, str name not None, int kind, int32_t own, int32_t first, int32_t size,
+                 dict levels not None):
+        self.name, self.kind, self.levels = name, kind, levels
+        self.own, self.first, self.size = own, first, size
+
+
+@cython.final
+cdef class Source:
+    """A column of a table, as `fastcb._input.series` made it."""
+
+    def __init__(self, series, Py_ssize_t rows):
+        self.cells = series.values
+        if len(self.cells if series.codes is None else series.codes) != rows:
+            raise ValueError("the columns of a table differ in length")
+        if series.codes is not None:
+            self.has_codes, self.codes = True, numpy.ascontiguousarray(series.codes, numpy.int32)
+            self.indices = numpy.full(len(self.cells), NOWHERE, numpy.int32)
+            self.values = numpy.empty(len(self.cells))
+        elif type(self.cells) is not list:
+            self.has_numbers, self.numbers = True, numpy.require(self.cells, float, "CA")
+            self.kind = series.kind
+
+
+cdef Encoder new_encoder(schema, str argument):
+    cdef Encoder encoder = Encoder.__new__(Encoder)
+    encoder.schema, encoder.argument = schema, argument
+    encoder.known = encoder.columns = schema.columns
+    encoder.reserve(len(encoder.columns) + 1, 1)
+    encoder.starts[0] = 0
+    return encoder
+
+
+def encoder_for(schema, str argument):
+    """Return an encoder with no rows yet, whose errors name `argument`."""
+    cdef Encoder encoder = new_encoder(schema, argument)
+    encoder.parts = []
+    return encoder
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(8)
+cdef class Encoder:
+    """Builds a CSR matrix whose rows have rising columns. Nothing is added after `finish`."""
+
+    def __dealloc__(self):
+        PyMem_Free(self.values)
+        PyMem_Free(self.indices)
+        PyMem_Free(self.starts)
+        PyMem_Free(self.candidates)
+
+    # Rows come in
+
+    cpdef add_row(self, dict row):
+        if self.parts is not None:
+            self.parts.append(("add_row", row))
+        self.read_row(row)
+
+    cpdef add_rows(self, list rows):
+        if self.parts is not None:
+            self.parts.append(("add_rows", rows))
+        self.numbered = True
+        for row in rows:
+            self.read_row(<dict?>row)
+
+    def add_table(self, table):
+        """Add the rows of a `fastcb._input.named.Table`."""
+        cdef Py_ssize_t i, j, rows = table.rows
+        self.parts.append(("add_table", table))
+        self.numbered = True
+        if not rows:
+            return
+        self.add_columns(table.names)
+        cdef dict positions = {name: j for j, name in enumerate(table.names)}
+        cdef list sources = []
+        for j in range(len(self.columns)):
+            column = <Column>self.columns[j]
+            if column.name not in positions:
+                sources.append(None)
+                continue
+            series = table.series(positions[column.name])
+            if series.kind == Kind.IDS and column.kind == Kind.UNKNOWN:
+                self.admit(j, Kind.IDS, 0, None)
+            sources.append(Source(series, rows))
+        self.reserve(self.size + rows * min(len(sources), 64), self.rows + rows)
+        for i in range(rows):
+            for j in range(len(sources)):
+                self.put_from(j, <Source>sources[j], i)
+            self.end_row()
+            if i % 4096 == 4095:
+                PyErr_CheckSignals()
+
+    cpdef finish(self):
+        """Refuse the rows if any column is at fault. `draft` is then None unless they hold news."""
+        if self.draft is not None:
+            self.draft.check(self.argument)
+            if not self.draft:
+                self.draft = None
+
+    # Rows go out
+
+    def matrix(self):
+        """Return the values, indices and row starts, as views."""
+        return (
+            as_array(self, self.values, self.size, cnp.NPY_DOUBLE),
+            as_array(self, self.indices, self.size, cnp.NPY_INT32),
+            as_array(self, self.starts, self.rows + 1, cnp.NPY_INT64),
+        )
+
+    cdef void view_row(self, fcb_context* view) noexcept:
+        view[0] = fcb_sparse(self.values, self.indices, self.size)
+
+    cdef int view_candidates(self, int64_t width, fcb_context* view) except -1:
+        cdef Py_ssize_t i, start
+        self.candidates = <fcb_sparse_row*>resized(self.candidates, self.rows, sizeof(fcb_sparse_row))
+        for i in range(self.rows):
+            start = self.starts[i]
+            self.candidates[i] = fcb_sparse_row(
+                self.values + start, self.indices + start, self.starts[i + 1] - start
+            )
+        view[0] = fcb_with_sparse_action_features(view[0], self.candidates, self.rows, width)
+        return 0
+
+    # A learner learns from them
+
+    cpdef bint place(self, schema) except -1:
+        """Give what is new its lasting numbers. False if the rows must be read `again` first."""
+        if schema is not self.schema or (self.draft is not None and schema.columns is not self.known):
+            return False
+        if self.draft is None or self.placed:
+            return True
+        cdef int32_t shift = schema.size - FIRST_PROVISIONAL
+        cdef int32_t* indices = self.indices
+        cdef Py_ssize_t i
+        for i in range(self.size):
+            indices[i] += shift if indices[i] >= FIRST_PROVISIONAL else 0
+        self.placed = True
+        return True
+
+    cpdef commit(self):
+        """Make the placed rows' news part of the schema."""
+        if self.draft is not None:
+            self.draft.commit()
+            self.draft = None
+        self.schema.in_use = True
+
+    def again(self, schema, draft=None):
+        """Return an encoder of the same rows, for `schema` as it is now, with any `draft` of it."""
+        cdef Encoder encoder = encoder_for(schema, self.argument)
+        if draft is not None:
+            encoder.draft, encoder.columns = draft, draft.columns
+        for method, part in self.parts:
+            getattr(encoder, method)(part)
+        encoder.finish()
+        return encoder
+
+    # Columns
+
+    cdef object drafting(self):
+        if self.draft is None:
+            self.draft = self.schema.draft(self.columns)
+            self.columns = self.draft.columns
+        return self.draft
+
+    cdef int add_columns(self, names) except -1:
+        known = {(<Column>column).name for column in self.columns}
+        for name in names:
+            if name not in known:
+                self.drafting().add_column(name)
+        return 0
+
+    cdef int read_row(self, dict row) except -1:
+        cdef Py_ssize_t j, found = 0
+        cdef list cells = [row.get((<Column>column).name, ABSENT) for column in self.columns]
+        for cell in cells:
+            found += cell is not ABSENT
+        if found < len(row):
+            named = {str(key): cell for key, cell in row.items()}
+            if len(named) < len(row):
+                raise ValueError(f"{self.argument} has two keys that print alike; rename one")
+            self.add_columns(named)
+            cells = [named.get((<Column>column).name) for column in self.columns]
+        for j in range(len(cells)):
+            self.put(j, cells[j])
+        return self.end_row()
+
+    cdef bint admit(self, Py_ssize_t j, int kind, Py_ssize_t size, object cell) except -1:
+        """Whether column j takes this kind of cell. If not, the fault is noted."""
+        if (<Column>self.columns[j]).kind == kind and (<Column>self.columns[j]).size == size:
+            return True
+        return self.drafting().admit(j, kind, size, cell, self.rows if self.numbered else None)
+
+    cdef int refuse(self, Py_ssize_t j, object cell, str why) except -1:
+        self.drafting().refuse_cell(j, cell, self.rows if self.numbered else None, why)
+        return 0
+
+    # Cells
+
+    cdef inline int put_from(self, Py_ssize_t j, Source source, Py_ssize_t i) except -1:
+        """Put a table's cell, without making a Python object of it where that can be helped."""
+        cdef int32_t code
+        cdef double number
+        cdef Py_ssize_t before = self.size
+        if source is None:
+            return self.put_missing(j)
+        if source.has_codes:
+            code = source.codes[i]
+            if not 0 <= code < source.indices.shape[0]:
+                return self.put_missing(j)
+            if source.indices[code] != NOWHERE:
+                return self.emit(source.indices[code], source.values[code])
+            self.put(j, source.cells[code])
+            if self.size == before + 1:
+                source.indices[code], source.values[code] = self.indices[before], self.values[before]
+            return 0
+        if not source.has_numbers:
+            return self.put(j, source.cells[i])
+        number = source.numbers[i]
+        if source.kind == (<Column>self.columns[j]).kind and fabs(number) <= LARGEST:
+            if source.kind == Kind.NUMBER:
+                return self.emit((<Column>self.columns[j]).own, number)
+            return self.put_time(j, source.kind, number, None)
+        if source.kind == Kind.NUMBER or isnan(number):
+            return self.put(j, source.cells.item(i))
+        return self.put_unusual(j, Moment(number, source.kind == Kind.ZONED_TIME))
+
+    cdef int put(self, Py_ssize_t j, object cell) except -1:
+        cdef int overflow = 0
+        cdef double number
+        if type(cell) is str:
+            return self.put_string(j, <str>cell)
+        if type(cell) is float:
+            return self.put_number(j, PyFloat_AS_DOUBLE(cell), cell)
+        if type(cell) is int or type(cell) is bool:
+            number = PyLong_AsLongLongAndOverflow(cell, &overflow)
+            if overflow:
+                number = min(max(cell, -1e300), 1e300)
+            return self.put_number(j, number, cell)
+        if cell is None or cell is ABSENT:
+            return self.put_missing(j)
+        if type(cell) is list:
+            return self.put_list(j, <list>cell)
+        if is_vector(cell):
+            return self.put_vector(j, cell)
+        return self.put_unusual(j, cell)
+
+    cdef int put_unusual(self, Py_ssize_t j, object cell) except -1:
+        value = cell if type(cell) is Moment else plain(cell)
+        if value is not NotImplemented and type(value) is not Moment:
+            return self.put(j, value)
+        if (<Column>self.columns[j]).kind == Kind.IDS:
+            return self.put_id(j, cell)
+        if value is NotImplemented:
+            return self.refuse(j, cell, UNREADABLE)
+        return self.put_time(j, Kind.ZONED_TIME if value[1] else Kind.TIME, value[0], cell)
+
+    cdef int put_missing(self, Py_ssize_t j) except -1:
+        return self.emit((<Column>self.columns[j]).own, NAN)
+
+    cdef int put_number(self, Py_ssize_t j, double number, object cell) except -1:
+        if isnan(number):
+            return self.put_missing(j)
+        if (<Column>self.columns[j]).kind == Kind.IDS:
+            return self.put_id(j, cell)
+        if not self.admit(j, Kind.NUMBER, 0, cell):
+            return 0
+        if fabs(number) > LARGEST:
+            return self.refuse(j, cell, TOO_LARGE)
+        return self.emit((<Column>self.columns[j]).own, number)
+
+    cdef int put_string(self, Py_ssize_t j, str text) except -1:
+        cdef int kind = (<Column>self.columns[j]).kind
+        if kind != Kind.TEXT and (number := (<Column>self.columns[j]).levels.get(text)) is not None:
+            return self.emit(number, 1)
+        if not text or text.isspace():
+            return self.put_missing(j)
+        if kind == Kind.TEXT:
+            for term in terms(text):
+                self.put_level(j, term)
+        elif kind == Kind.IDS or self.admit(j, Kind.LEVELS, 0, text):
+            self.put_level(j, text)
+        return 0
+
+    cdef int put_id(self, Py_ssize_t j, object cell) except -1:
+        try:
+            level = str(cell) if type(cell) is int else as_level(cell)
+        except (TypeError, ValueError):
+            return self.refuse(j, cell, "which is no category; pass strings or whole numbers")
+        return self.put_missing(j) if level is None else self.put_string(j, level)
+
+    cdef int put_level(self, Py_ssize_t j, str level) except -1:
+        if (number := (<Column>self.columns[j]).levels.get(level)) is None:
+            if (number := self.drafting().level(j, level)) == NOWHERE:
+                return 0
+        return self.emit(number, 1)
+
+    cdef int put_list(self, Py_ssize_t j, list items) except -1:
+        """Put tags, or a vector."""
+        cdef int kind = (<Column>self.columns[j]).kind
+        if not items:
+            return self.put_missing(j) if kind == Kind.NUMBER or kind >= Kind.TIME else 0
+        if kind == Kind.IDS:
+            for item in items[:]:
+                self.put_id(j, item)
+            return 0
+        if (vector := as_vector(items)) is not None:
+            return self.put_vector(j, vector)
+        values = [item if type(item) is str else plain(item) for item in items[:]]
+        if (vector := as_vector(values)) is not None:
+            return self.put_vector(j, vector)
+        for value in values:
+            if type(value) is str:
+                self.put_string(j, value)
+            elif value is None or (type(value) is float and isnan(value)):
+                self.put_missing(j)
+            else:
+                return self.refuse(j, items, UNREADABLE)
+        return 0
+
+    cdef int put_vector(self, Py_ssize_t j, object vector) except -1:
+        cdef Py_ssize_t i, size = cnp.PyArray_SIZE(vector)
+        if not size or (<Column>self.columns[j]).kind == Kind.IDS:
+            return self.put_list(j, vector.tolist())
+        cdef void* data = cnp.PyArray_DATA(vector)
+        cdef bint doubles = cnp.PyArray_TYPE(vector) == cnp.NPY_DOUBLE
+        if isnan((<double*>data)[0] if doubles else (<float*>data)[0]) and numpy.isnan(vector).all():
+            return self.put_missing(j)
+        if not self.admit(j, Kind.VECTOR, size, vector):
+            return 0
+        cdef int32_t first = (<Column>self.columns[j]).first
+        cdef double number
+        for i in range(size if first != NOWHERE else 0):
+            number = (<double*>data)[i] if doubles else (<float*>data)[i]
+            if fabs(number) > LARGEST:
+                return self.refuse(j, vector, TOO_LARGE)
+            self.emit(first + i, number)
+        return 0
+
+    cdef int put_time(self, Py_ssize_t j, int kind, double seconds, object cell) except -1:
+        """Put a time's place in the day, the week and the year."""
+        if not self.admit(j, kind, TIME_SIZE, cell):
+            return 0
+        cdef int32_t first = (<Column>self.columns[j]).first
+        if first == NOWHERE:
+            return 0
+        cdef double days = floor(seconds / 86400), clock = seconds - 86400 * days
+        cdef double day = 2 * M_PI * clock / 86400, year = 2 * M_PI * days / 365.2425
+        cdef int64_t weekday = ((<int64_t>days + 3) % 7 + 7) % 7  # 1970 began on a Thursday
+        self.emit(first, sin(day))
+        self.emit(first + 1, cos(day))
+        self.emit(first + HOURS + min(max(<int>(clock / 3600), 0), 23), 1)
+        self.emit(first + WEEKDAYS + weekday, 1)
+        self.emit(first + YEAR, sin(year))
+        return self.emit(first + YEAR + 1, cos(year))
+
+    # The matrix
+
+    cdef int reserve(self, Py_ssize_t size, Py_ssize_t rows) except -1:
+        if size > self.room:
+            size = max(size, 2 * self.room)
+            self.values = <double*>resized(self.values, size, sizeof(double))
+            self.indices = <int32_t*>resized(self.indices, size, sizeof(int32_t))
+            self.room = size
+        if rows > self.row_room:
+            rows = max(rows, 2 * self.row_room)
+            self.starts = <int64_t*>resized(self.starts, rows + 1, sizeof(int64_t))
+            self.row_room = rows
+        return 0
+
+    cdef inline int emit(self, int32_t index, double value) except -1:
+        if self.size == self.room:
+            self.reserve(self.size + 1, 0)
+        self.indices[self.size] = index
+        self.values[self.size] = value
+        self.size += value != 0
+        return 0
+
+    cdef int end_row(self) except -1:
+        cdef Py_ssize_t start = self.starts[self.rows]
+        self.size = start + tidy(self.indices + start, self.values + start, self.size - start)
+        if self.rows == self.row_room:
+            self.reserve(0, self.rows + 1)
+        self.rows += 1
+        self.starts[self.rows] = self.size
+        return 0
+
+
+cdef void* resized(void* memory, size_t count, size_t each) except NULL:
+    if (memory := PyMem_Realloc(memory, count * each)) == NULL:
+        raise MemoryError
+    return memory
+
+
+cdef object as_array(object owner, void* data, cnp.npy_intp size, int dtype):
+    array = cnp.PyArray_SimpleNewFromData(1, &size, dtype, data)
+    cnp.set_array_base(array, owner)
+    return array
+
+
+cdef inline bint is_vector(object cell) noexcept:
+    return (
+        cnp.PyArray_CheckExact(cell)
+        and cnp.PyArray_NDIM(<cnp.ndarray>cell) == 1
+        and cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>cell)
+        and cnp.PyArray_TYPE(<cnp.ndarray>cell) in (cnp.NPY_DOUBLE, cnp.NPY_FLOAT)
+    )
+
+
+cdef object as_vector(list items):
+    """Convert plain numbers, with None for gaps among them; None for anything else."""
+    cdef cnp.npy_intp i, size = len(items)
+    cdef bint any_number = False
+    cdef int overflow = 0
+    if type(items[0]) is str:
+        return None
+    vector = cnp.PyArray_EMPTY(1, &size, cnp.NPY_DOUBLE, 0)
+    cdef double* values = <double*>cnp.PyArray_DATA(vector)
+    for i in range(size):
+        item = items[i]
+        if type(item) is float:
+            values[i] = PyFloat_AS_DOUBLE(item)
+        elif type(item) is int or type(item) is bool:
+            values[i] = PyLong_AsLongLongAndOverflow(item, &overflow)
+            if overflow:
+                values[i] = min(max(item, -1e300), 1e300)
+        elif item is None:
+            values[i] = NAN
+        else:
+            return None
+        any_number |= not isnan(values[i])
+    return vector if any_number else None
+
+
+cdef Py_ssize_t tidy(int32_t* indices, double* values, Py_ssize_t size) except -1:
+    """Sort a row by column, keep one entry of each, and return how many are left."""
+    cdef Py_ssize_t i, kept = 0
+    cdef bint rising = True
+    for i in range(1, size):
+        rising &= indices[i - 1] < indices[i]
+    if rising or (size <= SHORT_ROW and sort_distinct(indices, values, size)):
+        return size
+    cdef Entry* entries = <Entry*>resized(NULL, size, sizeof(Entry))
+    for i in range(size):
+        entries[i] = Entry(indices[i], values[i])
+    qsort(entries, size, sizeof(Entry), by_index)
+    for i in range(size):
+        if not kept or entries[i].index != indices[kept - 1]:
+            indices[kept], values[kept] = entries[i].index, entries[i].value
+            kept += 1
+    PyMem_Free(entries)
+    return kept
+
+
+cdef struct Entry:
+    int32_t index
+    double value
+
+
+cdef int by_index(const void* first, const void* second) noexcept nogil:
+    return (<Entry*>first).index - (<Entry*>second).index
+
+
+cdef inline bint sort_distinct(int32_t* indices, double* values, int size) noexcept:
+    """Sort by counting the lesser columns, with no branch to guess. False if two are equal."""
+    cdef int32_t[SHORT_ROW] keys
+    cdef int32_t[SHORT_ROW] ranks
+    cdef double[SHORT_ROW] copies
+    cdef int i, k, total = 0
+    cdef int32_t key
+    for i in range(SHORT_ROW):
+        keys[i], ranks[i] = 0, 0
+    for i in range(size):
+        keys[i], copies[i] = indices[i], values[i]
+    # Blocks of a fixed length become vector instructions.
+    for i in range(size):
+        key = keys[i]
+        for k in range(16):
+            ranks[k] += key < keys[k]
+    for i in range(size if size > 16 else 0):
+        key = keys[i]
+        for k in range(16, SHORT_ROW):
+            ranks[k] += key < keys[k]
+    for i in range(size):
+        total += ranks[i]
+    if total != size * (size - 1) // 2:
+        return False
+    for i in range(size):
+        indices[ranks[i]], values[ranks[i]] = keys[i], copies[i]
+    return True

@@ -1,0 +1,267 @@
+"""The raw columns and levels that a learner has met, and the native column of each.
+
+Reading rows never changes a schema. What is new in them is noted in a `Draft`, and numbered from
+`PROVISIONAL`, where no model has learned anything. To learn from the rows, a learner moves those
+numbers to the schema's end, and commits the draft once it has learned.
+"""
+
+import hashlib
+import reprlib
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastcb import _core
+from fastcb._input.cells import disguise
+from fastcb._input.encoder import NO_ROOM, PROVISIONAL, TIME_FEATURES, Column, Kind
+
+MAX_COLUMNS = 2**14
+# Past this many levels, tags and words in all, new ones share a fixed number of hashed columns.
+MAX_LEVELS = 2**20
+SHARED_LEVELS = 2**18
+LONGEST_LEVEL = 128
+
+_HOLDS = {
+    Kind.NUMBER: "numbers",
+    Kind.LEVELS: "strings",
+    Kind.IDS: "categories",
+    Kind.TEXT: "text",
+    Kind.TIME: "times without a zone",
+    Kind.ZONED_TIME: "times with a zone",
+    Kind.VECTOR: "arrays of {} numbers",
+}
+
+
+class Feature(NamedTuple):
+    """What a native column stands for.
+
+    `column` is the user's name, or None for a hashed column that several may share. `detail` is
+    a level, a word, a part of a time or a place in an array. It is None for a raw column's own
+    native one, which holds its number if it has one, and NaN where it is missing.
+    """
+
+    column: str | None
+    detail: str | int | None = None
+
+
+class Schema:
+    """An open schema gains columns and levels. One of `fixed_width` closes at its first commit."""
+
+    def __init__(
+        self, categorical: Iterable[str] = (), text: Iterable[str] = (), fixed_width: bool = False
+    ) -> None:
+        self.declared = dict.fromkeys(categorical, Kind.IDS) | dict.fromkeys(text, Kind.TEXT)
+        self.fixed_width = fixed_width
+        self.in_use = False  # whether the learner has taken to raw rows
+        self.columns: list[Column] = []  # each commit makes a new list
+        self.shared: dict[int, int] = {}
+        self.size = 0
+        self.n_levels = 0
+
+    @property
+    def closed(self) -> bool:
+        return self.fixed_width and self.in_use
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        return tuple(column.name for column in self.columns) or None
+
+    @property
+    def width(self) -> int:
+        """The native learner's number of features."""
+        return max(self.size, 1) if self.fixed_width else _core.MAX_FEATURES
+
+    def draft(self, columns: list[Column]) -> "Draft":
+        return Draft(self, columns)
+
+    def features(self) -> list[Feature]:
+        """Return what each native column in use stands for, in their order."""
+        features = [Feature(None)] * self.size
+        for column in self.columns:
+            features[column.own] = Feature(column.name)
+            if column.first != NO_ROOM:
+                details: Any = range(column.size) if column.kind == Kind.VECTOR else TIME_FEATURES
+                for number, detail in enumerate(details, column.first):
+                    features[number] = Feature(column.name, detail)
+            for level, number in column.levels.items():
+                features[number] = Feature(column.name, level)
+        return features
+
+    def save_state(self) -> dict[str, Any]:
+        def table(numbers: dict[Any, int]) -> dict[str, Any]:
+            return {"keys": list(numbers), "numbers": np.array(list(numbers.values()), np.int32)}
+
+        columns = [
+            {"name": c.name, "kind": Kind(c.kind).name, "levels": table(c.levels)}
+            | {"own": c.own, "first": c.first, "size": c.size}
+            for c in self.columns
+        ]
+        return {"size": self.size, "columns": columns, "shared": table(self.shared)}
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        def table(saved: dict[str, Any], key: type) -> dict[Any, int]:
+            return dict(zip(map(key, saved["keys"]), map(int, saved["numbers"]), strict=True))
+
+        self.size, self.shared, self.in_use = int(state["size"]), table(state["shared"], int), True
+        self.columns = [
+            Column(
+                c["name"], Kind[c["kind"]], c["own"], c["first"], c["size"], table(c["levels"], str)
+            )
+            for c in state["columns"]
+        ]
+        self.n_levels = sum(len(column.levels) for column in self.columns)
+        taken = [np.array(list(self.shared.values()), int)]
+        for c in self.columns:
+            taken.append(np.array([c.own, *c.levels.values()]))
+            if c.first != NO_ROOM and 0 <= c.size <= self.size <= PROVISIONAL:
+                taken.append(np.arange(c.first, c.first + c.size))
+        numbers = np.sort(np.concatenate(taken))
+        if len(numbers) != self.size or (numbers != np.arange(self.size)).any():
+            raise ValueError("the saved learner is damaged: its schema numbers a column wrongly")
+
+
+class Draft:
+    """What some rows would add to a schema, and what is wrong with them."""
+
+    def __init__(self, schema: Schema, columns: list[Column]) -> None:
+        self.schema = schema
+        self.columns = columns.copy()
+        self.levels: dict[int, dict[str, int]] = {}  # by the position of their column
+        self.shared: dict[int, int] = {}
+        self.size = 0
+        self.n_levels = 0
+        self._changed: set[int] = set()
+        self._faults: dict[str, str] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self.size or self._changed)
+
+    def add_column(self, name: str) -> bool:
+        """Append a column, unless there is no room."""
+        if self.schema.closed:
+            self.refuse(name, "is unknown, and this learner's first batch fixed its columns")
+        elif len(self.columns) < MAX_COLUMNS:
+            kind = self.schema.declared.get(name, Kind.UNKNOWN)
+            self._changed.add(len(self.columns))
+            self.columns.append(Column(name, kind, self._take(1), NO_ROOM, 0, {}))
+            return True
+        else:
+            raise ValueError(
+                f"column {name!r} is one more than the {MAX_COLUMNS} that raw rows may have; put "
+                "words or tags in one column, as a list, or build the learner with n_features"
+            )
+        return False
+
+    def admit(self, position: int, kind: int, size: int, cell: Any, row: int | None) -> bool:
+        """Give its kind to a column that has had only gaps. Any other cannot change."""
+        column = self.columns[position]
+        if column.kind != Kind.UNKNOWN:
+            holds = _HOLDS[Kind(column.kind)].format(column.size)
+            self.refuse_cell(position, cell, row, f"but it holds {holds}; convert it")
+            return False
+        first = self._take(size) if size else NO_ROOM
+        self.columns[position] = Column(column.name, kind, column.own, first, size, {})
+        self._changed.add(position)
+        return True
+
+    def level(self, position: int, level: str) -> int:
+        """Return the number of a level that the schema lacks as it is spelled."""
+        if len(level) > LONGEST_LEVEL:
+            digest = hashlib.blake2b(_bytes(level), digest_size=8).hexdigest()
+            level = f"{level[: LONGEST_LEVEL - len(digest)]}…{digest}"
+            if level in self.columns[position].levels:
+                return self.columns[position].levels[level]
+        levels = self.levels.setdefault(position, {})
+        if (number := levels.get(level)) is not None:
+            return number
+        if self.schema.closed:
+            return NO_ROOM
+        if self.schema.n_levels + self.n_levels < MAX_LEVELS:
+            self.n_levels += 1
+            number = levels[level] = self._take(1)
+            return number
+        bucket = zlib.crc32(_bytes(f"{self.columns[position].name}={level}")) % SHARED_LEVELS
+        if (number := self.schema.shared.get(bucket, self.shared.get(bucket))) is None:
+            number = self.shared[bucket] = self._take(1)
+        return number
+
+    def refuse(self, name: str, fault: str) -> None:
+        self._faults.setdefault(name, fault)
+
+    def refuse_cell(self, position: int, cell: Any, row: int | None, why: str) -> None:
+        if (name := self.columns[position].name) not in self._faults:
+            where = "" if row is None else f" in row {row}"
+            self.refuse(name, f"is {reprlib.repr(cell)}{where}, {why}")
+
+    def check(self, argument: str) -> None:
+        """Raise one error for all the columns at fault."""
+        for position in self._changed:
+            if self.columns[position].kind == Kind.LEVELS:
+                self._refuse_disguised(self.columns[position].name, self.levels.get(position, {}))
+        if self._faults:
+            raise ValueError(
+                ".\n".join(f"column {name!r} of {argument} {f}" for name, f in self._faults.items())
+            )
+
+    def renumber(self) -> None:
+        """Number what is new by name, so that the order of the rows plays no part."""
+        self.size = 0
+        for position, c in sorted(enumerate(self.columns), key=lambda pair: pair[1].name):
+            if position in self._changed:
+                own = self._take(1) if c.own >= PROVISIONAL else c.own
+                first = self._take(c.size) if c.first >= PROVISIONAL else c.first
+                self.columns[position] = Column(c.name, c.kind, own, first, c.size, {})
+            for level in sorted(levels := self.levels.get(position, {})):
+                levels[level] = self._take(1)
+        for bucket in sorted(self.shared):
+            self.shared[bucket] = self._take(1)
+
+    def commit(self) -> None:
+        """Add it all to the schema, which must not have changed since the rows were read."""
+        schema, shift = self.schema, self.schema.size - PROVISIONAL
+
+        def moved(number: int) -> int:
+            return number + shift if number >= PROVISIONAL else number
+
+        schema.size += self.size
+        schema.n_levels += self.n_levels
+        for position in self._changed:
+            c = self.columns[position]
+            self.columns[position] = Column(
+                c.name, c.kind, moved(c.own), moved(c.first), c.size, {}
+            )
+        for position, levels in self.levels.items():
+            known = self.columns[position].levels
+            for level, number in levels.items():
+                known[level] = number + shift
+        for bucket, number in self.shared.items():
+            schema.shared[bucket] = number + shift
+        schema.columns = self.columns
+
+    def _take(self, count: int) -> int:
+        if self.schema.closed:
+            return NO_ROOM
+        if self.schema.size + self.size + count > PROVISIONAL:
+            raise ValueError(f"the rows have more than {PROVISIONAL} features; pass shorter arrays")
+        self.size += count
+        return PROVISIONAL + self.size - count
+
+    def _refuse_disguised(self, name: str, levels: Iterable[str]) -> None:
+        """Refuse a new column of strings if most of them spell numbers, or dates."""
+        spelled = {level: disguise(level) for level in islice(levels, 100)}
+        for what, count in Counter(spelled.values()).items():
+            if what and 2 * count > len(spelled):
+                example = next(level for level in spelled if spelled[level] == what)
+                self.refuse(
+                    name,
+                    f"has {what} as strings, such as {example!r}; convert them, or if they are "
+                    f"codes, build the learner with categorical=[{name!r}]",
+                )
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
