@@ -1,1 +1,1 @@
-"""Measurements of fastcb: the asv suite, races against its peers, and mistakes on real data."""
+"""Measurements of fastcb. `asv`, `peers` and `quality` all play the problems of `workloads`."""

@@ -5,14 +5,7 @@ import tracemalloc
 import numpy as np
 
 import fastcb
-
-
-def uniform_log(rows, n_actions, n_features):
-    random = np.random.default_rng(0)
-    X = random.standard_normal((rows, n_features), dtype=np.float32)
-    actions = random.integers(n_actions, size=rows)
-    rewards = (actions == X[:, :n_actions].argmax(axis=1)).astype(float)
-    return X, actions, rewards, np.full(rows, 1 / n_actions)
+from benchmarks.workloads.drawn import uniform_log
 
 
 class InversePropensity:

@@ -3,10 +3,10 @@
 import numpy as np
 
 import fastcb
+from benchmarks.workloads.drawn import ODD_SHAPES, SHAPES, problem
 
 from ._rounds import _Rounds
 
-SHAPES = [(3, 2), (8, 4), (32, 10), (50, 13), (128, 32), (1000, 5), (10, 1000)]
 ARGUMENTS = {
     "default": {},
     "Linear": {"model": fastcb.models.Linear()},
@@ -15,16 +15,12 @@ ARGUMENTS = {
 }
 
 
-def problem(shape):
-    return fastcb.problems.linear(rounds=20_000, n_features=shape[0], n_actions=shape[1])
-
-
 class Rules(_Rounds):
-    params = (SHAPES, ["FastCB", "SquareCB", "EpsilonGreedy"])
+    params = (SHAPES + ODD_SHAPES, ["FastCB", "SquareCB", "EpsilonGreedy"])
     param_names = ["(features, actions)", "rule"]
 
     def setup(self, shape, rule):
-        self.problem = problem(shape)
+        self.problem = problem(shape, 20_000)
         self.learner = getattr(fastcb, rule)(shape[1], shape[0], seed=0)
 
 
@@ -33,7 +29,7 @@ class Arguments(_Rounds):
     param_names = ["(features, actions)", "arguments"]
 
     def setup(self, shape, arguments):
-        self.problem = problem(shape)
+        self.problem = problem(shape, 20_000)
         self.learner = fastcb.FastCB(shape[1], shape[0], seed=0, **ARGUMENTS[arguments])
 
 
@@ -42,7 +38,7 @@ class PythonLoop:
     param_names = ["(features, actions)", "dtype"]
 
     def setup(self, shape, dtype):
-        played = problem(shape)
+        played = problem(shape, 20_000)
         self.stream = list(zip(played.X.astype(dtype), played.rewards.tolist(), strict=True))
         self.learner = fastcb.FastCB(shape[1], shape[0], seed=0)
 
@@ -60,6 +56,6 @@ class Memory:
     param_names = ["passes"]
 
     def peakmem_passes(self, passes):
-        played, learner = problem((32, 10)), fastcb.FastCB(10, 32, seed=0)
+        played, learner = problem((32, 10), 20_000), fastcb.FastCB(10, 32, seed=0)
         for _ in range(passes):
             fastcb.simulate(learner, played.X, played.rewards)

@@ -7,8 +7,7 @@ import pandas as pd
 import polars as pl
 
 import fastcb
-
-from ._words import word_counts
+from benchmarks.workloads.drawn import problem, word_counts
 
 
 class Sparse:
@@ -53,8 +52,8 @@ class Frames:
     param_names = ["container", "shape"]
 
     def setup(self, container, shape):
-        problem = fastcb.problems.linear(rounds=100_000, n_features=shape[0], n_actions=shape[1])
-        self.X, self.rewards = self.CONTAINERS[container](problem.X), problem.rewards
+        played = problem(shape)
+        self.X, self.rewards = self.CONTAINERS[container](played.X), played.rewards
         self.learner = fastcb.FastCB(shape[1], shape[0], seed=0)
 
     def time_simulate(self, *_):

@@ -1,8 +1,7 @@
 """Rounds whose actions come as features, are masked, or whose rewards come late."""
 
-import numpy as np
-
 import fastcb
+from benchmarks.workloads.drawn import SHOP_WIDTH, shop
 
 
 class ActionFeatures:
@@ -10,12 +9,12 @@ class ActionFeatures:
     param_names = ["candidates", "covariance"]
 
     def setup(self, candidates, covariance):
-        random = np.random.default_rng(0)
-        self.X = random.normal(size=(1000, 20))
-        self.rows = random.standard_normal((1000, candidates, 20), dtype=np.float32)
-        self.rewards = np.einsum("td,tkd->tk", self.X, self.rows) > 3
+        played = shop(1000, candidates)
+        self.X, self.rows, self.rewards = played.X, played.items[played.offered], played.rewards
         model = fastcb.models.Logistic(covariance=covariance)
-        self.learner = fastcb.FastCB(None, 20, n_action_features=20, model=model, seed=0)
+        self.learner = fastcb.FastCB(
+            None, SHOP_WIDTH, n_action_features=SHOP_WIDTH, model=model, seed=0
+        )
 
     def time_simulate(self, *_):
         fastcb.simulate(self.learner.clone(), self.X, self.rewards, action_features=self.rows)

@@ -1,6 +1,7 @@
 """Online Cover's rounds, by shape and by the size of the cover."""
 
 import fastcb
+from benchmarks.workloads.drawn import problem
 
 from ._rounds import _Rounds
 
@@ -10,5 +11,5 @@ class OnlineCover(_Rounds):
     param_names = ["(features, actions)", "cover_size"]
 
     def setup(self, shape, cover_size):
-        self.problem = fastcb.problems.linear(n_features=shape[0], n_actions=shape[1])
+        self.problem = problem(shape)
         self.learner = fastcb.OnlineCover(shape[1], shape[0], cover_size=cover_size, seed=0)

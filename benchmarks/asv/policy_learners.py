@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import fastcb
+from benchmarks.workloads.drawn import problem
 
 SHAPES = [(3, 2), (8, 4), (32, 10), (128, 32), (500, 5)]  # (features, actions)
 
@@ -24,9 +25,7 @@ class OverLinearPolicies:
     number, repeat, warmup_time, rounds = 1, 3, 0, 1
 
     def setup(self, name, shape):
-        self.problem = fastcb.problems.linear(
-            rounds=100_000, n_features=shape[0], n_actions=shape[1]
-        )
+        self.problem = problem(shape)
         self.learner = getattr(fastcb, name)(shape[1], shape[0], seed=0)
 
     def time_simulate(self, *_):

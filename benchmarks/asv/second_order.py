@@ -3,6 +3,7 @@
 import dataclasses
 
 import fastcb
+from benchmarks.workloads.drawn import ODD_SHAPES, SHAPES, problem
 
 from ._rounds import _Rounds
 
@@ -11,24 +12,23 @@ MODELS = {
     "ridge": fastcb.models.Ridge(),
     "kernel": fastcb.models.Kernel(),
 }
-SHAPES = [(3, 2), (8, 4), (32, 10), (50, 13), (128, 32), (1000, 5), (10, 1000)]
 
 
 class FastCBOverModels(_Rounds):
-    params = (SHAPES, list(MODELS))
+    params = (SHAPES + ODD_SHAPES, list(MODELS))
     param_names = ["(features, actions)", "model"]
 
     def setup(self, shape, model):
-        self.problem = fastcb.problems.linear(rounds=5000, n_features=shape[0], n_actions=shape[1])
+        self.problem = problem(shape, 5000)
         self.learner = fastcb.FastCB(shape[1], shape[0], model=MODELS[model], seed=0)
 
 
 class UncertaintyRules(_Rounds):
-    params = (SHAPES, ["LinUCB", "LinTS"])
+    params = (SHAPES + ODD_SHAPES, ["LinUCB", "LinTS"])
     param_names = ["(features, actions)", "rule"]
 
     def setup(self, shape, rule):
-        self.problem = fastcb.problems.linear(rounds=5000, n_features=shape[0], n_actions=shape[1])
+        self.problem = problem(shape, 5000)
         self.learner = getattr(fastcb, rule)(shape[1], shape[0], seed=0)
 
     def time_python_loop(self, *_):
@@ -55,7 +55,7 @@ class Memory:
     param_names = ["model", "passes"]
 
     def peakmem_passes(self, model, passes):
-        problem = fastcb.problems.linear(rounds=10_000)
+        played = problem((32, 10), 10_000)
         learner = fastcb.FastCB(10, 32, model=MODELS[model], seed=0)
         for _ in range(passes):
-            fastcb.simulate(learner, problem.X, problem.rewards)
+            fastcb.simulate(learner, played.X, played.rewards)

@@ -1,6 +1,5 @@
 """Timing two contenders side by side."""
 
-import functools
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -8,9 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import fastcb
-
-SHAPES = [(8, 4), (32, 10), (128, 32)]  # (features, actions)
-ROUNDS = 100_000
+from benchmarks.workloads.drawn import problem
 
 
 class Race(NamedTuple):
@@ -21,12 +18,6 @@ class Race(NamedTuple):
     ours: float
     peer: str
     theirs: float
-
-
-@functools.cache
-def problem(shape: tuple[int, int], rounds: int = ROUNDS) -> fastcb.problems.Problem:
-    """Dense Gaussian contexts and a noisy linear label."""
-    return fastcb.problems.linear(rounds=rounds, n_features=shape[0], n_actions=shape[1])
 
 
 def fastest(call: Callable[[], Any], repeats: int = 5, patience: float = 3.0) -> float:

@@ -9,7 +9,8 @@ import vowpalwabbit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from benchmarks.peers._race import ROUNDS, fastest, problem
+from benchmarks.peers._race import fastest
+from benchmarks.workloads.drawn import ROUNDS, problem
 
 
 def features_text(x: list[float], columns: list[int] | None = None) -> str:

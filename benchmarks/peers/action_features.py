@@ -3,43 +3,18 @@
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import vowpalwabbit
 from numpy.typing import NDArray
-from scipy.special import expit
 
 import fastcb
 from benchmarks.peers._race import Race, fastest
 from benchmarks.peers._vw import features_text
+from benchmarks.workloads.drawn import SHOP_WIDTH, Shop, shop
 
-WIDTH = 20  # of a context, and of an action's row
 ROUNDS = {10: 20_000, 100: 4_000, 1000: 1_000}  # for each number of candidates
 FLAGS = "--cb_explore_adf --squarecb -q UA"
-
-
-class Shop(NamedTuple):
-    X: NDArray
-    items: NDArray
-    offered: NDArray  # each round's candidates, as indices of items
-    means: NDArray
-    rewards: NDArray
-
-    def regret(self, actions: NDArray) -> float:
-        return float(np.mean(self.means.max(1) - self.means[np.arange(len(actions)), actions]))
-
-
-def shop(rounds: int, candidates: int, seed: int = 0) -> Shop:
-    """Clicks whose logit is an item's own appeal plus a bilinear match with the context."""
-    random = np.random.default_rng(seed)
-    X = random.standard_normal((rounds, WIDTH), dtype=np.float32)
-    items = random.standard_normal((5000, WIDTH), dtype=np.float32)
-    match = random.normal(size=(WIDTH, WIDTH)) / WIDTH
-    slopes = X @ match + random.normal(size=WIDTH) / (2 * np.sqrt(WIDTH))
-    offered = np.array([random.choice(len(items), candidates, replace=False) for _ in X])
-    means = expit(np.einsum("tkm,tm->tk", items[offered], slopes.astype(np.float32)) - 1.5)
-    return Shop(X, items, offered, means, (random.random(means.shape) < means).astype(np.float32))
 
 
 def vw_play(played: Shop) -> tuple[NDArray, list[str]]:
@@ -84,7 +59,7 @@ def races() -> Iterator[Race]:
         rows = played.items[played.offered]
 
         def play(played: Shop = played, rows: NDArray = rows) -> fastcb.Run:
-            learner = fastcb.FastCB(None, WIDTH, n_action_features=WIDTH, seed=0)
+            learner = fastcb.FastCB(None, SHOP_WIDTH, n_action_features=SHOP_WIDTH, seed=0)
             return fastcb.simulate(learner, played.X, played.rewards, action_features=rows)
 
         actions, log = vw_play(played)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from numpy.typing import NDArray
 
 from benchmarks.peers import _vw_active
-from benchmarks.peers._race import Race, fastest, problem
+from benchmarks.peers._race import Race, fastest
+from benchmarks.workloads.drawn import problem
 from fastcb import active, models
 
 WIDTHS = [8, 32, 128]

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 import fastcb
-from benchmarks.peers._race import SHAPES, Race, problem, simulate_seconds
+from benchmarks.peers._race import Race, simulate_seconds
 from benchmarks.peers._vw import native_seconds
+from benchmarks.workloads.drawn import SHAPES, problem
 
 
 def races() -> Iterator[Race]:

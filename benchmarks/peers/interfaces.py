@@ -1,33 +1,58 @@
 """Each interface against `simulate`, and pickling against a numpy array of the same size."""
 
 import functools
+import importlib
+import os
 import pickle
+import shutil
+import subprocess
+import sys
+import tempfile
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
+import numba
 import numpy as np
 
 import fastcb
-from benchmarks.peers._race import ROUNDS, SHAPES, Race, fastest, problem
-from tests import compiled
+from benchmarks.peers._race import Race, fastest
+from benchmarks.workloads.drawn import ROUNDS, SHAPES, problem
 
-LOOPS = {
-    "numba": compiled.through_numba,
-    "Cython": compiled.through_cython,
-    "C": compiled.through_c,
-    "C++": compiled.through_cpp,
-}
+
+@numba.njit
+def numba_loop(learner, X, rewards):
+    for t in range(len(X)):
+        action, prob = learner.choose(X[t])
+        learner.update(X[t], action, rewards[t, action], prob)
+
+
+@functools.cache
+def loops() -> dict[str, Callable[..., object]]:
+    with tempfile.TemporaryDirectory() as folder:
+        source = shutil.copy(Path(__file__).with_name("_loops.pyx"), folder)
+        command = [sys.executable, "-m", "Cython.Build.Cythonize", "--inplace", source]
+        environment = os.environ | {"CPPFLAGS": f"-I{fastcb.get_include()}"}
+        subprocess.run(command, env=environment, check=True, stdout=subprocess.DEVNULL)
+        sys.path.append(folder)
+        built = importlib.import_module("_loops")
+    return {
+        "numba": numba_loop,
+        "Cython": built.cython_loop,
+        "C": built.c_loop,
+        "C++": built.cpp_loop,
+    }
 
 
 def interface_races(shape: tuple[int, int]) -> Iterator[Race]:
     played = problem(shape)
     X, rewards = played.X.astype(np.float64), played.rewards.astype(np.float64)
-    learner = compiled.cpp_twin("FastCB", shape[1], shape[0])
+    learner = fastcb.FastCB(shape[1], shape[0], gamma=50, gamma_exponent=0.5, seed=0)
 
     def per_round(loop: Callable[..., object]) -> float:
         loop(learner.clone(), X[:1], rewards[:1])  # compiles it
         return fastest(lambda: loop(learner.clone(), X, rewards), 9) / ROUNDS
 
-    for name, loop in LOOPS.items():
+    for name, loop in loops().items():
         ours, native = per_round(loop), per_round(fastcb.simulate)
         yield Race(f"`FastCB` from {name}", str(shape), ours, "`simulate`", native)
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 import fastcb
-from benchmarks.peers._race import Race, problem, simulate_seconds
+from benchmarks.peers._race import Race, simulate_seconds
 from benchmarks.peers._vw import native_seconds
+from benchmarks.workloads.drawn import problem
 
 ROUNDS = {(3, 2): 100_000, (17, 17): 50_000, (50, 13): 50_000, (1000, 5): 5000, (10, 1000): 5000}
 

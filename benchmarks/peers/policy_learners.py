@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 import fastcb
-from benchmarks.peers._race import ROUNDS, SHAPES, Race, fastest, problem, simulate_seconds
+from benchmarks.peers._race import Race, fastest, simulate_seconds
 from benchmarks.peers._vw import native_seconds
+from benchmarks.workloads.drawn import ROUNDS, SHAPES, problem
 
 
 def numpy_exp4(columns: np.ndarray, played: fastcb.problems.Problem) -> None:

@@ -7,8 +7,9 @@ import numpy as np
 import vowpalwabbit
 
 import fastcb
-from benchmarks.peers._race import SHAPES, Race, fastest, loop_seconds, problem
+from benchmarks.peers._race import Race, fastest, loop_seconds
 from benchmarks.peers._vw import features_text
+from benchmarks.workloads.drawn import SHAPES, problem
 
 ROUNDS = 2000
 

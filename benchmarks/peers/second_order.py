@@ -6,8 +6,9 @@ import numpy as np
 from mabwiser.mab import MAB, LearningPolicy
 
 import fastcb
-from benchmarks.peers._race import SHAPES, Race, fastest, loop_seconds, problem, simulate_seconds
+from benchmarks.peers._race import Race, fastest, loop_seconds, simulate_seconds
 from benchmarks.peers._vw import native_seconds
+from benchmarks.workloads.drawn import SHAPES, problem
 
 
 def mabwiser_seconds(name: str, shape: tuple[int, int], rounds: int = 200) -> float:

@@ -1,4 +1,4 @@
-"""FastCB against Vowpal Wabbit on sparse rows. `benchmarks.sparse` does the same on files."""
+"""FastCB against Vowpal Wabbit on sparse rows. `quality.sparse` does the same on files."""
 
 from collections.abc import Iterator
 
@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 import fastcb
-from benchmarks.asv._words import word_counts
 from benchmarks.peers._race import Race, fastest
 from benchmarks.peers._vw import DataFile
+from benchmarks.workloads.drawn import word_counts
 
 FLAGS = ["--squarecb", "--regcbopt --mellowness 0.0001 -l 4"]
 ROUNDS = 20_000

@@ -13,6 +13,7 @@ from joblib import Parallel, delayed
 from scipy.stats import gmean
 
 import fastcb
+from benchmarks.workloads.files import read_set, sets_in
 
 FULL, KERNEL = fastcb.models.Logistic(covariance="full"), fastcb.models.Kernel()
 LEARNERS = {
@@ -44,8 +45,7 @@ VW_FLAGS = {
 
 
 def losses(path: Path, names: list[str], seeds: int, with_vw: bool) -> dict[str, float]:
-    with np.load(path) as data:
-        X, y = data["X"], data["y"]
+    X, y = read_set(path)
     rewards = fastcb.problems.from_labels(y)
     found = {}
     for name in names:
@@ -62,15 +62,15 @@ def losses(path: Path, names: list[str], seeds: int, with_vw: bool) -> dict[str,
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.mistakes", description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.quality.mistakes", description=__doc__
+    )
+    parser.add_argument("paths", type=sets_in, metavar="folder")
     parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=list(LEARNERS))
     parser.add_argument("--seeds", type=int, default=3, help="runs to average (default 3)")
     parser.add_argument("--vw", action="store_true", help="play Vowpal Wabbit too")
     options = parser.parse_args()
-    paths = sorted(options.folder.glob("*.npz"))
-    if not paths:
-        parser.error(f"{options.folder} holds no .npz file")
+    paths = options.paths
     rows = Parallel(n_jobs=-1)(
         delayed(losses)(path, options.learners, options.seeds, options.vw) for path in paths
     )

@@ -25,7 +25,9 @@ def eigenvalues(learner: fastcb.Learner) -> np.ndarray:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.stability", description=__doc__)
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.quality.stability", description=__doc__
+    )
     parser.add_argument("--millions", type=int, default=100, help="of updates (default 100)")
     options = parser.parse_args()
     random = np.random.default_rng(0)
@@ -37,7 +39,7 @@ def main() -> None:
         means = 0.5 + 0.1 * u if isinstance(model, Ridge) else expit(u - v)
         learner = fastcb.FastCB(1, 5, model=model)
         for _ in range(options.millions):
-            learner.update_batch(X, actions, random.random(BLOCK) < means, probs)
+            learner.update_batch(X, actions, random.random(BLOCK) < means, probs, ordered=True)
         values, error = eigenvalues(learner), np.abs(learner.scores(X)[:, 0] - means).mean()
         print(f"| `{model}` | {values.min():.1e} | {values.max():.2g} | {error:.1e} |", flush=True)
 

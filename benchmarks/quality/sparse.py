@@ -8,17 +8,15 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import csr_array
 
 import fastcb
 from benchmarks.peers._vw import DataFile
 from benchmarks.peers.sparse import FLAGS, our_seconds, vw_seconds
+from benchmarks.workloads.files import read_set, sets_in
 
 
 def race(path: Path, seeds: int) -> None:
-    with np.load(path) as data:
-        X = csr_array((data["data"], data["indices"], data["indptr"]), data["shape"])
-        y = data["y"]
+    X, y = read_set(path)
     rewards = fastcb.problems.from_labels(y)
     learner = fastcb.FastCB(rewards.shape[1], X.shape[1])
     runs = [fastcb.simulate(learner.clone(seed=seed), X, rewards) for seed in range(seeds)]
@@ -39,13 +37,13 @@ def race(path: Path, seeds: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.sparse", description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.quality.sparse", description=__doc__
+    )
+    parser.add_argument("paths", type=sets_in, metavar="folder")
     parser.add_argument("--seeds", type=int, default=10, help="runs to average (default 10)")
     options = parser.parse_args()
-    paths = sorted(options.folder.glob("*.npz"))
-    if not paths:
-        parser.error(f"{options.folder} holds no .npz file")
+    paths = options.paths
     print("| set | learner | mistakes | time | FastCB's speed-up |\n|---|---|--:|--:|--:|")
     for path in paths:
         race(path, options.seeds)

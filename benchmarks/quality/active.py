@@ -20,6 +20,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from benchmarks.workloads.files import read_set, sets_in
 from fastcb import active, models
 
 LEARNERS = {
@@ -53,14 +54,12 @@ class Task(NamedTuple):
         return [round(share * len(self.y)) for share in BUDGETS]
 
 
-def read_tasks(folder: Path) -> list[Task]:
+def read_tasks(paths: list[Path]) -> list[Task]:
     tasks = []
-    for path in sorted(folder.glob("*.npz")):
-        with np.load(path) as data:
-            y = data["y"]
-            if len(y) > 3000 and set(y) == {0, 1}:
-                X, cut = data["X"], len(y) * 3 // 4
-                tasks.append(Task(X[:cut], y[:cut], X[cut:], y[cut:]))
+    for X, y in map(read_set, paths):
+        if len(y) > 3000 and set(y) == {0, 1}:
+            cut = len(y) * 3 // 4
+            tasks.append(Task(X[:cut], y[:cut], X[cut:], y[cut:]))
     return tasks
 
 
@@ -111,14 +110,16 @@ def print_row(*cells: object) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.active", description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.quality.active", description=__doc__
+    )
+    parser.add_argument("paths", type=sets_in, metavar="folder")
     parser.add_argument("--seeds", type=int, default=10, help="runs to average (default 10)")
     parser.add_argument("--vw", action="store_true", help="play Vowpal Wabbit too")
     parser.add_argument("--race", action="store_true", help="only time the diagonal cover and VW's")
     options = parser.parse_args()
-    if not (tasks := read_tasks(options.folder)):
-        parser.error(f"{options.folder} holds no .npz file with two classes and over 3,000 rows")
+    if not (tasks := read_tasks(options.paths)):
+        parser.error("the folder holds no set with two classes and over 3,000 rows")
     if options.race:
         ratios = [speed_up(task) for task in tasks]
         print(f"{gmean(ratios):.1f}x as fast as VW, from {min(ratios):.1f}x to {max(ratios):.1f}x")
