@@ -76,7 +76,6 @@ const Registration active_learners(kLearners, [](py::module_& module) {
            py::arg("cover_size"), py::arg("self_label_weight"));
   bind_rule<active::IWAL>(module, "IWAL").def("error_estimate", &active::IWAL::error_estimate);
   bind_rule<active::Uncertainty>(module, "UncertaintySampling");
-  module.def("iwal_chance", active::iwal_chance, py::arg("gap"), py::arg("slack"));
 });
 
 }  // namespace

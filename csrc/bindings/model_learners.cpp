@@ -47,15 +47,6 @@ void bind_uncertainty_rule(py::module_& module, const char* name) {
            py::arg("min_prob"));
 }
 
-// For the tests, which could not steer a model to any means and deviations that they like.
-std::vector<double> largest_normal_chances(const std::vector<std::pair<double, double>>& normals) {
-  LargestNormal largest(normals.size());
-  std::vector<double> p(normals.size());
-  for (std::size_t i = 0; i < p.size(); ++i) largest.add(i, normals[i].first, normals[i].second);
-  largest.write_chances(p.data());
-  return p;
-}
-
 std::shared_ptr<OnlineCover> make_online_cover(const Settings& settings,
                                                std::shared_ptr<Model> model,
                                                std::int64_t cover_size, double psi, double novelty,
@@ -81,7 +72,6 @@ const Registration model_learners(kLearners, [](py::module_& module) {
            py::arg("epsilon"), py::arg("min_prob"));
   bind_uncertainty_rule<LinUCB>(module, "LinUCB");
   bind_uncertainty_rule<LinTS>(module, "LinTS");
-  module.def("largest_normal_chances", largest_normal_chances, py::arg("normals"));
   Class<OnlineCover, ModelLearner>(module, "OnlineCover")
       .def(py::init(&make_online_cover), py::arg("settings"), py::arg("model"),
            py::arg("cover_size"), py::arg("psi"), py::arg("novelty"), py::arg("mu_scale"),

@@ -11,21 +11,6 @@
 namespace fastcb::bindings {
 namespace {
 
-// For the tests, since the bandit learners pass no weights. Teaches action 0 each (x, reward,
-// weight), and returns its score and variance at that x afterwards.
-std::vector<std::pair<float, float>> learn_weighted(
-    Model& model, const std::vector<std::tuple<std::vector<double>, double, double>>& rounds) {
-  Row row(model.shape().n_features);
-  std::vector<std::pair<float, float>> beliefs;
-  for (const auto& [x, reward, weight] : rounds) {
-    row.read(dense(x.data(), x.size()));
-    model.learn(row, 0, reward, weight);
-    const float variance = model.variance(row, 0);
-    beliefs.emplace_back(model.scores(row)[0], variance);
-  }
-  return beliefs;
-}
-
 const Registration model_bases(kBases, [](py::module_& module) {
   Class<Model>(module, "Model");
   py::class_<HalfLife>(module, "HalfLife")
@@ -49,7 +34,6 @@ const Registration model_kinds(kParts, [](py::module_& module) {
   Class<KernelModel, Model>(module, "KernelModel")
       .def(py::init<Shape, std::int64_t, HalfLife>(), py::arg("shape"), py::arg("n_landmarks"),
            py::arg("half_life"));
-  module.def("learn_weighted", learn_weighted, py::arg("model"), py::arg("rounds"));
   module.def("is_wide", is_wide, py::arg("shape"));
   Class<WideModel, Model>(module, "WideModel")
       .def(py::init<Shape, Link, HalfLife>(), py::arg("shape"), py::arg("link"),

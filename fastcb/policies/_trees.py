@@ -27,8 +27,13 @@ def _subtree(nodes: NDArray[np.float64], node: int) -> Tree | int:
     return Tree(int(feature), threshold, _subtree(nodes, left), _subtree(nodes, left + 1))
 
 
+class _TreeClass(PolicyClass):
+    def _show_policy(self, numbers: NDArray[np.float64], n_actions: int) -> Tree | int:
+        return _subtree(numbers.reshape(-1, 3), 0)
+
+
 @dataclass(frozen=True, eq=False)
-class Stumps(PolicyClass):
+class Stumps(_TreeClass):
     """All rules that play one action if a feature is at most a threshold, and another if not.
 
     The oracle is exact. A call costs K d for each distinct context so far, and evaluating a
@@ -47,12 +52,9 @@ class Stumps(PolicyClass):
     def _build(self, shape: _core.Shape) -> _core.PolicyClass:
         return _core.Trees(shape, 1)
 
-    def _show_policy(self, numbers: NDArray[np.float64], n_actions: int) -> Tree | int:
-        return _subtree(numbers.reshape(-1, 3), 0)
-
 
 @dataclass(frozen=True, eq=False)
-class Trees(PolicyClass):
+class Trees(_TreeClass):
     """Decision trees with an action in each leaf.
 
     The oracle is greedy, so the guarantees that assume an exact one do not cover it. It grows one
@@ -80,6 +82,3 @@ class Trees(PolicyClass):
 
     def _build(self, shape: _core.Shape) -> _core.PolicyClass:
         return _core.Trees(shape, self.depth)
-
-    def _show_policy(self, numbers: NDArray[np.float64], n_actions: int) -> Tree | int:
-        return _subtree(numbers.reshape(-1, 3), 0)

@@ -9,11 +9,18 @@ import pytest
 import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
+from probes import probe
 from scipy.optimize import bisect
 from sklearn.linear_model import LogisticRegression
 
-from fastcb import _core, active
+from fastcb import active
 from fastcb.models import Logistic, Ridge
+
+_iwal_chance = probe("active/iwal.hpp", "put(active::iwal_chance(in[0], in[1]));")
+
+
+def iwal_chance(gap, slack):
+    return _iwal_chance(gap, slack).item()
 
 
 def noisy(n, d=3, seed=0):
@@ -52,13 +59,13 @@ def test_certainty_is_the_loss_that_the_other_label_would_add():
 
 
 def test_iwal_worked_example():
-    assert _core.iwal_chance(0.5, 0.01) == pytest.approx(0.074641, abs=1e-6)
+    assert iwal_chance(0.5, 0.01) == pytest.approx(0.074641, abs=1e-6)
 
 
 @given(slack=st.floats(1e-9, 10), factor=st.floats(1e-3, 1e6))
 def test_iwal_chance_solves_the_papers_equation(slack, factor):
     threshold = np.sqrt(slack) + slack
-    p = _core.iwal_chance(factor * threshold, slack)
+    p = iwal_chance(factor * threshold, slack)
     assert np.sqrt(slack / p) + slack / p == pytest.approx(max(factor, 1) * threshold)
 
 
@@ -66,7 +73,7 @@ def test_iwal_follows_its_schedule_down_to_the_floor():
     t, (X, y) = 400, noisy(400)
     learner, found = taught(active.IWAL(3, mellowness=0.01), X, y), []
     for x in np.outer([-0.1, -0.05, 0, 0.05, 0.1, 3], np.ones(3)):
-        chance = _core.iwal_chance(deviations(x, X, y) ** 2 / (2 * t), 0.01 * np.log(t + 1) / t)
+        chance = iwal_chance(deviations(x, X, y) ** 2 / (2 * t), 0.01 * np.log(t + 1) / t)
         found.append(learner.query_probability(x))
         assert found[-1] == pytest.approx(max(chance, t**-0.5))
     assert (max(found), min(found)) == (1, pytest.approx(t**-0.5))

@@ -6,17 +6,25 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from probes import probe
 from scipy.special import ndtr
 from tasks import CONTEXTS, matching
 
 import fastcb
-from fastcb import _core
 
 both_rules = pytest.mark.parametrize("rule", [fastcb.LinUCB, fastcb.LinTS])
 
 
-def chances(means, deviations):
-    return np.array(_core.largest_normal_chances(list(zip(means, deviations, strict=True))))
+chances = probe(  # of means, and then deviations
+    "learners/largest_normal.hpp",
+    """
+    std::vector<double> p(size / 2);
+    LargestNormal largest(p.size());
+    for (std::size_t i = 0; i < p.size(); ++i) largest.add(i, in[i], in[p.size() + i]);
+    largest.write_chances(p.data());
+    for (const double chance : p) put(chance);
+    """,
+)
 
 
 def brute_chances(means, deviations):

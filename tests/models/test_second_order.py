@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from probes import probe
 from scipy.special import expit, ndtr
 from tasks import CONTEXTS, matching, pairs
 
 import fastcb
-from fastcb import _core
 from fastcb.models import Kernel, Logistic, Ridge
 
 FULL = Logistic(covariance="full")
@@ -149,10 +149,31 @@ def test_kernel_resumes_across_its_last_refit_and_then_drops_its_memory():
     assert sizes[2] == sizes[3]
 
 
+_learn_weighted = probe(
+    "models/kernel.hpp models/second_order.hpp",
+    """
+    const Shape shape(1, in[1]);
+    std::unique_ptr<Model> model;
+    if (in[0] == 0) model = std::make_unique<FullLogistic>(shape, HalfLife());
+    if (in[0] == 1) model = std::make_unique<Ridge>(shape, std::nullopt, HalfLife());
+    if (in[0] == 2) model = std::make_unique<KernelModel>(shape, in[2], HalfLife());
+    const int width = shape.n_features;
+    Row row(width);
+    for (const double* x = in + 3; x < in + size; x += width + 2) {
+      row.read(dense(x, width));
+      model->learn(row, 0, x[width], x[width + 1]);
+      put(model->scores(row)[0]);
+      put(model->variance(row, 0));
+    }
+    """,
+)
+
+
 def learn_weighted(model, rounds):
     """The score and variance after each (x, reward, weight)."""
-    native = model._build(_core.Shape(1, len(rounds[0][0])))
-    return np.array(_core.learn_weighted(native, rounds))
+    kind, landmarks = [Logistic, Ridge, Kernel].index(type(model)), getattr(model, "n_landmarks", 0)
+    numbers = np.hstack([np.hstack(each) for each in rounds])
+    return _learn_weighted(kind, len(rounds[0][0]), landmarks, numbers).reshape(-1, 2)
 
 
 @every_model
