@@ -45,7 +45,7 @@ cython_modules = [
         include_dirs=["csrc/include", numpy.get_include()],
         depends=["csrc/include/fastcb/c_api.h"],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
-        extra_compile_args=FLAGS,
+        extra_compile_args=["-O2", *FLAGS],
     )
     for module in ("fastcb._steps", "fastcb._input.encoder")
 ]

@@ -36,6 +36,7 @@ __all__: list[str] = [
     "InverseGapWeighting",
     "KernelModel",
     "Learner",
+    "LentArray",
     "LinTS",
     "LinUCB",
     "LinearPolicies",
@@ -63,9 +64,6 @@ __all__: list[str] = [
     "fill_blas",
     "force_isa",
     "is_wide",
-    "iwal_chance",
-    "largest_normal_chances",
-    "learn_weighted",
     "masks_of_indices",
     "raise_last_error",
 ]
@@ -134,8 +132,20 @@ class Columns:
     @property
     def width(self) -> int: ...
 
+class LentArray:
+    def piece(
+        self,
+        start: typing.SupportsInt | typing.SupportsIndex,
+        most: typing.SupportsInt | typing.SupportsIndex,
+    ) -> bytes: ...
+    @property
+    def dtype(self) -> numpy.dtype[typing.Any]: ...
+    @property
+    def size(self) -> int: ...
+
 class Runtime:
     def add_action(self) -> int: ...
+    def lend_state(self, use: collections.abc.Callable) -> None: ...
     def load_state(self, arrays: dict) -> None: ...
     def reseed(self, seed: typing.SupportsInt | typing.SupportsIndex) -> None: ...
     def retire_action(self, action: typing.SupportsInt | typing.SupportsIndex) -> None: ...
@@ -541,27 +551,6 @@ def active_isa() -> str: ...
 def fill_blas(capsules: dict) -> None: ...
 def force_isa(name: str) -> None: ...
 def is_wide(shape: Shape) -> bool: ...
-def iwal_chance(
-    gap: typing.SupportsFloat | typing.SupportsIndex,
-    slack: typing.SupportsFloat | typing.SupportsIndex,
-) -> float: ...
-def largest_normal_chances(
-    normals: collections.abc.Sequence[
-        tuple[
-            typing.SupportsFloat | typing.SupportsIndex, typing.SupportsFloat | typing.SupportsIndex
-        ]
-    ],
-) -> list[float]: ...
-def learn_weighted(
-    model: Model,
-    rounds: collections.abc.Sequence[
-        tuple[
-            collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex],
-            typing.SupportsFloat | typing.SupportsIndex,
-            typing.SupportsFloat | typing.SupportsIndex,
-        ]
-    ],
-) -> list[tuple[float, float]]: ...
 def masks_of_indices(
     indices: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
     item_size: typing.SupportsInt | typing.SupportsIndex,

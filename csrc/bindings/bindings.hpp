@@ -1,18 +1,34 @@
 // What every binding file shares. A file adds itself to the module with a static Registration.
 #pragma once
 
-#include <pybind11/numpy.h>
-#include <pybind11/pybind11.h>
-#include <pybind11/stl.h>
+#include <Python.h>
 
+#include <array>
 #include <chrono>
+#include <functional>
 #include <map>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <thread>
+#include <tuple>
+#include <unordered_map>
 
 #include "fastcb/learners/learner.hpp"
 #include "fastcb/runtime/row_batch.hpp"
+
+// No round runs through pybind11, so its templates are compiled for size, which is much quicker.
+// Whatever the rounds use must keep its own options, so it is included above.
+#if defined(__OPTIMIZE__) && !defined(__clang__)
+#pragma GCC push_options
+#pragma GCC optimize("Os")
+#endif
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+#if defined(__OPTIMIZE__) && !defined(__clang__)
+#pragma GCC pop_options
+#endif
 
 namespace fastcb::bindings {
 

@@ -86,14 +86,19 @@ py::capsule capsule(std::shared_ptr<Learner> learner) {
 const Registration runtime(kLearnerBase, [](py::module_& module) {
   module.def("masks_of_indices", masks_of_indices, py::arg("indices"), py::arg("item_size"),
              py::arg("count"));
+  py::class_<LentArray>(module, "LentArray")
+      .def_readonly("dtype", &LentArray::dtype)
+      .def_readonly("size", &LentArray::size)
+      .def("piece", &LentArray::piece, py::arg("start"), py::arg("most"));
   Class<Runtime>(module, "Runtime")
       .def("rounds", &Runtime::rounds)
       .def("add_action", &Runtime::add_action)
       .def("retire_action", &Runtime::retire_action, py::arg("action"))
       .def("retired_actions", &Runtime::retired_actions)
       .def("reseed", &Runtime::reseed, py::arg("seed"))
-      .def("save_state", save_state<Runtime>)
-      .def("load_state", load_state<Runtime>, py::arg("arrays"));
+      .def("save_state", save_state)
+      .def("lend_state", lend_state, py::arg("use"))
+      .def("load_state", load_state, py::arg("arrays"));
   Class<Learner, Runtime>(module, "Learner")
       .def("capsule", capsule)
       .def("choose_batch", choose_batch, py::arg("contexts"))

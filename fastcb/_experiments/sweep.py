@@ -41,13 +41,17 @@ def _dispatch(
 ) -> Iterable[tuple[int, Result]]:
     import joblib
 
-    backend = joblib.parallel.get_active_backend()[0]
+    # Preferring threads would override the caller's own settings, so those are passed on.
+    backend, configured_jobs = joblib.parallel.get_active_backend()
+    n_jobs = configured_jobs if n_jobs is None else n_jobs
+    with joblib.parallel_config() as configured:
+        prefer = "processes" if configured["prefer"] == "processes" else "threads"
     if hasattr(backend, "client") and joblib.effective_n_jobs(n_jobs) > 1:
         data = _scatter(backend.client, data)
     # The "multiprocessing" backend and those built on it return all results at once.
     return_as = "generator_unordered" if backend.supports_return_generator else "list"
     # Rounds are played without the GIL, so threads serve, and they copy no data.
-    parallel = joblib.Parallel(n_jobs, prefer="threads", return_as=return_as)
+    parallel = joblib.Parallel(n_jobs, prefer=prefer, return_as=return_as)
     calls = (joblib.delayed(_run)(number, work, data, *job) for number, job in jobs.items())
     return parallel(calls)  # type: ignore[no-any-return]
 

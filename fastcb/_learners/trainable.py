@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastcb import _state
+from fastcb import _core, _state
 from fastcb._arguments import coerce, same
 from fastcb._input.arrays import contiguous, one_per_row
 from fastcb._learners.holder import Holder
@@ -151,7 +151,13 @@ class Trainable(Holder):
         TypeError
             If the learner holds a Python object of yours, which only pickle can store.
         """
-        files.save(_state.capture(self), path)
+        with files.opened_to_save(path) as file:
+            if not isinstance(self._native, _core.OracleLearner):
+                files.write(_state.capture(self), file)
+                return
+            # Its history may fill the memory, so that is written from where it lies.
+            with self._lock:
+                self._native.lend_state(lambda: files.write(_state.capture(self), file))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _state.restore, (_state.capture(self),)

@@ -2,86 +2,82 @@
 
 import contextlib
 import io
+import itertools
 import json
 import math
 import os
-import shutil
 import struct
 import zlib
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterator
 from typing import IO, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastcb import _state
+from fastcb import _core, _state
+from fastcb._persistence import atomic
 
 MAGIC = b"\x89fastcb\n"
 PREAMBLE = struct.Struct("<8sIIQQ")  # magic, format, checksum, sizes of the header and the arrays
 ALIGNMENT = 8
+PIECE_BYTES = 2**16
 DTYPES = ("|b1", "|i1", "|u1", "<i2", "<u2", "<i4", "<u4", "<i8", "<u8", "<f2", "<f4", "<f8")
 BYTES_A_READ = 2**22
 
 Place: TypeAlias = str | os.PathLike[str] | IO[bytes] | io.IOBase
 
 
-def save(state: dict[str, Any], path: Place) -> None:
-    """Write what `_state.capture` returned."""
-    blocks: list[Any] = []
+def opened_to_save(path: Place) -> contextlib.AbstractContextManager[Any]:
+    if isinstance(path, str | bytes | os.PathLike):
+        return atomic.replacing(path)
+    return contextlib.nullcontext(_binary_file(path, "write"))
+
+
+def write(state: dict[str, Any], file: IO[bytes]) -> None:
+    """Write what `_state.capture` returned, with no copy of any array."""
+    arrays: list[Any] = []
+    array_bytes = 0
 
     def place(value: Any) -> dict[str, Any]:
-        if not (isinstance(value, np.ndarray) and value.dtype.str in DTYPES):
+        nonlocal array_bytes
+        if not (isinstance(value, np.ndarray | _core.LentArray) and value.dtype.str in DTYPES):
             raise TypeError(
                 f"this learner holds {value!r:.80}, a Python object, and a saved file holds no "
                 "code; store the learner with pickle"
             )
-        offset = sum(block.nbytes for block in blocks)
-        blocks.extend([value.ravel(), np.zeros(-value.nbytes % ALIGNMENT, np.uint8)])
-        return {"dtype": value.dtype.str, "shape": value.shape, "offset": offset}
+        arrays.append(value)
+        offset, size = array_bytes, value.size * value.dtype.itemsize
+        array_bytes += size + -size % ALIGNMENT
+        shape = getattr(value, "shape", (value.size,))
+        return {"dtype": value.dtype.str, "shape": shape, "offset": offset}
 
     contents = {key: value for key, value in state.items() if key != "format"}
     header = json.dumps(contents, default=place).encode()
     header += b" " * (-len(header) % ALIGNMENT)
     checksum = zlib.crc32(header)
-    for block in blocks:
-        checksum = zlib.crc32(block, checksum)
-    array_bytes = sum(block.nbytes for block in blocks)
+    for piece in _pieces(arrays):
+        checksum = zlib.crc32(piece, checksum)
     preamble = PREAMBLE.pack(MAGIC, state["format"], checksum, len(header), array_bytes)
-    if isinstance(path, str | bytes | os.PathLike):
-        _write_atomically(path, [preamble, header, *blocks])
-        return
-    file = _binary_file(path, "write")
-    for block in (preamble, header, *(block.view(np.uint8) for block in blocks)):
-        left = memoryview(block)
+    for piece in itertools.chain([preamble, header], _pieces(arrays)):
+        left = memoryview(piece)
         while left:  # an unbuffered file may take only a part
             left = left[file.write(left) or len(left) :]
+
+
+def _pieces(arrays: list[NDArray[Any] | _core.LentArray]) -> Iterator[Any]:
+    for array in arrays:
+        size = array.size * array.dtype.itemsize
+        if isinstance(array, np.ndarray):
+            yield array.ravel().view(np.uint8)
+        else:
+            yield from (array.piece(start, PIECE_BYTES) for start in range(0, size, PIECE_BYTES))
+        yield bytes(-size % ALIGNMENT)
 
 
 def _binary_file(file: Any, method: str) -> Any:
     if isinstance(file, io.TextIOBase) or not hasattr(file, method):
         raise TypeError(f"path is {file!r:.80}; pass a path, or a file opened in binary mode")
     return file
-
-
-def _write_atomically(path: str | os.PathLike[str], blocks: Iterable[Any]) -> None:
-    target = Path(os.path.realpath(path))
-    if target.exists() and not target.is_file():
-        raise ValueError(f"path is {str(path)!r}, which is not a regular file; name a file")
-    draft = target.with_name(f".fastcb-{os.urandom(8).hex()}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            file.writelines(blocks)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        error.filename = os.fspath(path)
-        raise
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def load(path: Place) -> Any:

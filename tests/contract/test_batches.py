@@ -88,6 +88,15 @@ def test_a_table_of_columns_too_long_for_one_copy():
     assert learned(learner) == learned(taught(twin, X, *feedback))
 
 
+def test_the_order_depends_neither_on_the_rewards_units_nor_on_unused_probabilities():
+    X, actions, _, probs = log()
+    rewards = np.random.default_rng(1).integers(11, size=200) / 10
+    plain = taught(fastcb.FastCB(3, 3), X, actions, rewards, probs)
+    other = fastcb.FastCB(3, 3, reward_range=(-7, 23))
+    other.update_batch(X, actions, 30 * rewards - 7, np.ones(200))
+    np.testing.assert_allclose(other.scores(X), 30 * plain.scores(X) - 7, atol=1e-4)
+
+
 def test_each_row_is_learned_once_and_the_random_stream_is_left_alone():
     columns = log(rows=4)
     orders = map(list, itertools.permutations(range(4)))

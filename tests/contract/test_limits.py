@@ -88,6 +88,35 @@ def test_a_learner_goes_on_after_memory_runs_out(make, elsewhere):
         assert any("fastcb ran out of memory" in message for message in messages)
 
 
+def fill_the_memory(n_actions, n_features, path):
+    """Return how many of the 100 rounds after the first error fail, and whether a save is whole."""
+    problem = fastcb.problems.linear(rounds=500, n_actions=n_actions, n_features=n_features)
+    learner, rounds = fastcb.ILTCB(n_actions, n_features, seed=0), (problem.X, problem.rewards)
+    fastcb.simulate(learner.clone(), *rounds)  # for BLAS's buffers
+
+    def fails(count):
+        with contextlib.suppress(MemoryError):
+            fastcb.simulate(learner, problem.X[:count], problem.rewards[:count])
+            return False
+        return True
+
+    with memory_cap(30_000_000):
+        while not fails(500):
+            pass
+        failures = sum(fails(1) for _ in range(100))
+        while not (fails(500) and fails(1) and fails(1)):
+            pass
+        learner.save(path)
+    return failures, snapshot(learner) == snapshot(fastcb.load(path))
+
+
+@pytest.mark.parametrize("shape", [(2, 100), (100, 2)], ids=["the history", "a solve"])
+def test_iltcb_learns_and_is_saved_while_memory_is_still_short(shape, elsewhere, tmp_path):
+    failures, saved_whole = elsewhere(fill_the_memory, *shape, tmp_path / "saved")
+    assert failures <= 2  # one for each of the two histories, or for the solve
+    assert saved_whole
+
+
 def under_cap(call, *arguments):
     fastcb.ILTCB(2, 1)  # loads BLAS
     with memory_cap(100_000_000):

@@ -1,7 +1,9 @@
 """`compare` against plain loops of `simulate`, and its table against SciPy."""
 
 import functools
+import os
 import pickle
+import threading
 
 import joblib
 import numpy as np
@@ -13,6 +15,7 @@ from tasks import matching, snapshot, trained
 
 import fastcb
 from fastcb import _progress
+from fastcb._experiments.sweep import sweep
 from fastcb.problems import Problem
 
 draw = functools.partial(fastcb.problems.stochastic, rounds=700, n_policies=30)
@@ -83,6 +86,25 @@ def test_workers_change_no_figure(result, backend):
     with joblib.parallel_config(backend):
         shared = fastcb.compare(LEARNERS, draw, seeds=result.seeds, n_jobs=2)
     assert figures(shared) == figures(result)
+
+
+def test_the_configured_number_of_workers_is_used():
+    together = threading.Barrier(3, timeout=10)
+
+    def meet(seed):
+        if threading.current_thread() is not threading.main_thread():
+            met.append(together.wait())
+        return draw(seed=seed)
+
+    met = []
+    with joblib.parallel_config(n_jobs=3):
+        fastcb.compare(LEARNERS, meet, seeds=3)
+    assert set(met) == {0, 1, 2}
+
+
+def test_a_configured_preference_for_processes_is_kept():
+    with joblib.parallel_config(n_jobs=2, prefer="processes"):
+        assert os.getpid() not in sweep(lambda _: os.getpid(), None, [(), ()], None, False)
 
 
 def test_a_backend_that_cannot_stream_results_serves(result):

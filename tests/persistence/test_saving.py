@@ -205,6 +205,29 @@ def test_saving_keeps_links_and_permissions(path):
     assert (fastcb.load(path).rounds, path.stat().st_mode & 0o777) == (5, 0o600)
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root may give a file away")
+def test_saving_keeps_the_owner(path):
+    path.touch()
+    os.chown(path, 1234, 5678)
+    fastcb.FastCB(3, 3).save(path)
+    assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)
+
+
+def test_saving_syncs_the_file_and_then_the_folder_that_names_it(tmp_path, monkeypatch):
+    path, synced = tmp_path / "new", []
+    monkeypatch.setattr(os, "fsync", lambda fd: synced.append((os.fstat(fd).st_ino, path.exists())))
+    fastcb.FastCB(3, 3).save(path)
+    assert synced == [(path.stat().st_ino, False), (tmp_path.stat().st_ino, True)]
+
+
+def test_a_lent_history_cannot_be_read_once_the_save_is_over():
+    learner, lent = fastcb.ExploreFirst(3, 3, explore_rounds=10**6), {}
+    fastcb.simulate(learner, *matching(100_000))
+    learner._native.lend_state(lambda: lent.update(learner._native.save_state()))
+    with pytest.raises(ValueError, match="no longer lends"):
+        lent["oracle.features"].piece(0, 8)
+
+
 def test_saving_replaces_only_a_regular_file(path):
     os.mkfifo(path)
     for other in (path, path.parent):

@@ -85,7 +85,8 @@ def load(source, path):
         else:
             name = pick(source, [*state["arrays"]])
             state["arrays"][name] = spoil_array(source, state["arrays"][name])
-    files.save(state, path)
+    with open(path, "wb") as file:
+        files.write(state, file)
     if source.ConsumeIntInRange(0, 7) == 7:
         spoil_bytes(source, path)
     try:

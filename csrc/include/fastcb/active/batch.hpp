@@ -31,7 +31,8 @@ class ActiveBatch : public RowBatch {
     const auto describe = [&](std::int64_t i, Fingerprint& fingerprint) {
       fingerprint.add(labels[i]);
     };
-    for_each_example(probs, options, describe, [&](const Example& example) {
+    const auto details = [&](std::int64_t i) { return probs[i]; };
+    for_each_example(options, describe, details, [&](const Example& example) {
       learner_.learn(learner_.read(example.x), labels[example.index], probs[example.index],
                      example.weight, example.in_time_order);
     });

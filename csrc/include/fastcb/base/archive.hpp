@@ -33,6 +33,9 @@ class ArrayStore {
  public:
   virtual ~ArrayStore() = default;
   virtual void* create(const std::string& name, ElementType type, std::size_t size) = 0;
+  // Offers an array that stays as it is while its learner is locked. A store that answers true
+  // has taken it without a copy.
+  virtual bool borrow(const std::string&, ElementType, const void*, std::size_t) { return false; }
   // The data and its number of elements. Refuses a missing array, or one of another type.
   virtual std::pair<const void*, std::size_t> find(const std::string& name, ElementType type) = 0;
 };
@@ -48,14 +51,14 @@ class Archive {
 
   // Saves or loads a member that has its own `serialize`, under "name.".
   template <class Part>
-  void part(const std::string& name, Part& member) {
+  [[gnu::noinline]] void part(const std::string& name, Part& member) {
     Archive nested(store_, direction_, prefix_ + name + ".");
     member.serialize(nested);
   }
 
   template <class T>
-  void matrix(const std::string& name, T* data, std::size_t rows, std::size_t columns,
-              std::size_t stride) {
+  [[gnu::noinline]] void matrix(const std::string& name, T* data, std::size_t rows,
+                                std::size_t columns, std::size_t stride) {
     if (!loading()) {
       T* saved =
           static_cast<T*>(store_.create(prefix_ + name, ElementType::of<T>(), rows * columns));
@@ -103,7 +106,10 @@ class Archive {
   template <class T>
   void history(const std::string& name, History<T>& rows) {
     if (loading()) rows.resize(find<T>(name).second / rows.width());
-    array(name, rows[0], rows.rows() * rows.width());
+    const std::size_t size = rows.rows() * rows.width();
+    if (loading() || !store_.borrow(prefix_ + name, ElementType::of<T>(), rows[0], size)) {
+      array(name, rows[0], size);
+    }
   }
 
   // Whatever native code will use as an index or a size must pass through here.

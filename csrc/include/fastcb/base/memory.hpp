@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <memory>
 #include <new>
+#include <optional>
 #include <vector>
 
 namespace fastcb {
@@ -63,13 +64,7 @@ class History {
 
   // Lets an owner of several histories run out of memory before it changes any of them.
   void reserve(std::size_t rows) {
-    if (rows <= capacity_) return;
-    const std::size_t capacity = std::max(rows, 2 * capacity_);
-    void* grown = std::realloc(data_.get(), capacity * width_ * sizeof(T));
-    if (!grown) throw std::bad_alloc();
-    data_.release();
-    data_.reset(static_cast<T*>(grown));
-    capacity_ = capacity;
+    if (rows > room_) grow(rows);
   }
 
   // New rows hold no values yet.
@@ -89,8 +84,37 @@ class History {
     void operator()(T* data) const { std::free(data); }
   };
 
+  // Holds memory that a long history must leave free, so that its learner can still be saved.
+  struct Headroom {
+    static constexpr std::size_t kBytes = 4 << 20;
+    ~Headroom() {
+      if (data != MAP_FAILED) munmap(data, kBytes);
+    }
+    void* const data = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+  };
+
+  // It grows before it is full, so that a shortage shows while a sixteenth is still there to use.
+  [[gnu::noinline]] void grow(std::size_t rows) {
+    std::optional<Headroom> headroom;
+    const bool may_grow =
+        rows * width_ * sizeof(T) < (1 << 20) || headroom.emplace().data != MAP_FAILED;
+    for (const std::size_t step : {room_, room_ / 4, room_ / 16}) {
+      const std::size_t room = std::max(rows, room_ + step), capacity = room + room / 16;
+      void* grown = may_grow ? std::realloc(data_.get(), capacity * width_ * sizeof(T)) : nullptr;
+      if (!grown) continue;
+      data_.release();
+      data_.reset(static_cast<T*>(grown));
+      room_ = room;
+      capacity_ = capacity;
+      return;
+    }
+    room_ = capacity_;
+    throw std::bad_alloc();
+  }
+
   std::size_t width_;
   std::size_t rows_ = 0;
+  std::size_t room_ = 0;  // the rows that fit before it grows
   std::size_t capacity_ = 0;
   std::unique_ptr<T, Free> data_;
 };

@@ -47,13 +47,15 @@ class Batch : public RowBatch {
       learner_.check_feedback(rewards[i], probs[i]);
     });
     const auto describe = [&](std::int64_t i, Fingerprint& fingerprint) {
-      fingerprint.add(learner_.unit_reward(rewards[i]));
+      // Rounded, so that the same rewards in other units come in the same order.
+      fingerprint.add(static_cast<float>(learner_.unit_reward(rewards[i]) + 1));
       if (!contexts_.action_features) return fingerprint.add(actions[i]);
       // The other candidates teach nothing, and the caller may have left them out.
       const Context x = contexts_[i];
       fingerprint.add(Candidates::of(x)[x.n_candidates > 1 ? actions[i] : 0]);
     };
-    for_each_example(probs, options, describe, [&](const Example& example) {
+    const auto details = [&](std::int64_t i) { return std::pair(probs[i], rewards[i]); };
+    for_each_example(options, describe, details, [&](const Example& example) {
       const std::int64_t i = example.index;
       Feedback feedback = learner_.feedback(actions[i], rewards[i], probs[i]);
       feedback.weight = example.weight;

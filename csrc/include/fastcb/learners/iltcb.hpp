@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <new>
 #include <numeric>
 #include <optional>
 #include <vector>
@@ -90,10 +91,17 @@ class ILTCB final : public OracleLearner {
   void learn(const Row& x, const Feedback& feedback) override {
     estimator_.record(x, feedback, *oracle_);
     // An interrupted solve changes nothing, and is due again after the next round.
-    if (rounds_ >= next_solve_) {
-      solve();
-    } else if (rounds_ >= next_refresh_) {
-      refresh_leader();
+    try {
+      if (rounds_ >= next_solve_) {
+        solve();
+      } else if (rounds_ >= next_refresh_) {
+        refresh_leader();
+      }
+    } catch (const std::bad_alloc&) {
+      // One that lacks memory is put off, or no later round could be learned.
+      led_at_ = rounds_;
+      schedule();
+      throw;
     }
   }
 
@@ -154,7 +162,9 @@ class ILTCB final : public OracleLearner {
       next_solve_ = solved_at_ < 3 ? 3 : solved_at_ < 5 ? 5 : root * root;
     }
     const bool refreshes = options_.refresh_leader && solved_at_ > 0;
-    next_refresh_ = refreshes ? led_at_ + 1 + led_at_ / 16 : next_solve_;
+    const std::int64_t soon = led_at_ + 1 + led_at_ / 16;
+    if (next_solve_ <= led_at_) next_solve_ = soon;
+    next_refresh_ = refreshes ? soon : next_solve_;
   }
 
   void serialize_rule(Archive& archive) override {

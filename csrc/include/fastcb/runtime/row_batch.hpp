@@ -74,9 +74,11 @@ class RowBatch {
   }
 
   // Calls `learn(example)` for each row, all of which have been checked but for their weights.
-  // For a set, `describe(index, fingerprint)` adds all but its context and probability.
-  template <class Describe, class Learn>
-  void for_each_example(const double* probs, BatchOptions options, Describe describe, Learn learn) {
+  // A set is put in order by its contexts and weights, by what `describe(index, fingerprint)` adds,
+  // and among equals by `details(index)`. Probabilities are details, so that they change nothing
+  // for a learner that makes no use of them.
+  template <class Describe, class Details, class Learn>
+  void for_each_example(BatchOptions options, Describe describe, Details details, Learn learn) {
     check_weights(options.weights);
     const bool ordered = options.ordered || runtime_.forgets() || contexts_.rows == 1;
     const auto weight = [&](std::int64_t i) { return options.weights ? options.weights[i] : 1; };
@@ -91,7 +93,7 @@ class RowBatch {
         describe(i, fingerprint);
         order.push_back({fingerprint.value(), i});
       }
-      shuffle_by_value(order, probs);
+      shuffle_by_value(order, details);
     }
     ShuffledRows shuffled(contexts_, order);
     for (std::int64_t k = 0, count = ordered ? contexts_.rows : order.size(); k < count; ++k) {

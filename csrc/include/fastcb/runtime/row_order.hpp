@@ -68,9 +68,10 @@ inline void sort_by_key(KeyedRow* rows, KeyedRow* spare, std::size_t size, int b
   }
 }
 
-// Rows with one key may differ in their probabilities. This shuffles them from a fixed order.
-inline void shuffle_equal_rows(KeyedRow* rows, std::size_t size, const double* probs) {
-  const auto less = [&](KeyedRow a, KeyedRow b) { return probs[a.row] < probs[b.row]; };
+// Rows with one key may differ in their details. This shuffles them from a fixed order.
+template <class Details>
+void shuffle_equal_rows(KeyedRow* rows, std::size_t size, Details details) {
+  const auto less = [&](KeyedRow a, KeyedRow b) { return details(a.row) < details(b.row); };
   if (!std::is_sorted(rows, rows + size, less)) std::sort(rows, rows + size, less);
   for (std::size_t k = 1; k < size; ++k) {
     std::swap(rows[k], rows[baseline::scramble(rows->key - k) % (k + 1)]);
@@ -79,13 +80,14 @@ inline void shuffle_equal_rows(KeyedRow* rows, std::size_t size, const double* p
 
 // Equal rows would come in one run. Of n, each goes to a place in its own nth of the order instead.
 // Returns whether any key changed.
-inline bool spread_equal_rows(std::vector<KeyedRow>& rows, const double* probs) {
+template <class Details>
+bool spread_equal_rows(std::vector<KeyedRow>& rows, Details details) {
   bool changed = false;
   for (std::size_t start = 0, end = 0; start < rows.size(); start = end) {
     const std::uint64_t key = rows[start].key;
     while (end < rows.size() && rows[end].key == key) ++end;
     if (end - start == 1) continue;
-    shuffle_equal_rows(&rows[start], end - start, probs);
+    shuffle_equal_rows(&rows[start], end - start, details);
     const std::uint64_t share = UINT64_MAX / (end - start);
     for (std::size_t k = 0; k < end - start; ++k) {
       rows[start + k].key = k * share + baseline::scramble(key + k) % share;
@@ -97,13 +99,14 @@ inline bool spread_equal_rows(std::vector<KeyedRow>& rows, const double* probs) 
 
 }  // namespace row_order_detail
 
-// Takes rows keyed by their fingerprints, and puts them in the order in which to learn them. The
-// probabilities only break ties, so they change nothing for a learner that makes no use of them.
-inline void shuffle_by_value(std::vector<KeyedRow>& rows, const double* probs) {
+// Takes rows keyed by their fingerprints, and puts them in the order in which to learn them.
+// `details(row)` only breaks ties, so it moves no row past one with another fingerprint.
+template <class Details>
+void shuffle_by_value(std::vector<KeyedRow>& rows, Details details) {
   using namespace row_order_detail;
   std::vector<KeyedRow> spare(rows.size());
   sort_by_key(rows.data(), spare.data(), rows.size());
-  if (spread_equal_rows(rows, probs)) sort_by_key(rows.data(), spare.data(), rows.size());
+  if (spread_equal_rows(rows, details)) sort_by_key(rows.data(), spare.data(), rows.size());
 }
 
 }  // namespace fastcb

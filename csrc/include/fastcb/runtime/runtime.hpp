@@ -77,11 +77,18 @@ class Runtime {
   }
 
   void serialize(Archive& archive) {
+    serialize(archive, [] {});
+  }
+
+  // Then calls `use` under the same lock, for a store that borrows arrays.
+  template <class Use>
+  void serialize(Archive& archive, Use use) {
     const auto locked = lock();
     archive.count("rounds", rounds_);
     archive.part("random", random_);
     if (changes_catalogue() && !settings_.shape.n_action_features) serialize_catalogue(archive);
     serialize_rule(archive);
+    use();
   }
 
  protected:

@@ -32,7 +32,7 @@ class ShuffledRows {
  private:
   static constexpr std::int64_t kRowsAhead = 8;
   static constexpr std::int64_t kPartBytes = 32 << 20;
-  static constexpr std::int64_t kMostParts = 16;
+  static constexpr std::int64_t kMostParts = 4;
 
   // Hardware follows a longer row by itself.
   [[gnu::always_inline]] static void prefetch(const Context& x) {
@@ -50,8 +50,9 @@ class ShuffledRows {
     if (k == part_end_) {
       part_end_ += part_rows_;
       for (std::int64_t i = 0; i < contexts_.rows; ++i) {
+        const double* row = contexts_.by_column->row(i);  // skipping rows would be slower
         if (places_[i] < k || places_[i] >= part_end_) continue;
-        std::copy_n(contexts_.by_column->row(i), width, &part_[(places_[i] - k) * width]);
+        std::copy_n(row, width, &part_[(places_[i] - k) * width]);
       }
     }
     Context x = offers_[order_[k].row];
