@@ -4,15 +4,16 @@ from fastcb._native import instruction_set  # first: it explains a missing compi
 
 # isort: split
 from fastcb import active, baselines, models, plot, policies, problems
+from fastcb._evaluation.cross import cross_evaluate
 from fastcb._evaluation.estimate import Estimate
 from fastcb._evaluation.evaluate import evaluate
 from fastcb._evaluation.learn import learn_policy
-from fastcb._evaluation.log import Log
 from fastcb._evaluation.replay import Replay, replay
 from fastcb._evaluation.split import split_log
 from fastcb._experiments.compare import compare
 from fastcb._experiments.comparison import Comparison
 from fastcb._experiments.simulate import Run, simulate
+from fastcb._input.log import Log
 from fastcb._learners.epoch_greedy import EpochGreedy
 from fastcb._learners.epsilon_greedy import EpsilonGreedy
 from fastcb._learners.exp4 import Exp4
@@ -52,6 +53,7 @@ __all__ = [
     "active",
     "baselines",
     "compare",
+    "cross_evaluate",
     "evaluate",
     "get_include",
     "instruction_set",

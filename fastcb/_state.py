@@ -62,6 +62,7 @@ def capture(learner: "Trainable") -> dict[str, Any]:
         "feature_names": learner._names,
         "action_feature_names": learner._action_names,
         "inputs": inputs,
+        "marks": learner._marks,
         "arrays": arrays,
     }
 
@@ -79,5 +80,6 @@ def fill(learner: "Trainable", state: dict[str, Any]) -> None:
     if (inputs := state.get("inputs")) is not None:
         learner._load_inputs(inputs)
     learner._native.load_state({name: _aligned(a) for name, a in state["arrays"].items()})
+    learner._set("_marks", np.array(state.get("marks", ()), np.uint32).reshape(-1, 3))
     both = state["feature_names"], state["action_feature_names"]
     learner._adopt_names(*(None if names is None else tuple(map(str, names)) for names in both))

@@ -5,77 +5,69 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastcb._evaluation.containers import Selection, ragged_selection
 from fastcb._input.arrays import numeric
-from fastcb._input.contexts import Names
+from fastcb._input.containers import Selection, count_rows, take
 from fastcb._input.raw import Reader
-from fastcb._input.rounds import ActionFeatures, one_per_candidate, read_many
+from fastcb._input.rounds import ActionFeatures, is_ragged, is_stack, one_per_candidate, read_many
 
 
 class LoggedCandidates(NamedTuple):
-    values: NDArray[Any]  # (n or 1, K, m), or with `offsets` flat, (total, m)
-    names: Names | None
-    offsets: NDArray[np.int64] | None
+    """They stay in their own container, since each learner reads them in its own way."""
+
+    data: ActionFeatures  # a table for each round or one for all, or else (rows, offsets)
     most: int
 
     @classmethod
     def read(cls, data: ActionFeatures, n: int) -> "LoggedCandidates":
-        first = data
-        while isinstance(first, list | tuple) and first and not np.isscalar(first[0]):
-            first = first[0]
-        width = len(first) if isinstance(first, dict) else (np.shape(first) or (1,))[-1]
-        read = read_many(data, n, Reader((width,)))
-        values, names, offsets = read.dense(), read.names, read.offsets
-        most = values.shape[1] if offsets is None else np.diff(offsets).max()
-        return cls(values, names, offsets, int(most))
-
-    def in_order_of(self, names: Names | None) -> "LoggedCandidates":
-        if names is None or self.names is None or names == self.names:
-            return self
-        if set(names) != set(self.names):
+        if is_ragged(data):
+            blank = np.zeros((count_rows("action_features", data[0]), 1), np.float32)
+            offsets = read_many((blank, data[1]), n, Reader((1,))).offsets
+            assert offsets is not None
+            return cls((data[0], offsets), int(np.diff(offsets).max()))
+        if not is_stack(data) or len(data) not in (1, n):
             raise ValueError(
-                f"action_features has the columns {self.names}; pass those in "
-                f"learner.action_feature_names, {names}"
+                f"action_features does not have the candidates of {n} rounds; pass a table for "
+                "each, a tuple (rows, offsets), or [action_features] if all have the same ones"
             )
-        order = [self.names.index(name) for name in names]
-        return self._replace(values=self.values[..., order], names=names)
+        return cls(data, count_rows("action_features[0]", data[0]))
+
+    @property
+    def offsets(self) -> NDArray[np.int64] | None:
+        return self.data[1] if is_ragged(self.data) else None
+
+    @property
+    def is_shared(self) -> bool:
+        return len(self.data) == 1
 
     def take(self, rows: Selection) -> "LoggedCandidates":
-        if self.offsets is None:
-            return self if len(self.values) == 1 else self._replace(values=self.values[rows])
-        cells, offsets = ragged_selection(self.offsets, rows)
-        return self._replace(values=self.values[cells], offsets=offsets)
+        return self if self.is_shared else self._replace(data=take(self.data, rows))
 
-    def all(self) -> ActionFeatures:
-        return self.values if self.offsets is None else (self.values, self.offsets)
-
-    def of(self, row: int) -> NDArray[Any]:
-        if self.offsets is None:
-            return np.asarray(self.values[row % len(self.values)])
-        return self.values[self.offsets[row] : self.offsets[row + 1]]
+    def first(self) -> Any:
+        """Return the table of the first round."""
+        return self.take(slice(0, 1)).data[0]
 
     def pad(self, values: NDArray[Any]) -> NDArray[Any]:
         """Turn a value for each candidate into a matrix."""
-        if self.offsets is None:
+        if (offsets := self.offsets) is None:
             return values
-        real = self._real(self.offsets)
+        real = self._real(offsets)
         matrix = np.zeros(real.shape, values.dtype)
         matrix[real] = values
         return matrix
 
     def unpad(self, matrix: NDArray[Any]) -> NDArray[Any]:
-        return matrix if self.offsets is None else matrix[self._real(self.offsets)]
+        return matrix if (offsets := self.offsets) is None else matrix[self._real(offsets)]
 
     def read_table(self, name: str, values: ArrayLike) -> ArrayLike:
         """Read a value for each candidate."""
-        if self.offsets is None:
+        if (offsets := self.offsets) is None:
             return values
-        return self.pad(one_per_candidate(name, numeric(name, values), self.offsets))
+        return self.pad(one_per_candidate(name, numeric(name, values), offsets))
 
     def read_available(self, available: ArrayLike | None) -> ArrayLike | None:
-        if self.offsets is not None and available is None:
-            return self._real(self.offsets)
-        return None if available is None else self.read_table("available", available)
+        if available is None:
+            return None if (offsets := self.offsets) is None else self._real(offsets)
+        return self.read_table("available", available)
 
     def _real(self, offsets: NDArray[np.int64]) -> NDArray[np.bool_]:
         return np.arange(self.most) < np.diff(offsets)[:, None]

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastcb._evaluation import frames
 from fastcb._evaluation.judge import HEAD_ROWS, Findings, Judge
-from fastcb._evaluation.log import Columns, Log
+from fastcb._input import streams
+from fastcb._input.log import Columns, Log
 
 _FAN_IN = 16
 
@@ -64,7 +64,7 @@ def _top(part: Any, rows: int) -> Any:
 
 
 def _judge(job: _Job, part: Any, start: int) -> Findings:
-    frame, findings = frames.as_frame(part), job.judge.findings()
+    frame, findings = streams.as_frame(part), job.judge.findings()
     assert frame is not None
     skipped = max(0, HEAD_ROWS - start)
     for block in job.judge.reader.read(job.log._columns(frame[skipped:], start + skipped)).blocks():

@@ -16,7 +16,7 @@ _INTERVALS = {
     "likelihood": "empirical-likelihood interval",
     "sequence": "confidence sequence",
 }
-_FEW_ROWS = 100
+FEW_ROWS = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,7 +68,7 @@ class Estimate:
             f"{self.rows:,} rows, effective sample size {self.effective_sample_size:,.0f},"
             f" mean weight {self.mean_weight:.3g}",
         ]
-        if self.effective_sample_size < _FEW_ROWS:
+        if self.effective_sample_size < FEW_ROWS:
             lines.append("Few rows speak for the policy: trust the interval, not the estimate.")
         elif abs(self.mean_weight - 1) > 4 / math.sqrt(self.effective_sample_size):
             lines.append(

@@ -9,20 +9,17 @@ from numpy.typing import ArrayLike
 from fastcb._arguments import coerce
 from fastcb._evaluation.estimate import Estimate
 from fastcb._evaluation.intervals import Question
-from fastcb._evaluation.judge import HEAD_ROWS, Judge
-from fastcb._evaluation.log import Columns, Log, Source
-from fastcb._evaluation.piece import Piece, Reader
+from fastcb._evaluation.judge import IntervalKind, Judge, Method
+from fastcb._evaluation.piece import Reader
 from fastcb._evaluation.tally import read_confidence
-from fastcb._evaluation.targets import Policy, read_policy
+from fastcb._evaluation.targets import action_names, read_baseline, read_policy
 from fastcb._input.contexts import ContextLike
+from fastcb._input.log import Columns, Log, Source
 from fastcb._input.rounds import ActionFeatures
 from fastcb._learners.learner import Learner
 
 if TYPE_CHECKING:
     from fastcb._evaluation.cluster import Partitions
-
-Method = Literal["ips", "snips", "dm", "dr"]
-IntervalKind = Literal["betting", "asymptotic", "likelihood", "sequence"]
 
 
 def evaluate(
@@ -51,6 +48,7 @@ def evaluate(
     ----------
     target : Learner or array_like of shape (n, n_actions)
         The policy: a learner, held fixed and left as it is, or its probabilities in each row.
+        A frame of them whose columns are the actions' names is matched by name.
     X : Log, array_like of shape (n, n_features), or None
         The whole log, or its contexts. Without contexts, a model learns each action's mean.
     actions, rewards, probs : array_like of shape (n,)
@@ -109,65 +107,24 @@ def evaluate(
     source = Source(Columns(X, actions, rewards, probs, available, action_features), min_prob)
     partitions = _partitions(source.log)
     batches = source.batches() if partitions is None else iter([partitions.head()])
-    options = {"method": method, "model": model, "interval": interval, "confidence": confidence}
-    judge, first = open_judge(
-        target, baseline, next(batches), source.min_prob, reward_range, **options
-    )
-    with source.progress_bar() as show:
-        findings = judge.start(first.take(slice(0, HEAD_ROWS)), more=len(first) >= HEAD_ROWS)
-        rest = [first.take(slice(HEAD_ROWS, None))] if len(first) > HEAD_ROWS else []
-        for piece in itertools.chain(rest, map(judge.reader.read, batches)):
-            for block in piece.blocks():
-                judge.add(block, findings)
-                show(findings.tally.rows)
-    if partitions is not None:
-        partitions.judge_the_rest(judge, findings)
-    return judge.estimate(findings)
-
-
-def open_judge(
-    target: Any,
-    baseline: Any,
-    columns: Columns,
-    min_prob: float | None,
-    reward_range: tuple[float, float] | None,
-    *,
-    method: Any,
-    model: Any,
-    interval: Any,
-    confidence: Any,
-) -> tuple[Judge, Piece]:
-    """Check the arguments of an evaluation against the first rows of its log, and read those."""
-    method, interval = coerce("method", method, Method), coerce("interval", interval, IntervalKind)
-    if model is not None and method in ("ips", "snips"):
-        raise ValueError(f"model was given, but method={method!r} uses none; pass method='dr'")
+    first = next(batches)
+    names = action_names(target, baseline, first)
+    policy = read_policy("target", target, first, names)
+    policies = [policy, *read_baseline(baseline, policy, first, names)]
     if reward_range is None:
-        learners = [policy for policy in (target, baseline) if isinstance(policy, Learner)]
+        learners = [each for each in (target, baseline) if isinstance(each, Learner)]
         reward_range = learners[0].reward_range if learners else (0.0, 1.0)
     reward_range = coerce("reward_range", reward_range, tuple[float, float])
-    policies = _read_policies(target, baseline, columns)
-    reader = Reader(policies[0].n_actions, reward_range, min_prob, needs_probs=method != "dm")
+    reader = Reader(policy.n_actions, reward_range, source.min_prob, method != "dm", names)
     question = Question(
         read_confidence(confidence), baseline is not None, isinstance(baseline, str)
     )
-    first = reader.read(columns)
-    options = {"method": method, "model": model, "interval": interval, "question": question}
-    return Judge(policies, reader, first, **options), first
-
-
-def _read_policies(target: Any, baseline: Any, columns: Columns) -> list[Policy]:
-    policy = read_policy("target", target, columns)
-    if baseline is None or (isinstance(baseline, str) and baseline == "logger"):
-        return [policy]
-    if isinstance(baseline, str):
-        raise ValueError(f"baseline is {baseline!r}; pass 'logger', a learner or a matrix")
-    other = read_policy("baseline", baseline, columns)
-    if columns.action_features is None and other.n_actions != policy.n_actions:
-        raise ValueError(
-            f"baseline has {other.n_actions} actions, but target has {policy.n_actions}; pass two "
-            "policies over the same actions"
-        )
-    return [policy, other]
+    judge = Judge(policies, reader, question, method, model, interval)
+    with source.progress_bar() as show:
+        findings = judge.read(map(reader.read, itertools.chain([first], batches)), show)
+    if partitions is not None:
+        partitions.judge_the_rest(judge, findings)
+    return judge.estimate(findings)
 
 
 def _partitions(log: Log | None) -> "Partitions | None":

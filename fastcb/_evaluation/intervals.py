@@ -40,6 +40,7 @@ class Facts(NamedTuple):
     floor: float | None  # a probability below which the logger put no action on offer
     reach: Reach
     in_order: bool
+    alpha: float
 
 
 class Interval(Protocol):
@@ -76,7 +77,7 @@ class BettingInterval:
         return self.question.least + below.lower_limit(), 1 - above.lower_limit()
 
     def gamblers(self, facts: Facts) -> tuple[Gambler, Gambler]:
-        (rows, floor, reach, _), least = facts, self.question.least
+        (rows, floor, reach, _, alpha), least = facts, self.question.least
         # The mean squared weight: the most that the floor allows, and what a uniform logger gives.
         most = reach.squares / (rows * floor) if floor else np.inf
         even = min(reach.even_squares / rows, most)
@@ -95,7 +96,7 @@ class BettingInterval:
         below, above = (
             Gambler(
                 rows,
-                self.question.alpha / 2,
+                alpha / 2,
                 1 - least,
                 plain.points(),
                 (robust, counts) if floor and len(counts) else None,
@@ -110,8 +111,8 @@ class BettingInterval:
 class SequenceInterval:
     def __init__(self, question: Question) -> None:
         self.least = question.least
-        self.below = ConfidenceSequence(question.alpha / 2, 1 - self.least)
-        self.above = ConfidenceSequence(question.alpha / 2, 1 - self.least)
+        self.below = ConfidenceSequence(1 - self.least)
+        self.above = ConfidenceSequence(1 - self.least)
 
     def add(self, terms: Terms, first: int) -> None:
         for side, scores in [(self.below, terms.below), (self.above, terms.above)]:
@@ -122,14 +123,15 @@ class SequenceInterval:
         self.above.later += later.above.later
 
     def limits(self, facts: Facts) -> tuple[float, float]:
-        return self.least + self.below.lower_limit(), 1 - self.above.lower_limit()
+        return self.least + self.below.lower_limit(facts.alpha / 2), 1 - self.above.lower_limit(
+            facts.alpha / 2
+        )
 
 
 class LikelihoodInterval:
     def __init__(self, question: Question) -> None:
         if question.is_gain:
             raise ValueError("interval is 'likelihood', which takes no baseline; pass 'betting'")
-        self.alpha = question.alpha
         self.tables: list[tuple[NDArray[np.complex128], NDArray[np.intp]]] = []
 
     def add(self, terms: Terms, first: int) -> None:
@@ -141,7 +143,7 @@ class LikelihoodInterval:
     def limits(self, facts: Facts) -> tuple[float, float]:
         pairs, counts = map(np.concatenate, zip(*self.tables, strict=True))
         largest_weight = facts.reach.largest_stake / facts.floor if facts.floor else np.inf
-        return likelihood_interval(pairs, counts, largest_weight, self.alpha)
+        return likelihood_interval(pairs, counts, largest_weight, facts.alpha)
 
 
 class AsymptoticInterval:
@@ -164,7 +166,7 @@ class AsymptoticInterval:
             raise ValueError(self.NEEDS_FLOOR)
         stabilise = facts.in_order and not self.question.is_random
         largest_weight = facts.reach.largest_stake / facts.floor
-        return self.stretches.estimate(self.question.alpha, largest_weight, stabilise)
+        return self.stretches.estimate(facts.alpha, largest_weight, stabilise)
 
     def limits(self, facts: Facts) -> tuple[float, float]:
         return self.estimate(facts)[1:]

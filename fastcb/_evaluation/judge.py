@@ -3,23 +3,28 @@
 So the rows past the head can be judged in any order, in pieces of any size, and on any worker.
 """
 
+import itertools
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Literal
 
 import numpy as np
 
+from fastcb._arguments import coerce
 from fastcb._evaluation.calibration import Calibration
-from fastcb._evaluation.containers import require_rows
 from fastcb._evaluation.estimate import Estimate
 from fastcb._evaluation.intervals import Question
-from fastcb._evaluation.log import PIECE_ROWS
 from fastcb._evaluation.order import order_matters
 from fastcb._evaluation.piece import LEAST_PROB, Floats, Piece, Reader
 from fastcb._evaluation.reward_models import GivenPredictions, NoModel, RewardModel, reward_model
 from fastcb._evaluation.tally import Tally
-from fastcb._evaluation.targets import MatrixPolicy, Policy
-from fastcb._evaluation.terms import Terms
+from fastcb._evaluation.targets import LearnerPolicy, MatrixPolicy, Policy
+from fastcb._evaluation.terms import Reach, Terms
+from fastcb._input.containers import require_rows
+from fastcb._input.log import PIECE_ROWS
+
+Method = Literal["ips", "snips", "dm", "dr"]
+IntervalKind = Literal["betting", "asymptotic", "likelihood", "sequence"]
 
 HEAD_ROWS = PIECE_ROWS  # so that the first piece of a stream holds the head
 
@@ -46,31 +51,60 @@ class Findings:
         self.calibration.sums += later.calibration.sums
 
 
+# Is shown some rows, their stakes, their predicted rewards and their terms.
+Watcher = Callable[[Piece, Floats, Floats, Terms], None]
+
+
 class Judge:
     def __init__(
         self,
         policies: Sequence[Policy],
         reader: Reader,
-        first: Piece,
-        *,
-        method: str,
-        model: Any,
-        interval: str,
         question: Question,
+        method: str = "dr",
+        model: Any = None,
+        interval: str = "betting",
     ) -> None:
-        self.policies, self.reader = list(policies), reader
-        self.method, self.interval, self.question = method, interval, question
-        self.model: RewardModel = reward_model(model, first) if "d" in method else NoModel()
+        self.policies, self.reader, self.question = list(policies), reader, question
+        self.method = coerce("method", method, Method)
+        self.interval = coerce("interval", interval, IntervalKind)
+        if model is not None and method in ("ips", "snips"):
+            raise ValueError(f"model was given, but method={method!r} uses none; pass method='dr'")
+        self.wanted_model = model
+        self.model: RewardModel = NoModel()
         self.calibration = Calibration()
-        self.has_probs = first.probs is not None
-        self.is_robust, self.in_order = method == "dr", False
+        self.watcher: Watcher | None = None
+        self.is_robust, self.in_order, self.has_probs = method == "dr", False, False
+        self.origin = 0  # the first row that is judged
 
     def findings(self) -> Findings:
         return Findings(Tally(self.interval, self.question))
 
-    def start(self, head: Piece, *, more: bool) -> Findings:
+    def read(self, pieces: Iterator[Piece], show: Callable[[int], None]) -> Findings:
+        """Judge a log from its first piece on. `show` is told how far that has come."""
+        first = next(pieces)
+        self.origin, self.has_probs = first.index[0], first.probs is not None
+        for policy in self.policies:
+            if isinstance(policy, LearnerPolicy) and first.was_seen_by(policy.learner):
+                raise ValueError(
+                    f"{policy.name} was trained on rows of this log, which would flatter it; pass "
+                    "other rows (split_log cuts a log in two), or call cross_evaluate, which "
+                    "trains on some rows and judges on the next, in turn"
+                )
+        if self.method in ("dr", "dm"):
+            like = next((policy.learner for policy in self.policies if policy.learner), None)
+            self.model = reward_model(self.wanted_model, first, like, self.reader.names)
+        findings = self._start(first.take(slice(0, HEAD_ROWS)), more=len(first) >= HEAD_ROWS)
+        rest = [first.take(slice(HEAD_ROWS, None))] if len(first) > HEAD_ROWS else []
+        for piece in itertools.chain(rest, pieces):
+            for block in piece.blocks():
+                self.add(block, findings)
+                show(block.index[-1] + 1)
+        return findings
+
+    def _start(self, head: Piece, *, more: bool) -> Findings:
         """Judge the head, where each row is predicted by a model of the rows before it."""
-        self.require_rows(len(head), more=more)
+        self._require_rows(self.origin + len(head), more=True)
         findings = self.findings()
         findings.note(head)
         # Given a floor, these intervals use doubly robust scores whatever makes the estimate.
@@ -96,17 +130,21 @@ class Judge:
 
     def add(self, piece: Piece, findings: Findings) -> None:
         """Judge rows past the head."""
-        self.require_rows(piece.index[-1] + 1, more=True)
+        self._require_rows(piece.index[-1] + 1, more=True)
         findings.note(piece)
-        findings.tally.add(self._terms(piece, findings, in_head=False), piece.index[0])
+        terms = self._terms(piece, findings, in_head=False)
+        findings.tally.add(terms, piece.index[0] - self.origin)
+
+    def floor(self, findings: Findings) -> float | None:
+        """Return a probability below which the logger put no action on offer, if one is known."""
+        if not self.has_probs or not (findings.is_uniform or self.reader.min_prob):
+            return None
+        # Weights stop growing at LEAST_PROB, so a floor below it would only overflow.
+        return max(min(self.reader.min_prob or 1, findings.least_prob), LEAST_PROB)
 
     def estimate(self, findings: Findings) -> Estimate:
-        tally, promised = findings.tally, self.reader.min_prob
-        self.require_rows(tally.rows, more=False)
-        floor = None
-        if self.has_probs and (findings.is_uniform or promised is not None):
-            # Weights stop growing at LEAST_PROB, so a floor below it would only overflow.
-            floor = max(min(promised or 1, findings.least_prob), LEAST_PROB)
+        tally, floor = findings.tally, self.floor(findings)
+        self._require_rows(self.origin + tally.rows, more=False)
         direct = math.nan
         if self.method == "dm":
             given = isinstance(self.model, GivenPredictions)
@@ -117,7 +155,7 @@ class Judge:
             self.method, reward_range, floor, in_order=self.in_order, direct=direct
         )
 
-    def require_rows(self, rows: int, *, more: bool) -> None:
+    def _require_rows(self, rows: int, *, more: bool) -> None:
         """Check the length of each matrix that should cover the log, which may have `more` rows."""
         for given in [*self.policies, self.model]:
             if isinstance(given, MatrixPolicy | GivenPredictions):
@@ -145,4 +183,10 @@ class Judge:
         if self.method == "dm":
             findings.calibration.learn(block.at_actions(raw), rewards, block.at_actions(stakes))
             findings.predicted += 0 if in_head else np.vdot(stakes, raw)
-        return Terms.of(rewards, weights, stakes, robust, self.question.against_logger)
+        if len(weights) == 2:
+            agreement = 1 - np.abs(stakes) @ np.full(block.n_actions, 0.5)
+            return Terms.of_pair(rewards, weights, agreement, robust, Reach.of(stakes))
+        terms = Terms.of_policy(rewards, weights[0], robust, Reach.of(stakes))
+        if self.watcher is not None:
+            self.watcher(block, stakes, predicted, terms)
+        return terms.over_logger() if self.question.against_logger else terms

@@ -2,15 +2,18 @@
 
 import itertools
 import math
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastcb._arguments import coerce, whole
-from fastcb._evaluation.log import Columns, Log, Source
-from fastcb._evaluation.piece import Piece, Reader, read_contexts
+from fastcb._evaluation.piece import Piece, Reader
+from fastcb._input.actions import ActionNames, Name
 from fastcb._input.contexts import ContextLike
+from fastcb._input.log import Columns, Log, Source, counting_from
+from fastcb._learners import marks
 from fastcb._learners.explore_first import ExploreFirst
 from fastcb.policies import Linear, PolicyClass
 
@@ -24,7 +27,10 @@ def learn_policy(
     rewards: ArrayLike | None = None,
     probs: ArrayLike | None = None,
     *,
-    n_actions: int,
+    n_actions: int | None = None,
+    action_names: Sequence[Name] | None = None,
+    categorical: Collection[str] = (),
+    text: Collection[str] = (),
     policies: PolicyClass | None = None,
     method: Literal["dr", "ips"] = "dr",
     available: ArrayLike | None = None,
@@ -40,8 +46,12 @@ def learn_policy(
     ----------
     X, actions, rewards, probs, available
         As for `evaluate`.
-    n_actions : int
+    n_actions : int, optional
         The number of actions.
+    action_names : list, optional
+        Their names, in place of `n_actions`.
+    categorical, text : list of str, optional
+        As for every `Learner`.
     policies : PolicyClass, default Linear()
         The class to search.
     method : {"dr", "ips"}, default "dr"
@@ -67,26 +77,39 @@ def learn_policy(
     """
     source = Source(Columns(X, actions, rewards, probs, available))
     method = coerce("method", method, Literal["dr", "ips"])
-    pieces = _sample(source, Reader(whole("n_actions", n_actions), reward_range))
+    if n_actions is None and action_names is None:
+        raise TypeError("n_actions is missing; pass their number, or their names as action_names=")
+    names = None if action_names is None else ActionNames(action_names)
+    count = len(names.names) if names else whole("n_actions", n_actions)
+    pieces = _sample(source, Reader(count, reward_range, names=names))
     learner = ExploreFirst(
-        n_actions,
-        read_contexts(pieces[0].take(slice(0, 1)).contexts)[1],
+        count if n_actions is None else n_actions,
+        None if categorical or text else pieces[0].numeric_width(),
+        actions=names and names.names,  # type: ignore[arg-type]
+        categorical=categorical,
+        text=text,
         policies=Linear() if policies is None else policies,
         explore_rounds=sum(map(len, pieces)),
         estimate=method,
         reward_range=reward_range,
         seed=0,
     )
+    with counting_from(pieces[0].index):  # its first rows fix the levels that it knows
+        rows = learner._read_rows("X", pieces[0].contexts(learner), many=True)
+    learner._admit(learner._read_rounds(rows))
     # The model improves as it goes, and an oracle may favour its later estimates. So every part of
     # the log is dealt out evenly, from the first round to the last.
     deals = 1 if len(pieces) == 1 else _DEALS
     for deal, piece in itertools.product(range(deals), pieces):
-        rows = slice(len(piece) * deal // deals, len(piece) * (deal + 1) // deals)
-        if rows.stop > rows.start:
-            hand = piece.take(rows)
+        share = slice(len(piece) * deal // deals, len(piece) * (deal + 1) // deals)
+        if share.stop > share.start:
+            hand = piece.take(share)
             # Explore-First would skip a round of probability 1, as one of its own greedy ones.
             below_one = np.minimum(hand.known_probs, np.nextafter(1, 0), dtype=float)
-            hand.teach(learner, hand.own_rewards, below_one)
+            hand.teach(learner, hand.own_rewards, below_one, ordered=True)
+    learner._set("_marks", marks.NO_MARKS)
+    first = pieces[0].take(np.argsort(pieces[0].index)[: marks.SEARCHED_ROWS])
+    marks.remember(learner, first.X, first.actions, first.rewards)
     return learner
 
 
@@ -95,7 +118,7 @@ def _sample(source: Source, reader: Reader) -> list[Piece]:
     pieces: list[tuple[Piece, int]] = []  # with the number of rows that each had
     share, rows = 1.0, 0
     with source.progress_bar() as show:
-        for piece in map(reader.read, source.batches()):
+        for piece in reader.pieces(source):
             rows += len(piece)
             pieces.append((piece.shuffled(math.ceil(share * len(piece))), len(piece)))
             if len(pieces) > 1 and share * rows > _MOST_STREAMED:

@@ -1,5 +1,6 @@
 """Some rows of a log, checked and in memory. Every call reads its log as these."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,11 +13,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastcb._arguments import coerce
 from fastcb._evaluation.candidates import LoggedCandidates
-from fastcb._evaluation.containers import Selection, count_rows, require_rows, take
-from fastcb._evaluation.log import Columns, counting_from
-from fastcb._input.arrays import available_mask, first_where, indices, numeric, one_per_row
-from fastcb._input.contexts import ContextLike, Rows, read_rows
+from fastcb._input.actions import ActionNames
+from fastcb._input.arrays import available_mask, first_where, indices, one_per_row
+from fastcb._input.containers import Selection, count_rows, require_rows, take
+from fastcb._input.contexts import ContextLike, read_rows
+from fastcb._input.log import Columns, Source, counting_from
+from fastcb._input.named import is_record
+from fastcb._input.raw import as_raw, without_context
 from fastcb._input.sparse import checked_csr, is_sparse
+from fastcb._learners import marks
 from fastcb._learners.learner import Learner
 
 # Probabilities that went through float32, or six decimals of text, are off by less than this.
@@ -72,32 +77,53 @@ class Piece:
             return matrix[self.index.start : self.index.stop]
         return matrix[self.index]
 
-    @cached_property
-    def contexts(self) -> ContextLike:
-        """X in a form that no learner can take for a single context."""
-        if self.X is None:  # one constant feature, from which a model learns each action's mean
-            return np.zeros((len(self), 1), np.float32)
-        flat = np.isscalar(self.X[0]) if isinstance(self.X, list | tuple) else np.ndim(self.X) == 1
-        return numeric("X", self.X)[:, None] if flat else self.X
+    def contexts(self, learner: Learner) -> ContextLike:
+        """Return X in a form that the learner cannot take for a single context."""
+        X = without_context(len(self)) if self.X is None else self.X
+        if learner._schema and (raw := as_raw("X", X, learner._schema, many=True)) is not None:
+            return raw
+        flat = (
+            np.isscalar(X[0]) if isinstance(X, list | tuple) else len(getattr(X, "shape", ())) == 1
+        )
+        return np.asarray(X)[:, None] if flat and not is_record(next(iter(X))) else X
 
-    def offer(self, learner: Learner) -> dict[str, Any]:
+    def numeric_width(self) -> int | None:
+        """Return the length of a context, or None if the contexts are not plain numbers."""
+        if self.X is None:
+            return None
+        if isinstance(self.X, np.ndarray) and self.X.dtype.kind in "biuf":
+            return math.prod(self.X.shape[1:])
+        try:
+            return read_rows("X", self.X, None, None, many=True).width
+        except (TypeError, ValueError):
+            return None
+
+    def offer(self) -> dict[str, Any]:
         """Return the keywords that tell a learner what was on offer."""
         if self.candidates is None:
             return {"available": self.available}
-        return {
-            "available": None if self.available is None else self.candidates.unpad(self.available),
-            "action_features": self.candidates.in_order_of(learner.action_feature_names).all(),
-        }
+        mask = None if self.available is None else self.candidates.unpad(self.available)
+        return {"available": mask, "action_features": self.candidates.data}
 
     def ask(self, learner: Learner, method: str, **changes: Any) -> Floats:
         """Return a learner's `probabilities` or `scores`, as a matrix."""
         with counting_from(self.index):
-            values = getattr(learner, method)(self.contexts, **self.offer(learner) | changes)
+            values = getattr(learner, method)(self.contexts(learner), **self.offer() | changes)
         return np.asarray(values if self.candidates is None else self.candidates.pad(values))
 
-    def teach(self, learner: Learner, rewards: Floats, probs: ArrayLike) -> None:
+    def teach(self, learner: Learner, rewards: Floats, probs: Any, *, ordered: bool) -> None:
+        indices = self.actions.astype(np.int64, copy=False)
+        played = indices if learner._actions is None else learner._actions.named(indices)
         with counting_from(self.index):
-            learner.update_batch(self.contexts, self.actions, rewards, probs, **self.offer(learner))
+            X = self.contexts(learner)
+            learner.update_batch(X, played, rewards, probs, **self.offer(), ordered=ordered)
+
+    def was_seen_by(self, learner: Learner) -> bool:
+        if self.X is None or self.probs is None:
+            return False
+        head = self.take(slice(0, marks.SEARCHED_ROWS))
+        with counting_from(head.index):
+            return marks.has_seen(learner, head.X, head.actions, head.rewards, head.known_probs)
 
     def to_unit(self, rewards: ArrayLike) -> Floats:
         low, high = self.reward_range
@@ -150,6 +176,16 @@ class Reader(NamedTuple):
     reward_range: tuple[float, float]
     min_prob: float | None = None
     needs_probs: bool = True
+    names: ActionNames | None = None
+
+    @classmethod
+    def of(cls, learner: Learner, source: Source) -> "Reader":
+        return cls(learner.n_actions, learner.reward_range, source.min_prob, names=learner._actions)
+
+    def pieces(self, source: Source, skip: int = 0) -> Iterator[Piece]:
+        if source.log is None:
+            return iter([self.read(source.columns).take(slice(skip, None))])
+        return map(self.read, source.log._batches(skip))
 
     def read(self, columns: Columns) -> Piece:
         if not (rows := count_rows("actions", columns.actions)):
@@ -169,8 +205,12 @@ class Reader(NamedTuple):
         candidates = (
             None if action_features is None else LoggedCandidates.read(action_features, rows)
         )
-        n_actions = candidates.most if candidates else self.n_actions
-        assert n_actions is not None
+        if (n_actions := candidates.most if candidates else self.n_actions) is None:
+            raise ValueError("action_features is missing; pass each row's candidates")
+        if self.names is not None:
+            actions = self.names.indices("actions", actions)
+            if available is not None and (candidates is None or candidates.offsets is None):
+                available = self.names.offer(available, n_actions)
         actions = indices("actions", _column("actions", actions, rows), n_actions)
 
         rewards = _column("rewards", rewards, rows)
@@ -228,12 +268,3 @@ def _entries_from(first: int) -> Iterator[None]:
     except ValueError as error:
         message = re.sub(r"^(\w+\[|row )(\d+)", lambda m: f"{m[1]}{first + int(m[2])}", str(error))
         raise ValueError(message) from None
-
-
-def read_contexts(X: ContextLike) -> tuple[Rows, int]:
-    """Read contexts that no learner has yet given a width, and return that too."""
-    if count_rows("X", X) and not hasattr(X, "shape"):
-        shape = (len(X[0]),) if hasattr(X[0], "keys") else numeric("X", X).shape[1:]
-    else:
-        shape = np.shape(X)[1:]
-    return read_rows("X", X, shape or (1,), None, many=True), int(np.prod(shape))

@@ -1,21 +1,23 @@
 """Replaying a learning algorithm on a log."""
 
 import copy
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcb._arguments import coerce
 from fastcb._evaluation.estimate import Estimate
-from fastcb._evaluation.log import Columns, Log, Source, counting_from
 from fastcb._evaluation.order import require_order
 from fastcb._evaluation.piece import Piece, Reader
 from fastcb._evaluation.sequence import ConfidenceSequence
 from fastcb._evaluation.tally import in_reward_units, read_confidence
 from fastcb._input.contexts import ContextLike
-from fastcb._input.rounds import ActionFeatures
+from fastcb._input.log import Columns, Log, Source, counting_from
+from fastcb._input.rounds import ActionFeatures, Rounds
 from fastcb._learners.learner import Learner
 from fastcb._learners.trainable import stream_seed
 
@@ -94,14 +96,11 @@ def replay(
     coerce("learner", learner, Learner)
     confidence = read_confidence(confidence)
     source = Source(Columns(X, actions, rewards, probs, available, action_features), min_prob)
-    reader = Reader(learner.n_actions, learner.reward_range, source.min_prob)
+    reader = Reader.of(learner, source)
 
-    def pieces() -> Iterator[Piece]:
-        for columns in source.batches():
-            learner._reader_for(columns.action_features)
-            yield reader.read(columns)
-
-    floor = source.min_prob or min(float(piece.known_probs.min()) for piece in pieces())
+    floor = source.min_prob or min(
+        float(piece.known_probs.min()) for piece in reader.pieces(source)
+    )
     # Draws that repeated the logger's would bias the run, and its seed was likely 0 as well.
     random = np.random.default_rng([stream_seed(coerce("seed", seed, int | None)), *b"replay"])
     player = copy.deepcopy(learner)
@@ -109,11 +108,11 @@ def replay(
 
     rounds, rows = [], 0
     with source.progress_bar() as show:
-        for piece in pieces():
+        for piece in reader.pieces(source):
             require_order(piece, "a learner depends on their order")
             for block in piece.blocks():
                 with counting_from(block.index):
-                    player.predict(block.contexts, **block.offer(player))  # checks every row
+                    player.predict(block.contexts(player), **block.offer())  # checks every row
                 # The coin ignores the learner's choice, so it can be tossed first.
                 lucky = np.flatnonzero(random.random(len(block)) * block.known_probs < floor)
                 if len(lucky):
@@ -129,10 +128,11 @@ def replay(
     unit = piece.to_unit(earned)
     value, low, high = (unit.mean() if len(kept) else np.nan), 0.0, 1.0
     if len(kept) and _is_fair_sample(len(kept), rows, floor):
-        below, above = (ConfidenceSequence((1 - confidence) / 2, 1) for _ in range(2))
+        below, above = ConfidenceSequence(1), ConfidenceSequence(1)
         below.add(unit)
         above.add(1 - unit)
-        low, high = below.lower_limit(), 1 - above.lower_limit()
+        tail = (1 - confidence) / 2
+        low, high = below.lower_limit(tail), 1 - above.lower_limit(tail)
     return Replay(
         *in_reward_units(value, low, high, learner.reward_range, is_gain=False),
         method="replay",
@@ -149,21 +149,30 @@ def replay(
 
 def _play(player: Learner, piece: Piece) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     """Learn from each row whose action the player chooses too. Return those rows and rewards."""
-    rows = player._read_rows("X", piece.contexts, many=True)
-    player._adopt_names(rows.names, piece.candidates and piece.candidates.names)
-    candidates = piece.candidates and piece.candidates.in_order_of(player.action_feature_names)
-    kept = []
-    rounds = zip(rows.matrix(), piece.actions.tolist(), piece.own_rewards.tolist(), strict=True)
-    for row, (x, logged, reward) in enumerate(rounds):
-        mask, features = None if piece.available is None else piece.available[row], None
-        if candidates is not None:
-            features = candidates.of(row)
-            mask = None if mask is None else mask[: len(features)]
-        action, prob = player.choose(x, available=mask, action_features=features)
-        if action == logged:
-            player.update(x, action, reward, prob, available=mask, action_features=features)
+    rows = player._read_rows("X", piece.contexts(player), many=True)
+    rounds = player._admit(player._read_rounds(rows, **piece.offer()))
+    logged = rounds.named(piece.actions.astype(np.int64)).tolist()
+    kept, rewards = [], piece.own_rewards.tolist()
+    for row, (x, table) in enumerate(zip(rounds.rows.matrix(), _tables(rounds), strict=False)):
+        mask = None if piece.available is None else piece.available[row]
+        mask = mask if mask is None or table is None else mask[: table.shape[0]]
+        action, prob = player.choose(x, available=mask, action_features=table)
+        if action == logged[row]:
+            player.update(x, action, rewards[row], prob, available=mask, action_features=table)
             kept.append(row)
     return np.asarray(piece.index)[kept], piece.own_rewards[kept]
+
+
+def _tables(rounds: Rounds) -> Iterator[Any]:
+    """Yield the candidates of each round."""
+    if rounds.candidates is None:
+        return itertools.repeat(None)
+    rows, per_round, offsets = rounds.candidates
+    matrix = rows.matrix()
+    if offsets is None and rows.n == per_round:
+        return itertools.repeat(matrix)
+    bounds = range(0, rows.n + 1, per_round) if offsets is None else offsets.tolist()
+    return (matrix[start:stop] for start, stop in itertools.pairwise(bounds))
 
 
 def _is_fair_sample(kept: int, rows: int, floor: float) -> bool:

@@ -1,15 +1,17 @@
 """Predictions of every action's reward, on the unit scale, for some rows of the log."""
 
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
 
-from fastcb._evaluation.containers import take
-from fastcb._evaluation.log import counting_from
-from fastcb._evaluation.piece import Floats, Piece, read_contexts
+from fastcb._evaluation.piece import Floats, Piece
+from fastcb._input.actions import ActionNames
 from fastcb._input.arrays import first_where, floats
+from fastcb._input.containers import take
 from fastcb._input.sparse import densified, is_sparse
 from fastcb._learners.inverse_gap import FastCB
+from fastcb._learners.learner import Learner
 from fastcb.models import Logistic, Model
 
 
@@ -20,9 +22,12 @@ class RewardModel(Protocol):
     def predict(self, piece: Piece) -> Floats: ...
 
 
-def reward_model(model: Any, head: Piece) -> RewardModel:
+def reward_model(
+    model: Any, head: Piece, like: Learner | None, names: ActionNames | None
+) -> RewardModel:
+    """The columns are of the kinds that the learner `like` takes them for."""
     if model is None or isinstance(model, Model):
-        return OnlineModel(model or Logistic(), head)
+        return OnlineModel(model or Logistic(), head, like)
     if hasattr(model, "fit") and not isinstance(model, type):
         return Regressors(model, head)
     if np.isscalar(model) or not (is_sparse(model) or hasattr(model, "__getitem__")):
@@ -30,7 +35,7 @@ def reward_model(model: Any, head: Piece) -> RewardModel:
             f"model is {model!r}; pass {Model._description}, a scikit-learn regressor, or an "
             "(n, n_actions) matrix of predicted rewards"
         )
-    return GivenPredictions(model, head)
+    return GivenPredictions(names.in_order("model", model) if names else model, head)
 
 
 class NoModel:
@@ -46,23 +51,30 @@ class NoModel:
 class OnlineModel:
     """A fastcb model, inside a learner that never gets to choose."""
 
-    def __init__(self, model: Model, head: Piece) -> None:
-        with counting_from(head.index):
-            width = read_contexts(head.take(slice(0, 1)).contexts)[1]
-        if head.candidates is None:
-            self.learner = FastCB(head.n_actions, width, model=model, seed=0)
-        else:
-            shared = head.candidates.values.shape[-1]
-            self.learner = FastCB(None, width, n_action_features=shared, model=model, seed=0)
-            self.learner._adopt_names(None, head.candidates.names)
+    def __init__(self, model: Model, first: Piece, like: Learner | None) -> None:
+        kinds: dict[str, Any] = {}
+        if like is not None and (first.X is not None or first.candidates is not None):
+            kinds = {"categorical": like.categorical, "text": like.text}
+        # Plain numbers are read faster by a learner that knows their width.
+        width = None if any(kinds.values()) else _as_numbers(first).numeric_width()
+        n_actions = first.n_actions if first.candidates is None else None
+        self.learner = FastCB(n_actions, width, model=model, seed=0, **kinds)
 
     def learn(self, head: Piece, known: int) -> None:
         if known > self.learner.rounds:
-            new = head.take(slice(self.learner.rounds, known))
-            new.teach(self.learner, new.unit_rewards, np.ones(len(new)))
+            new = _as_numbers(head.take(slice(self.learner.rounds, known)))
+            new.teach(self.learner, new.unit_rewards, None, ordered=True)
 
     def predict(self, piece: Piece) -> Floats:
-        return piece.ask(self.learner, "scores", available=None)
+        return _as_numbers(piece).ask(self.learner, "scores", available=None)
+
+
+def _as_numbers(piece: Piece) -> Piece:
+    if piece.X is None:  # one constant feature, from which a model learns each action's mean
+        return replace(piece, X=np.zeros((len(piece), 1), np.float32))
+    if isinstance(piece.X, np.ndarray) and piece.X.ndim > 2:  # the advice of experts
+        return replace(piece, X=piece.X.reshape(len(piece), -1))
+    return piece
 
 
 class Regressors:
@@ -109,7 +121,7 @@ class Regressors:
     @staticmethod
     def _contexts(piece: Piece) -> Any:
         # X keeps its container, so that a pipeline can encode text columns.
-        return piece.contexts if piece.X is None else piece.X
+        return _as_numbers(piece).X if piece.X is None else piece.X
 
 
 class GivenPredictions:

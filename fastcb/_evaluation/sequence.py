@@ -15,8 +15,8 @@ from fastcb._evaluation.roots import falling_root
 class ConfidenceSequence:
     """Bounds from below the mean of scores that are not negative. The mean is at most `top`."""
 
-    def __init__(self, alpha: float, top: float) -> None:
-        self.goal, self.top = -math.log(alpha), top
+    def __init__(self, top: float) -> None:
+        self.top = top
         self.rows = 0
         self.total = 0.0
         self.spread = 0.0  # the squared errors of guessing each score from those before it
@@ -35,7 +35,7 @@ class ConfidenceSequence:
         """Add rows that come after all those of `add`."""
         self.later += np.array([len(scores), scores.sum(), scores @ scores])
 
-    def lower_limit(self) -> float:
+    def lower_limit(self, alpha: float) -> float:
         if not self.rows:
             return 0.0
         count, total, squares = self.later.tolist()
@@ -43,7 +43,7 @@ class ConfidenceSequence:
         spread = self.spread + max(0, squares - 2 * guess * total + count * guess**2)
         count, total = count + self.rows, total + self.total
         return falling_root(
-            lambda v: self._log_wealth(total - count * v, spread) - self.goal,
+            lambda v: self._log_wealth(total - count * v, spread) + math.log(alpha),
             min(self.top, total / count),
         )
 

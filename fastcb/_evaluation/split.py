@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from fastcb._arguments import real
-from fastcb._evaluation.containers import count_rows, take
-from fastcb._evaluation.log import Log
+from fastcb._input.containers import count_rows, take
+from fastcb._input.log import Log
 
 
 def split_log(*columns: Any, fraction: float = 0.5) -> tuple[Any, Any]:
@@ -55,9 +55,9 @@ def _cut(rows: int, fraction: float) -> tuple[slice, slice]:
 
 
 def _length(source: Any) -> int:
-    from fastcb._evaluation import frames
+    from fastcb._input import streams
 
-    if (rows := frames.count(source)) is None or not hasattr(source, "__getitem__"):
+    if (rows := streams.count(source)) is None or not hasattr(source, "__getitem__"):
         raise TypeError(
             f"the log's source is a {type(source).__name__}, which cannot be cut by row; make one "
             "Log of its earlier part and one of its later part"

@@ -44,10 +44,12 @@ class Tally:
         *,
         in_order: bool = False,
         direct: float = math.nan,
+        confidence: float | None = None,
     ) -> Estimate:
         """`floor` is under the logger's probabilities, and `direct` the direct method's value."""
-        floor = floor if floor and self._bears_out(floor) else None
-        facts = Facts(self.rows, floor, self.reach, in_order)
+        floor = floor if floor and self.bears_out(floor) else None
+        confidence = confidence or self.question.confidence
+        facts = Facts(self.rows, floor, self.reach, in_order, 1 - confidence)
         if method != "dr":
             value = direct if method == "dm" else self._weighted_value(method, reward_range)
             value -= self.question.against_logger * self.totals[0] / self.rows
@@ -60,7 +62,7 @@ class Tally:
             *in_reward_units(value, *self.bounds.limits(facts), reward_range, is_gain),
             method=method,
             interval=self.interval,
-            confidence=self.question.confidence,
+            confidence=confidence,
             rows=self.rows,
             # The worse policy's, if there are two.
             effective_sample_size=float((weight**2 / np.maximum(squares, 1e-300)).min()),
@@ -68,7 +70,7 @@ class Tally:
             is_gain=is_gain,
         )
 
-    def _bears_out(self, floor: float) -> bool:
+    def bears_out(self, floor: float) -> bool:
         """Under a floor the weights have the mean 1. This is Bernstein's bound on their sum."""
         excess = self.sums[0, 0] - (self.sums[1, 0] if len(self.sums) == 2 else self.rows)
         variance, step = self.reach.squares / floor, max(1, self.reach.largest_stake / floor)

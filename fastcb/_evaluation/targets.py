@@ -1,15 +1,18 @@
 """The policy under evaluation, as its probabilities in any rows of the log."""
 
-from typing import Any, NamedTuple
+import reprlib
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastcb._evaluation.candidates import LoggedCandidates
-from fastcb._evaluation.containers import count_rows
-from fastcb._evaluation.log import Columns
 from fastcb._evaluation.piece import ROUNDING, Floats, Piece
+from fastcb._input.actions import ActionNames
 from fastcb._input.arrays import numeric
+from fastcb._input.containers import count_rows, take
+from fastcb._input.log import Columns
+from fastcb._input.named import Table, read_named
 from fastcb._input.sparse import densified, is_sparse
 from fastcb._learners.learner import Learner
 
@@ -23,14 +26,18 @@ class LearnerPolicy(NamedTuple):
         return self.learner.n_actions
 
     def probabilities(self, piece: Piece) -> Floats:
-        if piece.X is None:
+        return self.ask(piece, "probabilities")
+
+    def ask(self, piece: Piece, method: str) -> Floats:
+        if piece.X is None and (self.learner._schema is None or self.learner.feature_names):
             raise ValueError(f"X is None, but {self.name} is a learner; pass the log's contexts")
-        return piece.ask(self.learner, "probabilities")
+        return piece.ask(self.learner, method)
 
 
 class MatrixPolicy(NamedTuple):
     name: str
     matrix: NDArray[Any]
+    learner: None = None
 
     @property
     def n_actions(self) -> int:
@@ -60,16 +67,58 @@ class MatrixPolicy(NamedTuple):
         return block
 
 
-Policy = LearnerPolicy | MatrixPolicy
+class Policy(Protocol):
+    @property
+    def learner(self) -> Learner | None: ...
+
+    @property
+    def n_actions(self) -> int | None: ...
+
+    def probabilities(self, piece: Piece) -> Floats: ...
 
 
-def read_policy(name: str, policy: Any, columns: Columns) -> Policy:
+def action_names(target: Any, baseline: Any, columns: Columns) -> ActionNames | None:
+    """Return a learner's names for its actions, or else a frame's, if the log's are no numbers."""
+    known = [policy.actions for policy in (target, baseline) if isinstance(policy, Learner)]
+    if len(set(known)) > 1:
+        raise ValueError(
+            f"target has the actions {reprlib.repr(known[0])} and baseline {reprlib.repr(known[1])}"
+            "; pass two learners with the same names in the same order"
+        )
+    if known:
+        return known[0] and ActionNames(known[0])  # type: ignore[return-value]
+    if isinstance(table := read_named("target", target), Table):
+        first = np.asarray(take(columns.actions, slice(0, 1)), object).ravel()
+        if len(first) and isinstance(first[0], str):
+            return ActionNames(table.labels)
+    return None
+
+
+def read_baseline(
+    baseline: Any, target: Policy, columns: Columns, names: ActionNames | None
+) -> list[Policy]:
+    """Return the baseline, if it is a policy."""
+    if baseline is None or (isinstance(baseline, str) and baseline == "logger"):
+        return []
+    if isinstance(baseline, str):
+        raise ValueError(f"baseline is {baseline!r}; pass 'logger', a learner or a matrix")
+    policy = read_policy("baseline", baseline, columns, names)
+    if columns.action_features is None and policy.n_actions != target.n_actions:
+        raise ValueError(
+            f"baseline has {policy.n_actions} actions, but target has {target.n_actions}; pass two "
+            "policies over the same actions"
+        )
+    return [policy]
+
+
+def read_policy(name: str, policy: Any, columns: Columns, names: ActionNames | None) -> Policy:
     if isinstance(policy, Learner):
         policy._reader_for(columns.action_features)
         return LearnerPolicy(name, policy)
     cure = "pass a learner, or an (n, n_actions) matrix of probabilities"
     if np.isscalar(policy) or not (is_sparse(policy) or hasattr(policy, "__getitem__")):
         raise TypeError(f"{name} is {policy!r}; {cure}")
+    policy = policy if names is None else names.in_order(name, policy)
     if columns.action_features is not None and (rows := count_rows("actions", columns.actions)):
         policy = LoggedCandidates.read(columns.action_features, rows).read_table(name, policy)
     matrix = numeric(name, densified(name, policy))

@@ -20,6 +20,11 @@ class Reach(NamedTuple):
     squares: float = 0.0  # of all stakes of all rows
     even_squares: float = 0.0  # the squared weights that a uniform logger would expect, summed
 
+    @classmethod
+    def of(cls, stakes: Floats) -> "Reach":
+        squares = float(np.vdot(stakes, stakes))
+        return cls(float(max(stakes.max(), -stakes.min())), squares, squares * stakes.shape[1])
+
     def plus(self, other: "Reach") -> "Reach":
         return Reach(
             max(self.largest_stake, other.largest_stake),
@@ -44,30 +49,34 @@ class Terms(NamedTuple):
     reach: Reach
 
     @classmethod
-    def of(
+    def of_policy(
+        cls, rewards: Floats, weights: Floats, robust: Floats | None, reach: Reach
+    ) -> "Terms":
+        earned = weights * rewards
+        return cls(rewards, weights[:, None], earned, weights - earned, robust, reach)
+
+    @classmethod
+    def of_pair(
         cls,
         rewards: Floats,
         weights: Sequence[Floats],
-        stakes: Floats,
+        agreement: Floats,
         robust: Floats | None,
-        against_logger: bool,
+        reach: Reach,
     ) -> "Terms":
-        """Make the terms of rows in which one of K actions was played."""
-        if len(weights) == 2:
-            net = weights[0] - weights[1]
-            agreement = 1 - np.abs(stakes) @ np.full(stakes.shape[1], 0.5)
-            below = agreement + net * rewards - np.minimum(net, 0)
-            above = agreement - net * rewards + np.maximum(net, 0)
-            largest = max(stakes.max(), -stakes.min())
-        else:
-            below = weights[0] * rewards
-            above, largest = weights[0] - below, stakes.max()
-        if against_logger:
-            below, above = below + 1 - rewards, above + rewards
-            robust = None if robust is None else robust - rewards
-        squares = float(np.vdot(stakes, stakes))
-        reach = Reach(float(largest), squares, squares * stakes.shape[1])
+        """The gain of one policy over another, which share `agreement` of their probability."""
+        net = weights[0] - weights[1]
+        below = agreement + net * rewards - np.minimum(net, 0)
+        above = agreement - net * rewards + np.maximum(net, 0)
         return cls(rewards, np.stack(weights).T, below, above, robust, reach)
+
+    def over_logger(self) -> "Terms":
+        """Turn the terms of a policy's value into those of its gain over the logger."""
+        return self._replace(
+            below=self.below + 1 - self.rewards,
+            above=self.above + self.rewards,
+            robust=None if self.robust is None else self.robust - self.rewards,
+        )
 
     @classmethod
     def join(cls, parts: Sequence["Terms"], order: NDArray[np.intp] | slice) -> "Terms":

@@ -11,6 +11,7 @@ from fastcb._arguments import coerce
 from fastcb._input.arrays import first_where, numeric, one_per_row
 from fastcb._input.contexts import ContextLike
 from fastcb._input.rounds import ActionFeatures, Offer, Rounds
+from fastcb._learners import marks
 from fastcb._learners.learner import Learner
 from fastcb._progress import progress_bar
 from fastcb.policies import PolicyClass
@@ -141,6 +142,7 @@ def simulate(
     late = _arrivals(rounds.n, delay, coerce("batch", batch, int))
     with progress_bar(rounds.n, " rounds", coerce("progress", progress, bool | None)) as report:
         played, probs, earned = learner._train(rounds, "simulate", table, late, report)
+    marks.remember(learner, X, played, earned)
     retired = tuple(learner._native.retired_actions())
     return Run(rounds.named(played), probs, earned, played, rounds, table, retired)
 

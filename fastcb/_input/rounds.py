@@ -131,7 +131,7 @@ def read_many(data: ActionFeatures, n: int, reader: Reader, *, played: bool = Fa
     """Read the candidates of `n` rounds. If they were `played`, a matrix holds the chosen rows."""
     if is_ragged(data):
         return _read_ragged(data[0], data[1], n, reader)
-    if _depth(data) == 3:
+    if is_stack(data):
         return _read_stack(data, n, reader)
     if played and n == 0:
         return Candidates(_no_rows(reader), 1)
@@ -150,6 +150,10 @@ def read_many(data: ActionFeatures, n: int, reader: Reader, *, played: bool = Fa
 
 def is_ragged(data: ActionFeatures) -> bool:
     return type(data) is tuple and len(data) == 2 and _depth(data[1]) == 1 < _depth(data[0])
+
+
+def is_stack(data: ActionFeatures) -> bool:
+    return _depth(data) == 3
 
 
 def as_stack(data: ActionFeatures) -> ActionFeatures:

@@ -189,6 +189,16 @@ class Holder(Configured, TableHolder):
         self._set("_native", native)
         self._set("_settled", True)
 
+    def _forget(self) -> None:
+        """Put an untrained native learner of the same shape in place of the one that it has."""
+        native = self._build_native(self._widths[0], self._widths[1] or None)
+        # Another thread, or compiled code, may still be inside the old one.
+        self._set("_forgotten", (*getattr(self, "_forgotten", ()), self._native))
+        self._set("_settled", False)
+        self._attach(native.capsule())
+        self._set("_native", native)
+        self._set("_settled", True)
+
     def _refuse_declared_columns(self, why: str) -> None:
         for argument in ("categorical", "text"):
             if columns := getattr(self, argument):
@@ -217,7 +227,9 @@ class Holder(Configured, TableHolder):
                     schema.load_state(state[key])
                 if schema is None or schema.width != width:
                     raise ValueError("the saved learner is damaged: its schema has another width")
-        self._settle(self._build_native(widths[0], widths[1] or None), widths[0], widths[1] or None)
+        if not self._settled:
+            widths = widths[0], widths[1] or None
+            self._settle(self._build_native(*widths), *widths)
 
 
 def alone(call: Callable[..., Any], *arguments: Any) -> Any:

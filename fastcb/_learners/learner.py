@@ -11,6 +11,7 @@ from fastcb import _core
 from fastcb._input.actions import ActionNames, Name
 from fastcb._input.arrays import contiguous, indices, one_per_row
 from fastcb._input.contexts import ContextLike, Rows
+from fastcb._input.log import Columns, Log
 from fastcb._input.raw import Reader
 from fastcb._input.rounds import (
     ActionFeatures,
@@ -21,6 +22,8 @@ from fastcb._input.rounds import (
     read_round,
     read_rounds,
 )
+from fastcb._learners import marks
+from fastcb._learners.from_log import teach
 from fastcb._learners.holder import alone
 from fastcb._learners.trainable import Trainable, Untrained, batch_options, stream_seed
 from fastcb._steps import Steps
@@ -147,9 +150,9 @@ class Learner(Steps, Trainable):
 
     def update_batch(
         self,
-        X: ContextLike,
-        actions: ArrayLike,
-        rewards: ArrayLike,
+        X: Log | ContextLike,
+        actions: ArrayLike | None = None,
+        rewards: ArrayLike | None = None,
         probs: ArrayLike | None = None,
         *,
         available: Offer = None,
@@ -161,8 +164,9 @@ class Learner(Steps, Trainable):
 
         Parameters
         ----------
-        X : array_like of shape (n, n_features)
-            The contexts. A bad row, here or in the other arguments, refuses the whole batch.
+        X : Log, or array_like of shape (n, n_features)
+            A whole log, or the contexts. A bad row, here or in the other arguments, refuses the
+            whole batch. A log that streams is learned as one batch after another.
         actions, rewards, probs : array_like of shape (n,)
             The actions played, their rewards, and the probabilities with which they were drawn.
             Those may be left out unless the learner `uses_prob`.
@@ -178,21 +182,28 @@ class Learner(Steps, Trainable):
             Whether the rows are in time order, to be learned exactly as `update` would learn
             them. A model with a ``half_life`` always takes them so.
         """
+        if isinstance(X, Log) or actions is None or rewards is None:
+            columns = Columns(X, actions, rewards, probs, available, action_features)
+            teach(self, columns, weights, ordered)
+            return
         rows = self._read_rows("X", X, many=True, like=actions)
         rounds = self._read_rounds(rows, available, action_features, played=True)
         weights, ordered = batch_options(weights, ordered, rounds.n)
         if probs is None:
             probs = np.full(rounds.n, self._omitted_prob("probs"))
+        played = self._read_actions("actions", actions, rounds.n)
+        paid = contiguous(one_per_row("rewards", rewards, rounds.n), np.float64)
         self._train(
             rounds,
             "update_batch",
-            self._read_actions("actions", actions, rounds.n),
-            contiguous(one_per_row("rewards", rewards, rounds.n), np.float64),
+            played,
+            paid,
             contiguous(one_per_row("probs", probs, rounds.n), np.float64),
             weights,
             ordered or self._has_half_life,
             ordered=ordered,
         )
+        marks.remember(self, X, played, paid)
 
     def _omitted_prob(self, name: str) -> float:
         if self.uses_prob:

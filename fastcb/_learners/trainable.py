@@ -15,6 +15,7 @@ from fastcb import _core, _state
 from fastcb._arguments import coerce, same
 from fastcb._input.arrays import contiguous, one_per_row
 from fastcb._learners.holder import Holder
+from fastcb._learners.marks import NO_MARKS
 from fastcb._persistence import files
 
 
@@ -56,6 +57,7 @@ class Trainable(Holder):
 
     seed: int | None
     _numba_module: ClassVar[str]  # which has the `learner_type` of this kind of learner
+    _marks = NO_MARKS  # of the batches that it was trained on
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
     @property

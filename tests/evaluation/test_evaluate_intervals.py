@@ -12,7 +12,7 @@ import fastcb
 from fastcb import evaluate
 from fastcb._evaluation.histogram import Histogram
 from fastcb._evaluation.intervals import BettingInterval, Facts, Question
-from fastcb._evaluation.terms import Terms
+from fastcb._evaluation.terms import Reach, Terms
 
 INTERVALS = ["betting", "likelihood", "sequence"]
 
@@ -98,12 +98,14 @@ def test_betting_is_at_best_a_fair_game_over_every_possible_log(floor):
         paid = means[range(3), actions]
         weights = target[actions] / probs
         robust = before + weights * (rewards - before)
-        terms = Terms.of(1.0 * rewards, [weights], np.tile(target, (3, 1)), robust, False)
+        terms = Terms.of_policy(1.0 * rewards, weights, robust, Reach.of(np.tile(target, (3, 1))))
         interval = BettingInterval(Question(0.95))
         interval.add(terms, 0)
         value = (means @ target).mean()
         sides = zip(
-            interval.gamblers(Facts(3, floor, terms.reach, True)), [value, 1 - value], strict=True
+            interval.gamblers(Facts(3, floor, terms.reach, True, 0.05)),
+            [value, 1 - value],
+            strict=True,
         )
         wealth = np.exp([gambler.log_wealth()(np.array([v]))[0] for gambler, v in sides])
         expected += np.prod(probs * np.where(rewards, paid, 1 - paid)) * wealth

@@ -43,8 +43,8 @@ SOURCES = {
 
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
-    monkeypatch.setattr("fastcb._evaluation.log.PIECE_ROWS", PIECE)
-    monkeypatch.setattr("fastcb._evaluation.evaluate.HEAD_ROWS", PIECE)
+    monkeypatch.setattr("fastcb._input.log.PIECE_ROWS", PIECE)
+    monkeypatch.setattr("fastcb._evaluation.judge.HEAD_ROWS", PIECE)
 
 
 @pytest.fixture(params=SOURCES)

@@ -6,8 +6,8 @@ from logs import draw_log, world_log
 
 import fastcb
 from fastcb._evaluation import judge, order
-from fastcb._evaluation.log import Columns
 from fastcb._evaluation.piece import Reader
+from fastcb._input.log import Columns
 
 KEYS = {
     "action": lambda actions, rewards, probs: actions,
@@ -46,7 +46,7 @@ def test_sorting_a_log_does_not_move_the_result(key, logger, interval):
 
 @pytest.mark.parametrize("key", ["action", "reward"])
 def test_a_long_sorted_log_whose_head_is_all_alike(key, monkeypatch):
-    monkeypatch.setattr("fastcb._evaluation.evaluate.HEAD_ROWS", judge.HEAD_ROWS // 256)
+    monkeypatch.setattr("fastcb._evaluation.judge.HEAD_ROWS", judge.HEAD_ROWS // 256)
     log, truth = world_log(0, 20_000, [0.1, 0.2, 0.3, 0.4])
     for interval in ("betting", "asymptotic"):
         found = fastcb.evaluate(*sorted_by(key, log), min_prob=0.1, interval=interval)

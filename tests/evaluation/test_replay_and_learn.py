@@ -121,8 +121,9 @@ def test_signed_rewards_in_a_loose_range_are_learned_and_weighted(bound):
     chosen = policy.predict(X)
     assert means[np.arange(len(X)), chosen].mean() > 0.9 * means.max(axis=1).mean()
     by_hand = np.mean((chosen == actions) * 4 * rewards)
-    assert fastcb.evaluate(policy, *log, "ips").value == pytest.approx(by_hand)
-    gain = fastcb.evaluate(policy, *log, "ips", baseline="logger")
+    judged = np.eye(4)[chosen], *log, "ips"
+    assert fastcb.evaluate(*judged, reward_range=(-bound, bound)).value == pytest.approx(by_hand)
+    gain = fastcb.evaluate(*judged, reward_range=(-bound, bound), baseline="logger")
     assert gain.value == pytest.approx(by_hand - rewards.mean())
 
 

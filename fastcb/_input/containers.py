@@ -1,10 +1,11 @@
-"""Counting and picking the rows of whatever holds a column of a log."""
+"""Counting and picking the rows of whatever holds a column of a batch or a log."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastcb._input.named import Table
 from fastcb._input.rounds import is_ragged
 from fastcb._input.sparse import checked_csr, is_sparse
 
@@ -33,6 +34,10 @@ def take(data: Any, rows: Selection) -> Any:
     """Return some rows, in the same kind of container."""
     if data is None:
         return None
+    if isinstance(data, Table):
+        count = len(range(data.rows)[rows] if isinstance(rows, slice) else rows)
+        whole = data.columns
+        return data._replace(rows=count, columns=lambda j: take(whole(j), rows), frame=None)
     if is_ragged(data):
         cells, offsets = ragged_selection(np.asarray(data[1]), rows)
         return take(data[0], cells), offsets

@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcb._arguments import coerce
+from fastcb._input.containers import count_rows
 from fastcb._progress import progress_bar
 
 if TYPE_CHECKING:
-    from fastcb._evaluation.frames import Frame
+    from fastcb._input.streams import Frame
 
 PIECE_ROWS = 2**18
 
@@ -62,8 +63,10 @@ class Log:
     >>> import fastcb, pandas as pd
     >>> frame = pd.DataFrame({"age": [30, 41], "ad": [0, 1], "click": [1, 0], "prob": [0.5, 0.5]})
     >>> log = fastcb.Log(frame, action="ad", reward="click")
-    >>> fastcb.evaluate(fastcb.FastCB(2, 1), log, method="ips").value
-    0.5
+    >>> learner = fastcb.FastCB(2)
+    >>> learner.update_batch(log)
+    >>> learner.rounds, learner.feature_names
+    (2, ('age',))
     """
 
     source: Any = field(repr=False)
@@ -78,11 +81,11 @@ class Log:
     progress: bool | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        from fastcb._evaluation import frames  # narwhals is slow to import
+        from fastcb._input import streams  # narwhals is slow to import
 
-        if not frames.is_source(self.source):
+        if not streams.is_source(self.source):
             raise TypeError(
-                f"source is {reprlib.repr(self.source)}; {frames.CURE} (polars.scan_parquet makes "
+                f"source is {reprlib.repr(self.source)}; {streams.CURE} (polars.scan_parquet makes "
                 "a lazy frame of a file)"
             )
         coerce("action", self.action, str)
@@ -105,28 +108,33 @@ class Log:
         names = ["action", "reward", "prob", "available", "action_features"]
         return {name: value for name in names if isinstance(value := getattr(self, name), str)}
 
-    def _batches(self) -> Iterator[Columns]:
-        """Yield a frame whole, and any other source in pieces of one length."""
-        from fastcb._evaluation import frames
+    def _is_in_memory(self) -> bool:
+        from fastcb._input import streams
 
-        if (frame := frames.as_frame(self.source)) is not None and len(frame):
-            yield self._columns(frame, 0)
+        return streams.as_frame(self.source) is not None
+
+    def _batches(self, skip: int = 0) -> Iterator[Columns]:
+        """Yield a frame whole, and any other source in pieces of one length."""
+        from fastcb._input import streams
+
+        if (frame := streams.as_frame(self.source)) is not None and len(frame):
+            yield self._columns(frame[skip:], skip)
             return
         needed = None if self.features is None else [*self.features, *self._parts().values()]
-        first = 0
-        for frame in frames.stream(self.source, needed, PIECE_ROWS):
+        first = skip
+        for frame in streams.stream(self.source, needed, PIECE_ROWS, skip):
             yield self._columns(frame, first)
             first += len(frame)
-        if not first:
+        if first == skip:
             raise ValueError(
                 "source has no rows; pass a log that has some (an iterator is empty once it has "
                 "been read: pass a function that returns a new one)"
             )
 
     def _progress_bar(self) -> AbstractContextManager[Callable[[int], None]]:
-        from fastcb._evaluation import frames
+        from fastcb._input import streams
 
-        return progress_bar(lambda: frames.count(self.source), "row", self.progress)
+        return progress_bar(lambda: streams.count(self.source), "row", self.progress)
 
     def _columns(self, frame: "Frame", first: int) -> Columns:
         parts, present = self._parts(), frame.columns
@@ -193,6 +201,13 @@ class Source:
     def batches(self) -> Iterator[Columns]:
         return iter([self.columns]) if self.log is None else self.log._batches()
 
+    def count(self) -> int:
+        if self.log is None:
+            return count_rows("actions", self.columns.actions)
+        from fastcb._input import streams
+
+        return streams.count(self.log.source) or sum(len(part.actions) for part in self.batches())
+
     def progress_bar(self) -> AbstractContextManager[Callable[[int], None]]:
         return progress_bar(0, "row", False) if self.log is None else self.log._progress_bar()
 
@@ -207,5 +222,5 @@ def counting_from(index: range | NDArray[np.intp]) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        pattern = r"(^row | in row |\b(?:[xX]|actions|rewards|probs)\[)(\d+)"
+        pattern = r"(^row | in row |\b(?:X|actions|rewards|probs|weights)\[)(\d+)"
         raise ValueError(re.sub(pattern, in_log, str(error))) from None

@@ -29,14 +29,14 @@ def is_source(data: Any) -> bool:
     return streams or hasattr(data, "to_batches") or isinstance(data, Iterable) or callable(data)
 
 
-def stream(source: Any, columns: list[str] | None, rows: int) -> Iterator[Frame]:
-    """Yield the source in frames of so many `rows`, however it was cut. The last may be shorter."""
+def stream(source: Any, columns: list[str] | None, rows: int, skip: int) -> Iterator[Frame]:
+    """Yield all but the first `skip` rows, in frames of so many `rows` however they were cut."""
     waiting: list[Frame] = []
     room = rows
     for part in _parts(source, columns, rows):
         if (frame := as_frame(part)) is None:
             raise TypeError(f"source holds {reprlib.repr(part)}; {CURE}")
-        start = 0
+        start, skip = skip, max(0, skip - len(frame))
         while start < len(frame):
             waiting.append(frame[start : start + room])
             start, room = start + room, room - len(waiting[-1])

@@ -1,0 +1,116 @@
+"""Logs of raw rows and named actions, in every call that takes a log."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from logs import draw_log
+from tasks import snapshot
+
+import fastcb
+from fastcb import Log
+
+NAMES = ["none", "ship", "10 off"]
+
+
+def shop(seed, rows=3000):
+    """Each country has its own best offer, which pays 0.8 against 0.2."""
+    random = np.random.default_rng([seed, 1])
+    country = random.integers(3, size=rows)
+    actions, rewards, probs = draw_log(
+        seed, np.full((rows, 3), 1 / 3), 0.2 + 0.6 * np.eye(3)[country]
+    )
+    columns = {
+        "country": np.array(["fr", "de", "it"])[country],
+        "age": random.uniform(18, 80, rows),
+        "at": pd.Timestamp("2026-01-01") + pd.to_timedelta(np.arange(rows), "h"),
+    }
+    return pd.DataFrame(columns).assign(action=np.take(NAMES, actions), reward=rewards, prob=probs)
+
+
+def chunked(frame):
+    return [frame[start : start + 700] for start in range(0, len(frame), 700)]
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(monkeypatch):
+    monkeypatch.setattr("fastcb._input.log.PIECE_ROWS", 1024)
+    monkeypatch.setattr("fastcb._evaluation.judge.HEAD_ROWS", 1024)
+
+
+@pytest.fixture
+def learner():
+    learner = fastcb.FastCB(actions=NAMES, seed=0)
+    learner.update_batch(Log(shop(0)))
+    return learner
+
+
+def test_every_container_gives_the_value_of_the_best_policy(learner):
+    frame = shop(1)
+    rows, columns = frame.iloc[:, :3].to_dict("records"), (frame.action, frame.reward, frame.prob)
+    logs = [Log(frame), Log(pl.from_pandas(frame).lazy()), Log(chunked(frame))]
+    found = [fastcb.evaluate(learner, rows, *columns), *(fastcb.evaluate(learner, x) for x in logs)]
+    assert 0.7 < found[0].low < 0.79 < found[0].high < 0.86
+    assert [estimate.value for estimate in found] == pytest.approx([found[0].value] * 4)
+
+
+def test_a_frame_of_probabilities_is_matched_by_name(learner):
+    log = Log(frame := shop(1))
+    target = pd.DataFrame(learner.probabilities(frame.iloc[:, :3]), columns=NAMES)[NAMES[::-1]]
+    alone, expected = (fastcb.evaluate(policy, log, method="ips") for policy in (target, learner))
+    assert alone.value == pytest.approx(expected.value)
+    assert fastcb.evaluate(learner, log, baseline=target).value == pytest.approx(0)
+    with pytest.raises(ValueError, match="same names in the same order"):
+        fastcb.evaluate(learner, log, baseline=fastcb.FastCB(actions=NAMES[::-1]))
+
+
+def test_offers_are_named(learner):
+    frame = shop(1).query("action != 'none'").assign(prob=0.5)
+    found = fastcb.evaluate(
+        learner, Log(frame.assign(offer=[NAMES[1:]] * len(frame)), available="offer")
+    )
+    assert 0.53 < found.low < 0.6 < found.high < 0.67
+
+
+@pytest.mark.parametrize("source", [lambda frame: frame, chunked], ids=["frame", "stream"])
+def test_learning_replaying_and_folds(source):
+    log, fresh = Log(source(shop(0))), fastcb.FastCB(actions=NAMES)
+    policy = fastcb.learn_policy(log, action_names=NAMES)
+    assert policy.predict(shop(1).iloc[:, :3].query("country == 'de'")[:5]).tolist() == ["ship"] * 5
+    assert fastcb.replay(fresh, log).value > 0.6
+    assert fastcb.cross_evaluate(fresh, log).low > 0.6
+    assert fresh.feature_names is None
+    fresh.update_batch(log)
+    for trained in (fresh, policy):
+        with pytest.raises(ValueError, match="trained on rows of this log"):
+            fastcb.evaluate(trained, log)
+
+
+def test_a_log_without_a_context():
+    learner, frame = fastcb.FastCB(actions=NAMES), shop(0).query("country == 'it'")
+    learner.update_batch(Log(frame, []))
+    later = Log(shop(1).query("country == 'it'"), [])
+    assert fastcb.evaluate(learner, later).low > 0.65
+    assert fastcb.replay(learner, later).value > 0.7
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_stream_is_learned_as_its_pieces_in_turn(ordered):
+    frame = shop(0)
+    streamed, by_hand = (fastcb.FastCB(actions=NAMES, seed=0) for _ in range(2))
+    streamed.update_batch(Log(iter(chunked(frame))), ordered=ordered)
+    for start in range(0, 3000, 1024):
+        by_hand.update_batch(Log(frame[start : start + 1024]), ordered=ordered)
+    assert snapshot(streamed) == snapshot(by_hand)
+
+
+@pytest.mark.parametrize("trained", [False, True])
+def test_a_fault_deep_in_a_stream_leaves_the_learner_as_it_was(learner, trained):
+    learner = learner if trained else learner.clone()
+    frame, before = shop(1).assign(new="level"), snapshot(learner)
+    frame.loc[2500, "action"] = "20 off"
+    with pytest.raises(ValueError, match=r"actions\[2500\] is '20 off'"):
+        learner.update_batch(Log(chunked(frame)))
+    assert snapshot(learner) == before
+    learner.update(frame.iloc[0, :3].to_dict() | {"other": "level"}, "ship", 1)
+    assert "new" not in learner.feature_names
