@@ -30,7 +30,9 @@ class TableHolder:
     @property
     def action_feature_names(self) -> Names | None: ...
 
-class Steps(TableHolder):
+class Choices(TableHolder): ...
+
+class Steps(Choices):
     def choose(
         self,
         x: ContextLike = None,

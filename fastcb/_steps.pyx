@@ -448,23 +448,17 @@ cdef inline int check(int status) except -1:
     return 0
 
 
-cdef class Steps(TableHolder):
-    """The per-step methods of a bandit."""
+cdef class Choices(TableHolder):
+    """A learner whose table has a list of actions."""
 
-    cdef fcb_learner* table
     cdef object given_n_actions, given_actions
-
-    def _attach(self, capsule):
-        TableHolder._attach(self, capsule)
-        self.table = <fcb_learner*>PyCapsule_GetPointer(capsule, FCB_CAPSULE_NAME)
-        self.mask_of_indices = self.table.mask_of_indices
 
     @property
     def n_actions(self):
         """The number of actions, retired ones included; None if each round brings its own."""
-        if self.table == NULL:
+        if self.head == NULL:
             return self.given_n_actions
-        return self.table.n_actions(self.table.self) or None
+        return self.head.n_actions(self.head.self) or None
 
     @n_actions.setter
     def n_actions(self, count):
@@ -473,13 +467,24 @@ cdef class Steps(TableHolder):
     @property
     def actions(self):
         """The actions' names, retired ones included; None if they have none."""
-        if self.table == NULL:
+        if self.head == NULL:
             return self.given_actions
-        return self._actions and self._actions.first(self.table.n_actions(self.table.self))
+        return self._actions and self._actions.first(self.head.n_actions(self.head.self))
 
     @actions.setter
     def actions(self, names):
         self.given_actions = names
+
+
+cdef class Steps(Choices):
+    """The per-step methods of a bandit."""
+
+    cdef fcb_learner* table
+
+    def _attach(self, capsule):
+        TableHolder._attach(self, capsule)
+        self.table = <fcb_learner*>PyCapsule_GetPointer(capsule, FCB_CAPSULE_NAME)
+        self.mask_of_indices = self.table.mask_of_indices
 
     def choose(self, x=None, *, available=None, action_features=None):
         """Draw an action for one context.

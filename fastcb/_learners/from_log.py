@@ -9,10 +9,10 @@ from fastcb._input.containers import count_rows, require_rows, take
 from fastcb._input.log import Columns, Source, counting_from
 
 if TYPE_CHECKING:
-    from fastcb._learners.learner import Learner
+    from fastcb._learners.learner import Chooser
 
 
-def teach(learner: "Learner", columns: Columns, weights: Any, ordered: bool) -> None:
+def teach(learner: "Chooser", columns: Columns, weights: Any, ordered: bool) -> None:
     """A fault deep in a stream shows only after its earlier pieces were learned, so undo those."""
     source = Source(columns)
     with source.progress_bar() as show:
@@ -33,7 +33,7 @@ def teach(learner: "Learner", columns: Columns, weights: Any, ordered: bool) -> 
 
 
 def _teach_pieces(
-    learner: "Learner", source: Source, weights: Any, ordered: bool, show: Callable[[int], None]
+    learner: "Chooser", source: Source, weights: Any, ordered: bool, show: Callable[[int], None]
 ) -> None:
     if weights is not None:
         require_rows("weights", count_rows("weights", weights), source.count())

@@ -1,4 +1,4 @@
-"""The base of every learner: construction and batches."""
+"""The base of every learner that picks from a list of actions: construction and batches."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -26,45 +26,12 @@ from fastcb._learners import marks
 from fastcb._learners.from_log import teach
 from fastcb._learners.holder import alone
 from fastcb._learners.trainable import Trainable, Untrained, batch_options, stream_seed
-from fastcb._steps import Steps
+from fastcb._steps import Choices, Steps
 
 
 @dataclass(frozen=True, eq=False)
-class Learner(Steps, Trainable):
-    """Chooses an action for a context, and learns from that action's reward alone.
-
-    A learner's arguments are its read-only attributes.
-
-    Parameters
-    ----------
-    n_actions : int, optional
-        K, the number of actions, which are then 0 to K - 1.
-    n_features : int, optional
-        d, the length of a context of numbers. By default the first array sets it, and rows with
-        names, such as dicts and dataframes, are taken raw: with strings, dates, tags and gaps.
-    actions : list, optional
-        The actions' names, in place of `n_actions`: distinct strings or numbers. Every call then
-        takes and returns names, and a matrix has a column for each, in this order.
-    categorical : list of str, optional
-        The raw columns whose numbers, or strings of digits, are ids or codes.
-    text : list of str, optional
-        The raw columns that hold free text.
-    reward_range : (float, float), default (0, 1)
-        The least and the greatest reward. Higher is better; one outside the range is an error.
-    seed : int, optional
-        Fixes the actions for the same input, on one version and instruction set.
-
-    Attributes
-    ----------
-    needs : str
-        What the rule works over: "finite class", "oracle", "model", "uncertainty" or "nothing".
-    exact_probabilities : bool
-        Whether the ``prob`` of `choose` is the true probability, and not an estimate.
-    accepts_available : bool
-        Whether ``available=`` may restrict the actions.
-    uses_prob : bool
-        Whether `update` needs the ``prob`` that `choose` returned.
-    """
+class Chooser(Choices, Trainable):
+    """What a bandit, which picks one action, shares with a ranker, which picks several."""
 
     n_actions: int | None = None
     n_features: int | None = None
@@ -76,11 +43,8 @@ class Learner(Steps, Trainable):
     seed: int | None = None
     _untrained: bool = field(default=True, repr=False)
 
-    needs: ClassVar[Literal["finite class", "oracle", "model", "uncertainty", "nothing"]]
-    exact_probabilities: ClassVar[bool] = True
     accepts_available: ClassVar[bool] = False
     uses_prob: ClassVar[bool] = True
-    _numba_module = "fastcb._interop.numba_bandit"
 
     def __post_init__(self) -> None:
         if isinstance(self.n_actions, list | tuple):
@@ -100,7 +64,7 @@ class Learner(Steps, Trainable):
             raise TypeError("n_actions is missing; pass their number, or their names as actions=")
         return _core.Shape(self.n_actions, n_features)
 
-    def _build_native(self, n_features: int, n_action_features: int | None) -> _core.Learner:
+    def _build_native(self, n_features: int, n_action_features: int | None) -> Any:
         shape = self._shape(n_features, n_action_features)
         return self._build(_core.Settings(shape, stream_seed(self.seed), *self.reward_range))
 
@@ -117,7 +81,7 @@ class Learner(Steps, Trainable):
             return twin.n_actions == self.n_actions and not moved
         return super()._can_change(name, twin)
 
-    def _build(self, settings: _core.Settings) -> _core.Learner:
+    def _build(self, settings: _core.Settings) -> _core.Runtime:
         raise TypeError(f"{type(self).__name__} is a base class; build a learner such as ILTCB")
 
     def choose_batch(
@@ -189,21 +153,25 @@ class Learner(Steps, Trainable):
         rows = self._read_rows("X", X, many=True, like=actions)
         rounds = self._read_rounds(rows, available, action_features, played=True)
         weights, ordered = batch_options(weights, ordered, rounds.n)
-        if probs is None:
-            probs = np.full(rounds.n, self._omitted_prob("probs"))
         played = self._read_actions("actions", actions, rounds.n)
-        paid = contiguous(one_per_row("rewards", rewards, rounds.n), np.float64)
+        paid = contiguous(self._per_round("rewards", rewards, rounds.n), np.float64)
+        if probs is None:
+            probs = np.full(played.shape, self._omitted_prob("probs"))
         self._train(
             rounds,
             "update_batch",
             played,
             paid,
-            contiguous(one_per_row("probs", probs, rounds.n), np.float64),
+            contiguous(self._per_round("probs", probs, rounds.n), np.float64),
             weights,
             ordered or self._has_half_life,
             ordered=ordered,
         )
         marks.remember(self, X, played, paid)
+
+    def _per_round(self, name: str, values: Any, n: int) -> NDArray[Any]:
+        """Read numbers that go with the actions of `n` rounds."""
+        return one_per_row(name, values, n)
 
     def _omitted_prob(self, name: str) -> float:
         if self.uses_prob:
@@ -214,11 +182,11 @@ class Learner(Steps, Trainable):
         return 1.0
 
     def _read_actions(self, name: str, actions: Any, n: int) -> NDArray[np.int64]:
-        """Return the index of one action for each of `n` rounds."""
+        """Return the indices of the actions of `n` rounds."""
         if self._actions is not None:
             actions = self._actions.indices(name, actions)
         most = self.n_actions or _core.MAX_CANDIDATES
-        return contiguous(indices(name, one_per_row(name, actions, n), most), np.int64)
+        return contiguous(indices(name, self._per_round(name, actions, n), most), np.int64)
 
     @property
     def _candidate_reader(self) -> Reader | None:
@@ -284,9 +252,57 @@ class Learner(Steps, Trainable):
         """Make a call that changes nothing, on one context or many."""
         rounds = self._read_query(x, available, action_features)
         result = self._ask(rounds, method)
-        if method == "predict":
-            return self._name(int(result[0])) if rounds.rows.single else rounds.named(result)
+        if method == "predict" and rounds.rows.single and result.ndim == 1:
+            return self._name(int(result[0]))
+        result = rounds.named(result) if method == "predict" else result
         return result[0] if rounds.rows.single else result
+
+
+# Choices answers for these two, since any caller may add an action.
+del Chooser.n_actions, Chooser.actions
+Chooser._untrained = Untrained()  # type: ignore[assignment]
+
+
+@dataclass(frozen=True, eq=False)
+class Learner(Steps, Chooser):
+    """Chooses an action for a context, and learns from that action's reward alone.
+
+    A learner's arguments are its read-only attributes.
+
+    Parameters
+    ----------
+    n_actions : int, optional
+        K, the number of actions, which are then 0 to K - 1.
+    n_features : int, optional
+        d, the length of a context of numbers. By default the first array sets it, and rows with
+        names, such as dicts and dataframes, are taken raw: with strings, dates, tags and gaps.
+    actions : list, optional
+        The actions' names, in place of `n_actions`: distinct strings or numbers. Every call then
+        takes and returns names, and a matrix has a column for each, in this order.
+    categorical : list of str, optional
+        The raw columns whose numbers, or strings of digits, are ids or codes.
+    text : list of str, optional
+        The raw columns that hold free text.
+    reward_range : (float, float), default (0, 1)
+        The least and the greatest reward. Higher is better; one outside the range is an error.
+    seed : int, optional
+        Fixes the actions for the same input, on one version and instruction set.
+
+    Attributes
+    ----------
+    needs : str
+        What the rule works over: "finite class", "oracle", "model", "uncertainty" or "nothing".
+    exact_probabilities : bool
+        Whether the ``prob`` of `choose` is the true probability, and not an estimate.
+    accepts_available : bool
+        Whether ``available=`` may restrict the actions.
+    uses_prob : bool
+        Whether `update` needs the ``prob`` that `choose` returned.
+    """
+
+    needs: ClassVar[Literal["finite class", "oracle", "model", "uncertainty", "nothing"]]
+    exact_probabilities: ClassVar[bool] = True
+    _numba_module = "fastcb._interop.numba_bandit"
 
     def _choose_one(
         self, x: ContextLike, available: Offer, action_features: ActionFeatures
@@ -307,8 +323,3 @@ class Learner(Steps, Trainable):
         rounds = self._read_rounds(self._read_one(x), available, action_features)
         feedback = np.array([action], np.int64), np.array([reward]), np.array([prob])
         alone(self._train, rounds, "update_batch", *feedback, None, True)
-
-
-# Steps answers for these two, since any caller may add an action.
-del Learner.n_actions, Learner.actions
-Learner._untrained = Untrained()  # type: ignore[assignment]

@@ -15,7 +15,7 @@ from fastcb._input.containers import take
 from fastcb._input.sparse import is_sparse
 
 if TYPE_CHECKING:
-    from fastcb._learners.learner import Learner
+    from fastcb._learners.learner import Chooser
 
 SEARCHED_ROWS = 2**18  # of a batch or a log, from its start
 _RUNS, _RUN = 8, 32  # a batch is marked in so many runs of rows
@@ -28,7 +28,7 @@ Marks = NDArray[np.uint32]  # a row for each: its context, its last 16 contexts,
 NO_MARKS: Marks = np.zeros((0, 3), np.uint32)
 
 
-def remember(learner: "Learner", X: Any, actions: NDArray[Any], rewards: NDArray[Any]) -> None:
+def remember(learner: "Chooser", X: Any, actions: NDArray[Any], rewards: NDArray[Any]) -> None:
     """Mark a batch that the learner has just learned."""
     count = min(len(actions), SEARCHED_ROWS)
     small = count < _SMALL and learner.rounds > _SMALL + len(actions)
@@ -42,7 +42,7 @@ def remember(learner: "Learner", X: Any, actions: NDArray[Any], rewards: NDArray
 
 
 def has_seen(
-    learner: "Learner", X: Any, actions: NDArray[Any], rewards: NDArray[Any], probs: NDArray[Any]
+    learner: "Chooser", X: Any, actions: NDArray[Any], rewards: NDArray[Any], probs: NDArray[Any]
 ) -> bool:
     if X is None or not len(learner._marks):
         return False
@@ -60,7 +60,7 @@ def has_seen(
     return False
 
 
-def _marks(learner: "Learner", X: Any, actions: NDArray[Any], rewards: NDArray[Any]) -> Marks:
+def _marks(learner: "Chooser", X: Any, actions: NDArray[Any], rewards: NDArray[Any]) -> Marks:
     matrix = learner._read_rows("X", X, many=True).matrix()
     if is_sparse(matrix):
         cells = _bits(matrix.data) * _mixed(matrix.indices)

@@ -11,30 +11,18 @@ from fastcb._input.actions import Name, read_name
 from fastcb._input.contexts import ContextLike
 from fastcb._input.raw import Reader
 from fastcb._input.rounds import ActionFeatures, Offer
-from fastcb._learners.learner import Learner
+from fastcb._learners.learner import Chooser, Learner
 from fastcb.models import Logistic, Model
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ModelLearner(Learner):
-    """A learner that explores around the rewards that a model predicts.
-
-    Parameters
-    ----------
-    n_actions : int, optional
-        With action features, None lets each round bring any number of candidates.
-    n_action_features : int, optional
-        The length of the row that describes an action. Every call then takes
-        ``action_features=``, and one model of the context, the row and their products serves all
-        actions, so that it can score one that it has never seen. A learner that was not given both
-        `n_actions` and `n_features` takes action features, raw or not, if its first call has them.
-    """
+class ModelChooser(Chooser):
+    """What a model gives a bandit or a ranker: scores, action features and changing actions."""
 
     n_action_features: int | None = None
     model: Model = field(default_factory=Logistic)
     min_prob: float = 0.0
 
-    needs = "model"
     accepts_available = True
     uses_prob = False
 
@@ -57,7 +45,7 @@ class ModelLearner(Learner):
         width = 1 if n_action_features is None else n_action_features
         return _core.Shape(self.n_actions, n_features, width)
 
-    def _build_native(self, n_features: int, n_action_features: int | None) -> _core.Learner:
+    def _build_native(self, n_features: int, n_action_features: int | None) -> Any:
         native = super()._build_native(n_features, n_action_features)
         if self._built:  # the stand-in
             for action in self._native.retired_actions():
@@ -65,7 +53,7 @@ class ModelLearner(Learner):
         return native
 
     def _can_change(self, name: str, twin: Self) -> bool:
-        inherited = name in Learner.__dataclass_fields__ or name in ("model", "n_action_features")
+        inherited = name in Chooser.__dataclass_fields__ or name in ("model", "n_action_features")
         return super()._can_change(name, twin) if inherited else name != "cover_size"
 
     @property
@@ -149,3 +137,21 @@ class ModelLearner(Learner):
     def retired_actions(self) -> tuple[Any, ...]:
         """The actions that have been retired, in the order of all the actions."""
         return tuple(map(self._name, self._native.retired_actions()))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ModelLearner(ModelChooser, Learner):
+    """A learner that explores around the rewards that a model predicts.
+
+    Parameters
+    ----------
+    n_actions : int, optional
+        With action features, None lets each round bring any number of candidates.
+    n_action_features : int, optional
+        The length of the row that describes an action. Every call then takes
+        ``action_features=``, and one model of the context, the row and their products serves all
+        actions, so that it can score one that it has never seen. A learner that was not given both
+        `n_actions` and `n_features` takes action features, raw or not, if its first call has them.
+    """
+
+    needs = "model"

@@ -49,7 +49,7 @@ class LinUCB(ModelLearner):
     model: Model = field(default_factory=Ridge)
     alpha: float | None = None
 
-    needs = "uncertainty"  # type: ignore[assignment]
+    needs = "uncertainty"
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
         return _core.LinUCB(settings, self._build_model(settings.shape), self.alpha, self.min_prob)
@@ -95,7 +95,7 @@ class LinTS(ModelLearner):
     model: Model = field(default_factory=Ridge)
     alpha: float | None = None
 
-    needs = "uncertainty"  # type: ignore[assignment]
+    needs = "uncertainty"
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
         return _core.LinTS(settings, self._build_model(settings.shape), self.alpha, self.min_prob)
