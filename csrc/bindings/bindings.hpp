@@ -130,6 +130,16 @@ inline BatchOptions batch_options(const Contexts& contexts, const Weights& weigh
   return {weights ? weights->data() : nullptr, ordered};
 }
 
+// The two arrays of Arrivals, if rewards come late.
+using Late = std::optional<std::pair<Array<std::int64_t>, Array<std::int64_t>>>;
+
+inline std::optional<Arrivals> arrivals(const Contexts& contexts, const Late& late) {
+  if (!late) return {};
+  require_size("delay", late->first, contexts.rows);
+  require_size("delay", late->second, contexts.rows);
+  return Arrivals{late->first.data(), late->second.data()};
+}
+
 // The capsule of `c_table(learner)` owns a share of the learner, so the table can never dangle.
 template <class Kind>
 py::capsule make_capsule(std::shared_ptr<Kind> learner, const char* name) {

@@ -30,15 +30,12 @@ void update_batch(Learner& learner, const Contexts& contexts, const Actions& act
   });
 }
 
-// `late` holds the two arrays of Arrivals.
 std::tuple<Actions, Reals, Reals> simulate(Learner& learner, const Contexts& contexts,
-                                           const py::array& table,
-                                           const std::optional<std::pair<Actions, Actions>>& late,
+                                           const py::array& table, const Late& late,
                                            const py::object& progress) {
   require_size("rewards", table, cell_count(contexts));
   const RewardMatrix matrix{table.data(), float_dtype(table)};
-  if (late) require_size("delay", late->first, contexts.rows);
-  if (late) require_size("delay", late->second, contexts.rows);
+  const std::optional<Arrivals> late_ones = arrivals(contexts, late);
   Actions actions(contexts.rows);
   Reals probs(contexts.rows), rewards(contexts.rows);
   const Outcomes out{actions.mutable_data(), probs.mutable_data(), rewards.mutable_data()};
@@ -46,7 +43,7 @@ std::tuple<Actions, Reals, Reals> simulate(Learner& learner, const Contexts& con
       [&](const Poll& poll) {
         Batch batch(learner, contexts, poll);
         if (!late) return batch.simulate(matrix, out);
-        batch.simulate(matrix, out, {late->first.data(), late->second.data()});
+        batch.simulate(matrix, out, *late_ones);
       },
       progress);
   return {actions, probs, rewards};

@@ -9,13 +9,6 @@
 
 namespace fastcb {
 
-// When the rewards of a simulation come in: that of round `rounds[i]` once `played[i]` rounds have
-// been played, or at the end. `played` never falls.
-struct Arrivals {
-  const std::int64_t* rounds;
-  const std::int64_t* played;
-};
-
 // What happened in each round of a simulation.
 struct Outcomes {
   std::int64_t* actions;
@@ -82,14 +75,10 @@ class Batch : public RowBatch {
     std::int64_t next = 0;
     for_each_row([&](std::int64_t now, const Row& x) {
       play(now, x, table, out);
-      const bool last = now + 1 == contexts_.rows;
-      for (; next < contexts_.rows && (last || arrivals.played[next] <= now + 1); ++next) {
-        const std::int64_t i =
-            in_range("a late round", arrivals.rounds[next], std::int64_t{0}, now);
-        if (next % 64 == 0) interrupts_.poll_if_due();
+      for_each_arrival(arrivals, now, next, [&](std::int64_t i) {
         learner_.teach(learner_.read_played(contexts_[i], out.actions[i]),
                        learner_.feedback(out.actions[i], out.rewards[i], out.probs[i]));
-      }
+      });
     });
   }
 

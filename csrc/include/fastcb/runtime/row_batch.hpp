@@ -30,6 +30,13 @@ struct Example {
   bool in_time_order;
 };
 
+// When the rewards of a simulation come in: that of round `rounds[i]` once `played[i]` rounds have
+// been played, or at the end. `played` never falls.
+struct Arrivals {
+  const std::int64_t* rounds;
+  const std::int64_t* played;
+};
+
 class RowBatch {
  public:
   RowBatch(Runtime& learner, const Contexts& contexts, Poll poll = {})
@@ -110,6 +117,18 @@ class RowBatch {
     return !contexts_.available && !contexts_.action_features &&
            !runtime_.settings().shape.n_action_features && !runtime_.restricts_contexts() &&
            contexts_.all_plain();
+  }
+
+  // Calls `learn(round)` for each reward that has come in once round `now` is played. `next` counts
+  // those so far.
+  template <class Learn>
+  void for_each_arrival(Arrivals arrivals, std::int64_t now, std::int64_t& next, Learn learn) {
+    const bool last = now + 1 == contexts_.rows;
+    for (; next < contexts_.rows && (last || arrivals.played[next] <= now + 1); ++next) {
+      const std::int64_t i = in_range("a late round", arrivals.rounds[next], std::int64_t{0}, now);
+      if (next % 64 == 0) interrupts_.poll_if_due();
+      learn(i);
+    }
   }
 
   void check_rewards(const RewardMatrix& table) {
