@@ -24,13 +24,11 @@ __all__: list[str] = [
     "Columns",
     "Contexts",
     "CtxFTPL",
-    "DiagonalModel",
     "EpochGreedy",
     "EpsilonGreedy",
     "Exp4",
     "ExploreFirst",
     "FiniteClass",
-    "FullLogistic",
     "GapScale",
     "HalfLife",
     "InverseGapWeighting",
@@ -48,22 +46,19 @@ __all__: list[str] = [
     "OracleLearner",
     "PolicyBandit",
     "PolicyClass",
-    "Ridge",
     "Runtime",
     "Settings",
     "Shape",
-    "SharedDiagonal",
-    "SharedSecondOrder",
     "Table",
     "Trees",
     "UncertaintySampling",
     "Uniform",
     "UserClass",
-    "WideModel",
     "active_isa",
+    "diagonal_model",
     "fill_blas",
     "force_isa",
-    "is_wide",
+    "full_model",
     "masks_of_indices",
     "raise_last_error",
 ]
@@ -186,6 +181,7 @@ class Learner(Runtime):
     ) -> None: ...
 
 class ModelLearner(Learner):
+    def column_means(self) -> list[tuple[int, float]]: ...
     def scores(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.float64]: ...
 
 class Model:
@@ -238,43 +234,14 @@ class FiniteClass(PolicyClass):
 class OracleLearner(Learner):
     def oracle_calls(self) -> int: ...
 
-class DiagonalModel(Model):
-    def __init__(self, shape: Shape, link: Link, half_life: HalfLife) -> None: ...
-
 class Averages(Model):
     def __init__(self, shape: Shape, cells: typing.SupportsInt | typing.SupportsIndex) -> None: ...
-
-class FullLogistic(Model):
-    def __init__(self, shape: Shape, half_life: HalfLife) -> None: ...
-
-class Ridge(Model):
-    def __init__(
-        self,
-        shape: Shape,
-        penalty: typing.SupportsFloat | typing.SupportsIndex | None,
-        half_life: HalfLife,
-    ) -> None: ...
 
 class KernelModel(Model):
     def __init__(
         self,
         shape: Shape,
         n_landmarks: typing.SupportsInt | typing.SupportsIndex,
-        half_life: HalfLife,
-    ) -> None: ...
-
-class WideModel(Model):
-    def __init__(self, shape: Shape, link: Link, half_life: HalfLife) -> None: ...
-
-class SharedDiagonal(Model):
-    def __init__(self, shape: Shape, link: Link, half_life: HalfLife) -> None: ...
-
-class SharedSecondOrder(Model):
-    def __init__(
-        self,
-        shape: Shape,
-        link: Link,
-        penalty: typing.SupportsFloat | typing.SupportsIndex | None,
         half_life: HalfLife,
     ) -> None: ...
 
@@ -364,9 +331,12 @@ class GapScale:
       loss
 
       reward
+
+      auto
     """
 
     __members__: typing.ClassVar[dict[str, GapScale]]
+    auto: typing.ClassVar[GapScale]
     loss: typing.ClassVar[GapScale]
     one: typing.ClassVar[GapScale]
     reward: typing.ClassVar[GapScale]
@@ -400,6 +370,7 @@ class InverseGapWeighting(ModelLearner):
         gamma: typing.SupportsFloat | typing.SupportsIndex,
         gamma_exponent: typing.SupportsFloat | typing.SupportsIndex,
         min_prob: typing.SupportsFloat | typing.SupportsIndex,
+        optimism: typing.SupportsFloat | typing.SupportsIndex,
     ) -> None: ...
 
 class EpsilonGreedy(ModelLearner):
@@ -548,9 +519,20 @@ class BISTRO(OracleLearner):
     ) -> None: ...
 
 def active_isa() -> str: ...
+def diagonal_model(
+    shape: Shape,
+    link: Link,
+    half_life: HalfLife,
+    penalty: typing.SupportsFloat | typing.SupportsIndex | None = None,
+) -> Model: ...
 def fill_blas(capsules: dict) -> None: ...
 def force_isa(name: str) -> None: ...
-def is_wide(shape: Shape) -> bool: ...
+def full_model(
+    shape: Shape,
+    link: Link,
+    half_life: HalfLife,
+    penalty: typing.SupportsFloat | typing.SupportsIndex | None = None,
+) -> Model: ...
 def masks_of_indices(
     indices: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
     item_size: typing.SupportsInt | typing.SupportsIndex,

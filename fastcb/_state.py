@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from fastcb._arguments import Configured
+from fastcb._migrations import FORMAT_VERSION, migrate
 
 if TYPE_CHECKING:
     from fastcb._learners.trainable import Trainable
-
-FORMAT_VERSION = 1
 
 
 def _describe(value: Any) -> Any:
@@ -37,16 +36,6 @@ def _aligned(array: Any) -> Any:
     return array.copy() if crooked else array
 
 
-def check_format(version: int) -> None:
-    if version > FORMAT_VERSION:
-        raise ValueError(
-            f"the saved learner has format {version}, but this fastcb reads formats up to "
-            f"{FORMAT_VERSION}; upgrade fastcb"
-        )
-    if version < 1:
-        raise ValueError(f"the saved learner is damaged: there is no format {version}")
-
-
 def capture(learner: "Trainable") -> dict[str, Any]:
     """Return all that `restore` needs. Defaults are spelled out, so later ones cannot change it."""
     with learner._lock:
@@ -69,7 +58,7 @@ def capture(learner: "Trainable") -> dict[str, Any]:
 
 def restore(state: dict[str, Any]) -> "Trainable":
     """Build the learner that `capture` saw. Pickles name this function, so it must stay here."""
-    check_format(state["format"])
+    state = migrate(state)
     learner = cast("Trainable", _rebuild(state["learner"]))
     fill(learner, state)
     return learner

@@ -24,9 +24,10 @@ Array<double> scores(ModelLearner& learner, const Contexts& contexts) {
 std::shared_ptr<InverseGapWeighting> make_inverse_gap(const Settings& settings,
                                                       std::shared_ptr<Model> model, GapScale scale,
                                                       double gamma, double gamma_exponent,
-                                                      double min_prob) {
+                                                      double min_prob, double optimism) {
   return std::make_shared<InverseGapWeighting>(
-      settings, model, InverseGapWeighting::Options{scale, gamma, gamma_exponent, min_prob});
+      settings, model,
+      InverseGapWeighting::Options{scale, gamma, gamma_exponent, min_prob, optimism});
 }
 
 std::shared_ptr<EpsilonGreedy> make_epsilon_greedy(const Settings& settings,
@@ -56,17 +57,20 @@ std::shared_ptr<OnlineCover> make_online_cover(const Settings& settings,
 }
 
 const Registration model_learner_base(kBases, [](py::module_& module) {
-  Class<ModelLearner, Learner>(module, "ModelLearner").def("scores", scores, py::arg("contexts"));
+  Class<ModelLearner, Learner>(module, "ModelLearner")
+      .def("scores", scores, py::arg("contexts"))
+      .def("column_means", &ModelLearner::column_means);
 });
 
 const Registration model_learners(kLearners, [](py::module_& module) {
   py::enum_<GapScale>(module, "GapScale")
       .value("one", GapScale::kOne)
       .value("loss", GapScale::kLoss)
-      .value("reward", GapScale::kReward);
+      .value("reward", GapScale::kReward)
+      .value("auto", GapScale::kLesser);
   Class<InverseGapWeighting, ModelLearner>(module, "InverseGapWeighting")
       .def(py::init(&make_inverse_gap), py::arg("settings"), py::arg("model"), py::arg("scale"),
-           py::arg("gamma"), py::arg("gamma_exponent"), py::arg("min_prob"));
+           py::arg("gamma"), py::arg("gamma_exponent"), py::arg("min_prob"), py::arg("optimism"));
   Class<EpsilonGreedy, ModelLearner>(module, "EpsilonGreedy")
       .def(py::init(&make_epsilon_greedy), py::arg("settings"), py::arg("model"),
            py::arg("epsilon"), py::arg("min_prob"));

@@ -28,11 +28,15 @@ class SquareCB(ModelLearner):
         Predicts the rewards.
     min_prob : float, default 0
         A floor, of at most 1 / n_actions, under the probability of every action on offer.
-    gamma, gamma_exponent : float, default 30 and 0.5
+    gamma, gamma_exponent : float, default 80 and 0.5
         After t - 1 updates, ``gamma_t = gamma * t ** gamma_exponent``. Larger is greedier.
         If the model has a half-life h, t stops at h / ln 2. With action features, gamma is
         multiplied by ``max(1, K / (n_action_features + 1))``.
         It means the same in a loose ``reward_range``, since w shrinks with the gaps.
+    optimism : float, default 1
+        Each prediction is first raised by about this many of its standard deviations, and by more
+        for an action that has been neglected, so exploration goes where evidence is thin.
+        0 gives the paper's rule.
 
     References
     ----------
@@ -50,8 +54,9 @@ class SquareCB(ModelLearner):
     2
     """
 
-    gamma: float = 30.0
+    gamma: float = 80.0
     gamma_exponent: float = 0.5
+    optimism: float = 1.0
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
         return _build(self, settings, _core.GapScale.one)
@@ -77,17 +82,20 @@ class FastCB(ModelLearner):
         Predicts the rewards.
     min_prob : float, default 0
         A floor, of at most 1 / n_actions, under the probability of every action on offer.
-    form : {"loss", "reward"}, default "loss"
+    form : {"auto", "loss", "reward"}, default "auto"
         "loss" takes ``c = 1 - max(y)``, and suits a best action that nearly always succeeds.
         "reward" takes ``c = max(y)``, and suits rare rewards such as clicks: its bound has the
-        best policy's total reward in place of L*. In round t, c is at least ``1 / sqrt(t)``, so
-        that no action is starved for good, however sure the model is. It is then capped at w,
-        the width of the rewards, as in `SquareCB`.
-    gamma, gamma_exponent : float, default 30 and 0.5
+        best policy's total reward in place of L*. "auto" takes the lesser of the two. In round t,
+        c is at least ``1 / sqrt(t)``, and at most w, the width of the rewards, as in `SquareCB`.
+    gamma, gamma_exponent : float, default 80 and 0.5
         After t - 1 updates, ``gamma_t = gamma * t ** gamma_exponent``. Larger is greedier.
         If the model has a half-life h, t stops at h / ln 2. With action features, gamma is
         multiplied by ``max(1, K / (n_action_features + 1))``.
         It means the same in a loose ``reward_range``, since w shrinks with the gaps.
+    optimism : float, default 1
+        Each prediction is first raised by about this many of its standard deviations, and by more
+        for an action that has been neglected, so exploration goes where evidence is thin.
+        0 gives the paper's rule.
 
     References
     ----------
@@ -105,9 +113,10 @@ class FastCB(ModelLearner):
     True
     """
 
-    form: Literal["loss", "reward"] = "loss"
-    gamma: float = 30.0
+    form: Literal["auto", "loss", "reward"] = "auto"
+    gamma: float = 80.0
     gamma_exponent: float = 0.5
+    optimism: float = 1.0
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
         return _build(self, settings, getattr(_core.GapScale, self.form))
@@ -118,5 +127,5 @@ def _build(
 ) -> _core.Learner:
     model = rule._build_model(settings.shape)
     return _core.InverseGapWeighting(
-        settings, model, scale, rule.gamma, rule.gamma_exponent, rule.min_prob
+        settings, model, scale, rule.gamma, rule.gamma_exponent, rule.min_prob, rule.optimism
     )

@@ -64,7 +64,7 @@ class ModelChooser(Chooser):
         return None if width is None else Reader((width,), self._action_names)
 
     def _build_model(self, shape: _core.Shape) -> _core.Model:
-        return (self.model._build_shared if shape.n_action_features else self.model._build)(shape)
+        return self.model._build(shape)
 
     def scores(
         self,

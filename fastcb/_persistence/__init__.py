@@ -1,1 +1,1 @@
-"""Saved learners: their files, and the migrations between formats."""
+"""Saved learners, as files."""

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcb import _core, _state
+from fastcb._migrations import check_format
 from fastcb._persistence import atomic
 
 MAGIC = b"\x89fastcb\n"
@@ -135,7 +136,7 @@ def _read_checked(file: Any, size: int | None) -> tuple[int, bytearray, NDArray[
     if len(preamble) < PREAMBLE.size:
         raise ValueError(f"it is truncated, to {len(preamble)} bytes; restore it from a copy")
     _, version, checksum, header_bytes, array_bytes = PREAMBLE.unpack(preamble)
-    _state.check_format(version)
+    check_format(version)
     expected = PREAMBLE.size + header_bytes + array_bytes
     if size in (None, expected):
         header, data = _read(file, header_bytes), np.frombuffer(_read(file, array_bytes), np.uint8)

@@ -14,7 +14,7 @@ class Model(Configured):
     ----------
     half_life : float, optional
         For rewards that drift: the number of updates, of any action, after which a round counts
-        half. At least 1. By default nothing is forgotten.
+        half. At least 1. By default the model forgets only when it finds that the world has changed.
     """
 
     half_life: float | None = None
@@ -29,12 +29,3 @@ class Model(Configured):
 
     def _build(self, shape: _core.Shape) -> _core.Model:
         raise TypeError(f"model is {self}, a base class; pass {self._description}")
-
-    def _build_diagonal(self, shape: _core.Shape, link: _core.Link) -> _core.Model:
-        form = _core.WideModel if _core.is_wide(shape) else _core.DiagonalModel
-        return form(shape, link, _core.HalfLife(self.half_life))
-
-    def _build_shared(self, shape: _core.Shape) -> _core.Model:
-        raise ValueError(
-            f"model is {self}, which takes no action features; pass Logistic(), Linear() or Ridge()"
-        )

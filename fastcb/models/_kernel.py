@@ -47,4 +47,9 @@ class Kernel(Model):
         return True
 
     def _build(self, shape: _core.Shape) -> _core.Model:
+        if shape.n_action_features:
+            raise ValueError(
+                f"model is {self}, which takes no action features; pass Logistic(), Linear() or "
+                "Ridge()"
+            )
         return _core.KernelModel(shape, self.n_landmarks, _core.HalfLife(self.half_life))

@@ -31,7 +31,4 @@ class Linear(Model):
     """
 
     def _build(self, shape: _core.Shape) -> _core.Model:
-        return self._build_diagonal(shape, _core.Link.identity)
-
-    def _build_shared(self, shape: _core.Shape) -> _core.Model:
-        return _core.SharedDiagonal(shape, _core.Link.identity, _core.HalfLife(self.half_life))
+        return _core.diagonal_model(shape, _core.Link.identity, _core.HalfLife(self.half_life))

@@ -42,12 +42,5 @@ class Logistic(Model):
         return self.covariance == "full"
 
     def _build(self, shape: _core.Shape) -> _core.Model:
-        if self.covariance == "full":
-            return _core.FullLogistic(shape, _core.HalfLife(self.half_life))
-        return self._build_diagonal(shape, _core.Link.logistic)
-
-    def _build_shared(self, shape: _core.Shape) -> _core.Model:
-        link, half_life = _core.Link.logistic, _core.HalfLife(self.half_life)
-        if self.covariance == "full":
-            return _core.SharedSecondOrder(shape, link, None, half_life)
-        return _core.SharedDiagonal(shape, link, half_life)
+        build = _core.full_model if self.has_uncertainty else _core.diagonal_model
+        return build(shape, _core.Link.logistic, _core.HalfLife(self.half_life))

@@ -42,8 +42,5 @@ class Ridge(Model):
         return True
 
     def _build(self, shape: _core.Shape) -> _core.Model:
-        return _core.Ridge(shape, self.penalty, _core.HalfLife(self.half_life))
-
-    def _build_shared(self, shape: _core.Shape) -> _core.Model:
         half_life = _core.HalfLife(self.half_life)
-        return _core.SharedSecondOrder(shape, _core.Link.identity, self.penalty, half_life)
+        return _core.full_model(shape, _core.Link.identity, half_life, self.penalty)

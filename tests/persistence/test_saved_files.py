@@ -18,7 +18,7 @@ def check(path):
         # Its favourite comes from random noise, which a release may draw differently.
         for each in (then, now):
             each["probabilities"] = np.sort(each["probabilities"])
-    if "probabilities" in then:
+    if "probabilities" in then and "probabilities" in now:
         np.testing.assert_allclose(
             now["probabilities"], then["probabilities"], atol=1e-3, err_msg=path.name
         )

@@ -17,8 +17,10 @@ def observe(path):
     """What a loaded learner does, apart from whatever hangs on its random draws."""
     specimen, learner = SPECIMENS[path.stem], fastcb.load(path)
     record = {"rounds": learner.rounds, "best": specimen.best(learner)}
-    if getattr(learner, "exact_probabilities", True):
-        record["probabilities"] = specimen.probabilities(learner).round(6).tolist()
+    # How far to trust the evidence is a tuned default, which a release may change.
+    if getattr(learner, "exact_probabilities", True) and not hasattr(learner, "alpha"):
+        plain = learner.with_params(optimism=0) if hasattr(learner, "optimism") else learner
+        record["probabilities"] = specimen.probabilities(plain).round(6).tolist()
     record["relearned"] = specimen.relearn(learner)
     return record
 

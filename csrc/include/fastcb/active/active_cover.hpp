@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "fastcb/active/active_learner.hpp"
-#include "fastcb/active/rivals.hpp"
+#include "fastcb/models/corrections.hpp"
 
 namespace fastcb::active {
 
@@ -29,11 +29,13 @@ class ActiveCover final : public ActiveLearner {
       : ActiveLearner(std::move(model), seed, options.mellowness),
         self_label_weight_(in_range("self_label_weight", options.self_label_weight, 0.0, 1.0)),
         size_(in_range("cover_size", options.cover_size, 1, kMaxCoverSize)),
-        rivals_(make_rivals(Shape(size_, n_features()))),
+        rivals_(n_features(), {}),
         gains_(size_),
         curvatures_(size_, kFirstCurvature),
         scores_(padded(size_)),
-        steps_(padded(size_)) {}
+        steps_(padded(size_)) {
+    rivals_.spread({{}, std::size_t(size_)});
+  }
 
  private:
   static constexpr int kMaxCoverSize = 1000;
@@ -73,7 +75,7 @@ class ActiveCover final : public ActiveLearner {
 
   double chance(const Row& x, Verdict verdict) override {
     now_ = schedule();
-    rivals_->score(x, scores_.data());
+    rivals_.score(x, scores_.data());
     if (seen() < kFirstRounds) return 1;
     if (verdict.certainty > 2 * now_.slack) return 0;
     double odds_squared = 4 * now_.floor * now_.floor;
@@ -99,7 +101,7 @@ class ActiveCover final : public ActiveLearner {
 
   void on_label(const Row& x, const Label& label) override {
     now_ = schedule();
-    rivals_->score(x, scores_.data());
+    rivals_.score(x, scores_.data());
     const bool predicted = classify(x);
     reward_dissent(x, predicted, now_.price * (predicted != label.value ? 1 : -1) * label.weight);
     ActiveLearner::on_label(x, label);
@@ -142,12 +144,12 @@ class ActiveCover final : public ActiveLearner {
 
   void take_steps(const Row& x) {
     const auto moves = [](float step) { return step != 0; };
-    if (std::any_of(&steps_[0], &steps_[0] + size_, moves)) rivals_->move(x, steps_.data());
+    if (std::any_of(&steps_[0], &steps_[0] + size_, moves)) rivals_.move(x, steps_.data());
   }
 
   void serialize_rule(Archive& archive) override {
     ActiveLearner::serialize_rule(archive);
-    archive.part("rivals", *rivals_);
+    archive.part("rivals", rivals_);
     archive.array("gains", gains_.data(), size_);
     archive.array("curvatures", curvatures_.data(), size_);
     for (int i = 0; i < size_; ++i) {
@@ -158,7 +160,7 @@ class ActiveCover final : public ActiveLearner {
 
   const double self_label_weight_;
   const int size_;
-  const std::unique_ptr<Rivals> rivals_;
+  Corrections rivals_;
   std::vector<double> gains_, curvatures_;  // a rival's lambda is their ratio
 
   // For the context at hand.

@@ -6,7 +6,7 @@
 #include <memory>
 #include <utility>
 
-#include "fastcb/models/model.hpp"
+#include "fastcb/models/predictor.hpp"
 #include "fastcb/runtime/runtime.hpp"
 
 namespace fastcb::active {
@@ -26,8 +26,7 @@ struct Verdict {
 
 struct Label {
   bool value;
-  double weight;       // the examples that it stands for
-  bool in_time_order;  // false inside a batch whose rows are a set
+  double weight;  // the examples that it stands for
 };
 
 class ActiveLearner : public Runtime {
@@ -69,7 +68,7 @@ class ActiveLearner : public Runtime {
   // The learner trains `model`, which has one action: its reward is the label.
   ActiveLearner(std::shared_ptr<Model> model, std::uint64_t seed, double mellowness)
       : Runtime({shape_of(model), seed}),
-        model_(std::move(model)),
+        model_(std::make_unique<Predictor>(std::move(model))),
         mellowness_(in_range("mellowness", mellowness, 1e-12, 1e12)) {}
 
   // The probability of asking. It changes nothing that a later call could notice.
@@ -105,7 +104,7 @@ class ActiveLearner : public Runtime {
 
   static constexpr double kHuge = 1e100;
 
-  const std::shared_ptr<Model> model_;
+  const std::unique_ptr<Predictor> model_;
   const double mellowness_;
 
  private:
@@ -133,8 +132,9 @@ class ActiveLearner : public Runtime {
   }
 
   Verdict judge(const Row& x) {
+    const double variance = model_->beliefs(x).second[0];
     const double distance = margin(x), unit = model_->link() == Link::kLogistic ? 1 : kLabelNoise;
-    const double certainty = distance * distance / (unit * model_->variance(x, 0));
+    const double certainty = distance * distance / (unit * variance);
     const bool informed = std::min(ones_, rounds_ - ones_) >= kFewestOfAClass;
     return {distance > 0, informed && certainty > 0 ? std::min(certainty, kHuge) : 0};
   }
@@ -158,7 +158,7 @@ class ActiveLearner : public Runtime {
     return chance[0];
   }
 
-  void learn(const Row& x, bool label, double prob, double copies = 1, bool in_time_order = true) {
+  void learn(const Row& x, bool label, double prob, double copies = 1) {
     ++rounds_;
     const double each = 1 / std::max(kMinProbability, prob), weight = copies * each;
     // Queries have counted the examples that an awaited label stands for, but not its copies.
@@ -167,7 +167,7 @@ class ActiveLearner : public Runtime {
     seen_ = std::max(0.0, seen_ + (copies - counted) * each);
     ones_ += label;
     if (classify(x) != label) mistakes_ += weight;
-    on_label(x, {label, weight, in_time_order});
+    on_label(x, {label, weight});
     if (forgets()) {
       const double kept = model_->half_life().kept_after(1);
       seen_ *= kept;

@@ -34,7 +34,7 @@ class ActiveBatch : public RowBatch {
     const auto details = [&](std::int64_t i) { return probs[i]; };
     for_each_example(options, describe, details, [&](const Example& example) {
       learner_.learn(learner_.read(example.x), labels[example.index], probs[example.index],
-                     example.weight, example.in_time_order);
+                     example.weight);
     });
   }
 

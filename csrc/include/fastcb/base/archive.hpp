@@ -50,10 +50,10 @@ class Archive {
   bool loading() const { return direction_ == kLoad; }
 
   // Saves or loads a member that has its own `serialize`, under "name.".
-  template <class Part>
-  [[gnu::noinline]] void part(const std::string& name, Part& member) {
+  template <class Part, class... Sizes>
+  [[gnu::noinline]] void part(const std::string& name, Part& member, const Sizes&... sizes) {
     Archive nested(store_, direction_, prefix_ + name + ".");
-    member.serialize(nested);
+    member.serialize(nested, sizes...);
   }
 
   template <class T>
@@ -90,6 +90,12 @@ class Archive {
     array(name, &value, 1);
   }
 
+  template <class T>
+  void value(const std::string& name, T& value, double low, double high) {
+    array(name, &value, 1);
+    require(value >= low && value <= high, name, "is out of range");
+  }
+
   // A number of rounds, rows or calls: not negative, and too small to overflow.
   void count(const std::string& name, std::int64_t& count) {
     value(name, count);
@@ -101,6 +107,19 @@ class Archive {
   void vector(const std::string& name, std::vector<T, Allocator>& values) {
     if (loading()) values.resize(find<T>(name).second);
     array(name, values.data(), values.size());
+  }
+
+  // One member of each record.
+  template <class Record, class T>
+  void members(const std::string& name, std::vector<Record>& records, T Record::* member,
+               double low, double high) {
+    std::vector<T> values(records.size());
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = records[i].*member;
+    array(name, values.data(), values.size());
+    for (std::size_t i = 0; i < values.size() && loading(); ++i) {
+      require(values[i] >= low && values[i] <= high, name, "is out of range");
+      records[i].*member = values[i];
+    }
   }
 
   template <class T>

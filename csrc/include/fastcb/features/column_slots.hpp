@@ -15,6 +15,9 @@ class ColumnSlots {
 
   std::size_t size() const { return columns_.size(); }
 
+  // In the order of their slots.
+  const std::vector<std::int32_t>& columns() const { return columns_; }
+
   std::int32_t find(std::int32_t column) const {
     // The first two places settle most searches, with a single branch that is easy to guess.
     const Entry* entry = &table_[home(column)];
@@ -44,14 +47,14 @@ class ColumnSlots {
     return size() - 1;
   }
 
-  void serialize(Archive& archive) {
+  void serialize(Archive& archive, const char* name) {
     std::vector<std::int32_t> columns = columns_;
-    archive.vector("columns", columns);
+    archive.vector(name, columns);
     if (!archive.loading()) return;
     *this = ColumnSlots();
     reserve(columns.size());
     for (const std::int32_t column : columns) {
-      archive.require(find(column) == kUnseen, "columns", "names a column twice");
+      archive.require(find(column) == kUnseen, name, "names a column twice");
       add(column);
     }
   }

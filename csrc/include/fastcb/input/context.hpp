@@ -114,6 +114,9 @@ class Row {
 
   int size() const { return size_; }
 
+  // Whether `values` is at hand, without the cost of making it.
+  bool has_values() const { return has_values_; }
+
   // A flag for each action, at least one of them set; null when all are on offer.
   const std::uint8_t* available() const { return available_; }
 

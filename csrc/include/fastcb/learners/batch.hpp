@@ -52,7 +52,6 @@ class Batch : public RowBatch {
       const std::int64_t i = example.index;
       Feedback feedback = learner_.feedback(actions[i], rewards[i], probs[i]);
       feedback.weight = example.weight;
-      feedback.in_time_order = example.in_time_order;
       learner_.teach(learner_.read_played(example.x, actions[i]), feedback);
     });
   }

@@ -2,37 +2,10 @@
 // holds one such stretch for each voter. A handful of actions are padded only to one short vector,
 // of N lanes.
 
-// `weights` has a row of intercepts, then a row for each feature; `features` is a multiple of 4.
-inline void corrections(const float* weights, std::size_t size, const float* z,
-                        std::size_t features, float* out) {
-  // Short rows would wait on their sums in memory, so they keep them in registers.
-  if (size <= 2 * kPadding) {
-    for (std::size_t i = 0; i < size; i += kLanes<float>) {
-      Floats sums[4] = {load(weights + i)};
-      for (std::size_t j = 0; j < features; j += 4) {
-        const float* row = weights + (j + 1) * size + i;
-        for (std::size_t k = 0; k < 4; ++k) sums[k] += load(row + k * size) * z[j + k];
-      }
-      store(out + i, (sums[0] + sums[1]) + (sums[2] + sums[3]));
-    }
-    return;
-  }
-  const float* sums = weights;
-  for (std::size_t j = 0; j < features; j += 4, sums = out) {
-    const float* row = weights + (j + 1) * size;
-    const float z0 = z[j], z1 = z[j + 1], z2 = z[j + 2], z3 = z[j + 3];
-    for (std::size_t i = 0; i < size; i += kLanes<float>) {
-      const Floats first = load(row + i) * z0 + load(row + size + i) * z1;
-      const Floats second = load(row + 2 * size + i) * z2 + load(row + 3 * size + i) * z3;
-      store(out + i, load(sums + i) + (first + second));
-    }
-  }
-}
-
 // Each voter spreads a vote of 1 over its best actions on offer; `total` is their sum. The last
-// voter adds `bonuses` to its values.
+// voter has `hopes` in place of the rewards.
 template <std::size_t N = kLanes<float>>
-inline void cast_votes(const float* rewards, const float* corrections, const float* bonuses,
+inline void cast_votes(const float* rewards, const float* corrections, const float* hopes,
                        const float* offered, std::size_t width, int voters, float* votes,
                        double* total) {
   using V = Vector<float, N>;
@@ -41,8 +14,8 @@ inline void cast_votes(const float* rewards, const float* corrections, const flo
   for (int voter = 0; voter < voters; ++voter, corrections += width, votes += width) {
     V best = lowest, ties{};
     for (std::size_t a = 0; a < width; a += N) {
-      const V bonus = voter == voters - 1 ? load_as<V>(bonuses + a) : V{};
-      const V value = max(load_as<V>(rewards + a) + (load_as<V>(corrections + a) + bonus), lowest);
+      const V reward = load_as<V>((voter == voters - 1 ? hopes : rewards) + a);
+      const V value = max(reward + load_as<V>(corrections + a), lowest);
       store(votes + a, value);
       best = max(best, load_as<V>(offered + a) > 0 ? value : lowest);
     }
@@ -86,27 +59,5 @@ inline void cover_steps(CoverLesson lesson, const float* corrections, const floa
       mass += max(after, floor) * on_offer;
     }
     bonus = lesson.psi_mu * sum_lanes(mass);
-  }
-}
-
-// Moves the corrections at `z` by `steps`, changing the weights as little as possible.
-inline void move_corrections(float* weights, std::size_t size, const float* z, std::size_t features,
-                             const float* steps) {
-  Floats squares{};
-  for (std::size_t j = 0; j < features; j += kLanes<float>) squares += load(z + j) * load(z + j);
-  const float scale = 1 / (1 + sum_lanes(squares));
-  for (std::size_t i = 0; i < size; i += kLanes<float>) {
-    store(weights + i, load(weights + i) + load(steps + i) * scale);
-  }
-  for (std::size_t j = 0; j < features; j += 4) {
-    float* row = weights + (j + 1) * size;
-    const float z0 = z[j], z1 = z[j + 1], z2 = z[j + 2], z3 = z[j + 3];
-    for (std::size_t i = 0; i < size; i += kLanes<float>) {
-      const Floats step = load(steps + i) * scale;
-      store(row + i, load(row + i) + step * z0);
-      store(row + size + i, load(row + size + i) + step * z1);
-      store(row + 2 * size + i, load(row + 2 * size + i) + step * z2);
-      store(row + 3 * size + i, load(row + 3 * size + i) + step * z3);
-    }
   }
 }

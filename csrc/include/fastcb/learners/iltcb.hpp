@@ -116,7 +116,8 @@ class ILTCB final : public OracleLearner {
 
   void solve() {
     const double mu = floor_now();
-    Feasibility problem(*oracle_, n_actions(), rounds_, options_.psi, mu);
+    // Regret counts in the part of the range that the rewards fill.
+    Feasibility problem(*oracle_, n_actions(), rounds_, options_.psi * estimator_.width(), mu);
     for (std::size_t i = 0; options_.warm_start && i < weights_.size(); ++i) {
       // Rescaling wears old policies away; dropping them keeps the support sparse.
       if (weights_[i] > 1e-4 * mu) problem.warm_start(oracle_->deployed()[i + 1], weights_[i]);

@@ -8,8 +8,8 @@
   const Floats top = top_offered(predicted.scores, ceilings, size);
   const Leaders leaders = leaders_at(top, predicted.scores, ceilings, size);
   const Floats best = splat<Floats>(predicted.rewards[leaders.first]);
-  Floats scale = max(rule.scale_at_zero + rule.scale_slope * best, splat<Floats>(rule.least_scale));
-  if (__builtin_expect(rule.most_scale < 1, 0)) scale = min(scale, splat<Floats>(rule.most_scale));
+  const Floats scale = clamp(min(rule.loss_cap - best, rule.reward_cap + best),
+                             splat<Floats>(rule.least_scale), splat<Floats>(rule.most_scale));
   Doubles total = splat<Doubles>(-0.0);  // which, unlike 0, the compiler need not add
   for (std::size_t a = 0; a < size; a += kLanes<float>) {
     const Floats gap = best - min(load(predicted.rewards + a), best);

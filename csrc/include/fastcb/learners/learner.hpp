@@ -16,7 +16,6 @@ struct Feedback {
   double reward;      // in [0, 1]
   double prob;        // in [kMinProbability, 1]
   double weight = 1;  // positive, and 1 unless the rule `accepts_weights`
-  bool in_time_order = true;  // false inside a batch whose rows are a set
 };
 
 class Learner : public Runtime {

@@ -7,9 +7,7 @@
 #include <utility>
 
 #include "fastcb/learners/learner.hpp"
-#include "fastcb/learners/reward_scale.hpp"
-#include "fastcb/learners/trials.hpp"
-#include "fastcb/models/model.hpp"
+#include "fastcb/models/predictor.hpp"
 
 namespace fastcb {
 
@@ -43,25 +41,27 @@ class ModelLearner : public Learner {
     for (int a = 0; a < n_actions(); ++a) out[a] = std::min(low + (high - low) * out[a], high);
   }
 
+  // The columns that the model centres, and their means.
+  std::vector<std::pair<std::int32_t, double>> column_means() {
+    const auto locked = lock();
+    return model_->model().column_means();
+  }
+
  protected:
   // The learner trains `model`, so no other may hold it.
   ModelLearner(const Settings& settings, std::shared_ptr<Model> model, double min_prob)
       : Learner(settings),
-        model_(fitting(std::move(model))),
-        scale_(model_->link(), model_->half_life()),
-        min_prob_(in_range("min_prob", min_prob, 0.0, 1.0 / n_actions())),
-        trials_(names_actions() ? n_actions() : 0) {
+        model_(std::make_unique<Predictor>(fitting(std::move(model)))),
+        min_prob_(in_range("min_prob", min_prob, 0.0, 1.0 / n_actions())) {
     ModelLearner::on_resize();
   }
 
   // The rule's own distribution, before the floor: 0 for an action that is not on offer.
   virtual void explore(const Row& x, double* p) = 0;
 
-  static bool on_offer(const Row& x, int action) { return !x.available() || x.available()[action]; }
+  static bool on_offer(const Row& x, int action) { return is_offered(x.available(), action); }
 
-  int count_on_offer(const Row& x) const {
-    return x.available() ? std::count(x.available(), x.available() + n_actions(), 1) : n_actions();
-  }
+  int count_on_offer(const Row& x) const { return count_offered(x.available(), n_actions()); }
 
   // Infinite for an action on offer, and minus infinity for the others and the padding.
   const float* ceilings(const Row& x) {
@@ -102,33 +102,24 @@ class ModelLearner : public Learner {
   }
 
   // Whether `distribution` may differ from `explore`.
-  bool has_floor() const { return min_prob_ > 0 || trials_.running(); }
+  bool has_floor() const { return min_prob_ > 0; }
 
   void distribution(const Row& x, double* p) final {
     explore(x, p);
-    if (trials_.running()) trials_.mix_into(x, p);
     if (min_prob_ > 0) raise_to_floor(x, p);
   }
 
   void learn(const Row& x, const Feedback& feedback) override {
-    if (trials_.running()) trials_.count_play(feedback.action);
-    if (__builtin_expect(scale_.filled(), 1))
-      return model_->learn(x, feedback.action, feedback.reward);
-    learn_to_scale(x, feedback);
+    model_->learn(x, feedback.action, feedback.reward, feedback.weight);
   }
 
   int best_action(const Row& x) override { return first_best(x, model_->scores(x)); }
 
-  void serialize_rule(Archive& archive) override {
-    const double level = scale_.level();
-    archive.part("reward_scale", scale_);
-    if (scale_.level() != level) model_->restart(scale_.level());
-    archive.part("model", *model_);
-    archive.part("trials", trials_);
-    on_rescale();
-  }
+  void serialize_rule(Archive& archive) override { archive.part("model", *model_); }
 
   bool accepts_available() const final { return true; }
+  bool accepts_weights() const override { return true; }
+  bool forgets() const final { return model_->half_life().forgets(); }
   bool changes_catalogue() const final { return true; }
 
   void check_action_count(std::int64_t count) const final {
@@ -138,27 +129,18 @@ class ModelLearner : public Learner {
     }
   }
 
-  // The width of the rewards may have changed.
-  virtual void on_rescale() {}
-
-  // The model has forgotten its rewards, to start from their level.
-  virtual void on_restart() {}
-
   // A rule grows its own buffers, and then calls this.
   void on_resize() override {
     const std::size_t size = padded(n_actions());
     all_on_offer_.reserve(size);
     some_on_offer_.reserve(size);
-    if (names_actions()) trials_.reserve(n_actions());
     model_->resize(n_actions());
-    if (names_actions()) trials_.admit(n_actions(), n_features(), rounds_);
     some_on_offer_.resize(size);
     all_on_offer_.assign(size, -HUGE_VALF);
     std::fill_n(all_on_offer_.begin(), n_actions(), HUGE_VALF);
   }
 
-  std::shared_ptr<Model> model_;
-  RewardScale scale_;
+  const std::unique_ptr<Predictor> model_;
 
  private:
   std::shared_ptr<Model> fitting(std::shared_ptr<Model> model) const {
@@ -169,19 +151,6 @@ class ModelLearner : public Learner {
     }
     return model;
   }
-
-  [[gnu::noinline]] void learn_to_scale(const Row& x, const Feedback& feedback) {
-    model_->learn(x, feedback.action, scale_.limited(feedback.reward), scale_.weight());
-    const float width = scale_.width();
-    if (scale_.learn(feedback.action, feedback.reward)) {
-      model_->restart(scale_.level());
-      on_restart();
-    }
-    if (scale_.width() != width) on_rescale();
-  }
-
-  // With action features, an index means nothing beyond its round.
-  bool names_actions() const { return settings().shape.n_action_features == 0; }
 
   // Actions above the floor pay for those below it, each in proportion to its excess.
   void raise_to_floor(const Row& x, double* p) const {
@@ -199,7 +168,6 @@ class ModelLearner : public Learner {
   }
 
   double min_prob_;
-  Trials trials_;
   Buffer<float> all_on_offer_, some_on_offer_;
 };
 

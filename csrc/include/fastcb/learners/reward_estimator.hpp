@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "fastcb/learners/learner.hpp"
-#include "fastcb/models/model.hpp"
+#include "fastcb/models/predictor.hpp"
 #include "fastcb/policies/policy_class.hpp"
 
 namespace fastcb {
@@ -15,12 +15,16 @@ class RewardEstimator {
  public:
   // With a model the estimates are doubly robust; with none, inverse propensity scores.
   RewardEstimator(const Shape& shape, std::shared_ptr<Model> model)
-      : model_(std::move(model)), estimate_(padded(shape.n_actions)) {
+      : model_(model ? std::make_unique<Predictor>(std::move(model)) : nullptr),
+        estimate_(padded(shape.n_actions)) {
     if (model_ && (model_->shape().n_actions != shape.n_actions ||
                    model_->shape().n_features != shape.n_features)) {
       refuse("reward_model does not fit the learner; build both with the same shape");
     }
   }
+
+  // How much of [0, 1] the rewards fill, where a model has told.
+  double width() const { return model_ ? model_->confidence().width : 1; }
 
   void record(const Row& x, const Feedback& feedback, Oracle& oracle) {
     // The prediction comes before the model sees this reward, which keeps the estimate unbiased.
@@ -43,7 +47,7 @@ class RewardEstimator {
   }
 
  private:
-  std::shared_ptr<Model> model_;
+  std::unique_ptr<Predictor> model_;
   Buffer<double> estimate_;
 };
 

@@ -28,27 +28,34 @@ namespace fastcb {
 
 class Covariance {
  public:
-  // Scratch space, which matrices of one capacity can share.
+  // Scratch space, which matrices can share.
   struct Work {
-    explicit Work(std::size_t capacity)
-        : f(padded(capacity)), g(f.size()), gain(f.size()), totals(f.size()) {}
+    void reserve(std::size_t size) {
+      if (padded(size) <= totals.size()) return;
+      for (auto* each : {&x, &f, &g, &gain}) each->resize(padded(size));
+      totals.resize(padded(size));
+    }
 
-    Buffer<float> f, g, gain;
+    Buffer<float> x, f, g, gain;  // `x` is the caller's
     Buffer<double> totals;
   };
 
-  static double bytes(std::size_t capacity) {
-    return 4.0 * column_start(whole_panels(capacity)) + 8.0 * padded(capacity);
+  static double bytes(std::size_t size) {
+    return 4.0 * column_start(whole_panels(size)) + 8.0 * padded(size);
   }
-
-  // It starts with no rows, and `append` adds them.
-  explicit Covariance(std::size_t capacity)
-      : u_(column_start(whole_panels(capacity))), d_(padded(capacity)) {}
 
   std::size_t size() const { return size_; }
 
+  void reserve(std::size_t size) {
+    const std::size_t entries = column_start(whole_panels(size));
+    if (entries > u_.capacity()) u_.reserve(std::max(entries, u_.capacity() * 3 / 2));
+    d_.reserve(padded(size));
+  }
+
   // Adds a weight that is independent of the others.
   void append(double variance) {
+    u_.resize(column_start(whole_panels(size_ + 1)));
+    d_.resize(padded(size_ + 1));
     u(size_, size_) = 1;
     d_[size_++] = variance;
   }
@@ -57,8 +64,8 @@ class Covariance {
   // is the row's diagonal entry less the x'Px which that returned.
   void append_precision(double pivot, Work& work) {
     observe(0, work);
-    for (std::size_t i = 0; i < size_; ++i) u(i, size_) = -work.gain[i];
     append(1 / pivot);
+    for (std::size_t i = 0; i + 1 < size_; ++i) u(i, size_ - 1) = -work.gain[i];
   }
 
   // Returns x'Px, and readies `work` for `observe`.
@@ -74,17 +81,40 @@ class Covariance {
         shrink_triangle(u_.data(), size_, work.f.data(), work.g.data(), work.gain.data()));
   }
 
+  // Weight i is now `factor` times what it was.
+  void scale(std::size_t i, double factor) {
+    for (std::size_t row = 0; row < i; ++row) u(row, i) /= factor;
+    for (std::size_t column = i + 1; column < size_; ++column) u(i, column) *= factor;
+    d_[i] *= factor * factor;
+  }
+
+  // An earlier weight has gained `amount` times weight i.
+  void shear(std::size_t i, std::size_t earlier, float amount) {
+    for (std::size_t column = i; column < size_; ++column)
+      u(earlier, column) += amount * u(i, column);
+  }
+
+  // The diagonal of P, padded.
+  void write_variances(float* variances) const {
+    FASTCB_KERNEL(marginal_variances(u_.data(), d_.data(), size_, variances));
+  }
+
   // Rounds to 0 the correlations that forgetting has left on their way to the denormals.
   void drop_faint_entries() {
     for (float& entry : u_) entry = std::fabs(entry) < 1e-12f ? 0 : entry;
   }
 
+  // That of D: each weight's variance, given those after it.
   double* diagonal() { return d_.data(); }
   const double* diagonal() const { return d_.data(); }
 
-  // Saves or loads `count` matrices, all of the saved size.
-  static void serialize(Archive& archive, Covariance* matrices, std::size_t count) {
-    const std::size_t size = matrices->size_;
+  // Saves or loads `count` matrices of this size.
+  static void serialize(Archive& archive, Covariance* matrices, std::size_t count,
+                        std::size_t size) {
+    for (Covariance* matrix = matrices; matrix != matrices + count; ++matrix) {
+      matrix->reserve(size);
+      while (matrix->size() < size) matrix->append(1);
+    }
     Buffer<float> triangles(count * (size * (size - 1) / 2));
     Buffer<double> diagonals(count * size);
     const auto copy = [&](auto* held, auto*& saved, std::size_t length) {
@@ -111,7 +141,7 @@ class Covariance {
     if (archive.loading()) copy_all();
   }
 
-  void serialize(Archive& archive) { serialize(archive, this, 1); }
+  void serialize(Archive& archive, std::size_t size) { serialize(archive, this, 1, size); }
 
  private:
   float& u(std::size_t row, std::size_t column) {

@@ -1,20 +1,5 @@
-// Kernels of Covariance and Posteriors. They work on panels: four vectors of one padded length,
+// Kernels of Covariance. They work on panels: four vectors of one padded length,
 // interleaved kPadding values at a time, so that a pass reads memory once and in order.
-
-using Four = Vector<float, kPanel>;
-
-template <class V>
-[[gnu::always_inline]] inline Four fold_to_four(V values) {
-  if constexpr (kWidth<V> == kPanel) {
-    return values;
-  } else {
-    return fold_to_four(split(values).low + split(values).high);
-  }
-}
-
-[[gnu::always_inline]] inline Four add_pairs(Four a, Four b) {
-  return Four{a[0], a[2], b[0], b[2]} + Four{a[1], a[3], b[1], b[3]};
-}
 
 // The inner product of x with each vector of a panel.
 [[gnu::always_inline]] inline Four panel_products(const float* panel, const float* x,
@@ -26,16 +11,7 @@ template <class V>
       for (std::size_t c = 0; c < kPanel; ++c) sums[c] += load(panel + c * kPadding + i) * value;
     }
   }
-  return add_pairs(add_pairs(fold_to_four(sums[0]), fold_to_four(sums[1])),
-                   add_pairs(fold_to_four(sums[2]), fold_to_four(sums[3])));
-}
-
-// products[i] = (vector i) . x, for `count` vectors of one length.
-inline void all_products(const float* panels, std::size_t count, const float* x, std::size_t length,
-                         float* products) {
-  for (std::size_t i = 0; i < count; i += kPanel) {
-    store(products + i, panel_products(panels + i * length, x, length));
-  }
+  return sum_each(sums);
 }
 
 // f = U'x. Returns x'Px, the sum of d f^2.
@@ -97,12 +73,18 @@ inline void shrink_triangle(float* u, std::size_t size, const float* f, const fl
   }
 }
 
-// mean += step * gain. `rounded` is the mean's place in a panel, and gets its float32 copy.
-inline void move_mean(double* mean, std::size_t length, double step, const float* gain,
-                      float* rounded) {
-  for (std::size_t j = 0; j < length; j += kLanes<double>) {
-    const Doubles moved = load(mean + j) + step * load_as<Doubles>(gain + j);
-    store(mean + j, moved);
-    store(rounded + in_panel(j), moved);
+inline void marginal_variances(const float* u, const double* d, std::size_t size, float* out) {
+  for (std::size_t i = 0; i < padded(size); i += kLanes<float>) store(out + i, Floats{});
+  for (std::size_t j = 0; j < size; j += kPanel) {
+    for (std::size_t block = 0; block <= j; block += kPadding, u += kPanel * kPadding) {
+      for (std::size_t i = 0; i < kPadding; i += kLanes<float>) {
+        Floats sum = load(out + block + i);
+        for (std::size_t c = 0; c < kPanel; ++c) {
+          const Floats column = load(u + c * kPadding + i);
+          sum += static_cast<float>(d[j + c]) * column * column;
+        }
+        store(out + block + i, sum);
+      }
+    }
   }
 }

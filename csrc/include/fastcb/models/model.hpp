@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <stdexcept>
+#include <vector>
 
 #include "fastcb/base/archive.hpp"
 #include "fastcb/base/half_life.hpp"
@@ -15,99 +17,94 @@ namespace fastcb {
 // How a score becomes a predicted reward in [0, 1].
 enum class Link { kIdentity, kLogistic };
 
-// For each action, padded: its score, and the reward in [0, 1] that the link makes of it.
-struct Predictions {
-  const float* scores;
-  const float* rewards;
+// What a rule must know to turn a model's variances into exploration.
+struct Confidence {
+  float noise = 1;           // multiplies the variances, which count in rounds
+  float usual_variance = 1;  // that of the actions that are played
+  float roughness = 1;       // multiplies the rough variances too
+  float width = 1;           // how much of [0, 1] the rewards fill
+  float doubt = 0;           // a fall in all the scores that only the familiar actions have shown
 };
 
-// At least the slope of the sigmoid's chord between two of its values, so that a Newton step with
-// this curvature stops short of the target, and moves a logit by at most 5. The slope is the
-// logarithmic mean of `up` and `down`, which such a blend of their other means bounds.
-[[gnu::always_inline]] inline float sigmoid_chord(float predicted, float target) {
-  const float up = target * (1 - predicted), down = predicted * (1 - target);
-  const float slope = 0.2f * (up + down);
-  // Rewards of 0 and 1 need not wait for the root.
-  return __builtin_expect(up * down > 0, 0) ? slope + 0.6f * std::sqrt(up * down) : slope;
-}
+// An action is unfamiliar where its variance is this many times the usual one.
+inline constexpr float kUnfamiliar = 2;
 
-}  // namespace fastcb
+// All that scoring writes to. Each reader has its own, for one Row, and a model may extend it.
+struct Workspace {
+  virtual ~Workspace() = default;
 
-#define FASTCB_KERNEL_FILE "fastcb/models/link.inl"
-#include "fastcb/simd/each_isa.inl"
-
-namespace fastcb {
+  std::size_t count = 0;                             // of the round's actions
+  Buffer<float> scores, variances, exact_variances;  // padded
+};
 
 class Model {
  public:
   virtual ~Model() = default;
 
+  // The number of actions is the one that the model was built with.
   const Shape& shape() const { return shape_; }
   Link link() const { return link_; }
   const HalfLife& half_life() const { return half_life_; }
+  const Confidence& confidence() const { return confidence_; }
 
-  // A score for each action, padded. Valid until the next call.
-  virtual const float* scores(const Row& x) = 0;
+  // Changes whenever a score may have.
+  std::uint64_t version() const { return version_; }
 
-  // The variance of each score, padded, for a model that has uncertainty.
+  virtual std::unique_ptr<Workspace> workspace() const { return std::make_unique<Workspace>(); }
+
+  // Fills the scores and their variances, which may be rough or left at 0. A model that has
+  // uncertainty may be asked for the `exact` ones too.
+  virtual void score(const Row& x, bool exact, Workspace& work) const = 0;
   virtual bool has_uncertainty() const { return false; }
-  virtual const float* variances(const Row&) {
-    throw std::logic_error("this model has no uncertainty");
-  }
 
-  // How far a unit of gradient moves this action's score at x: its variance, where that is known.
-  virtual float variance(const Row& x, int action) { return variances(x)[action]; }
-
-  // A context that comes with no reward, from which a model may learn the features' scales.
-  virtual void observe(const Row&) {}
+  // The columns that the model centres, and their means.
+  virtual std::vector<std::pair<std::int32_t, double>> column_means() const { return {}; }
 
   // The reward is in [0, 1], and the round counts `weight` times. The result must not depend on
-  // which calls came before.
-  virtual void learn(const Row& x, int action, double reward, double weight = 1) = 0;
-
-  // Forgets every reward, and predicts `reward`, which is inside (0, 1), for an untrained action.
-  // This is not part of the saved state: to load, restart first.
-  void restart(double reward) {
-    on_restart(link_ == Link::kLogistic ? std::log(reward / (1 - reward)) : reward);
+  // what the workspace was last used for.
+  void learn(const Row& x, int action, double reward, double weight, Workspace& work) {
+    const NewVersion after{version_};
+    on_learn(x, action, reward, weight, work);
   }
 
-  // A new action starts as the first ones did. A model with weights for each action only grows.
-  void resize(int n_actions) {
-    if (n_actions == shape_.n_actions) return;
-    rewards_.resize(std::max(rewards_.size(), padded(n_actions)));
-    on_resize(n_actions);
-    shape_.n_actions = n_actions;
+  // A context that comes with no reward, from which a model may learn the features' scales.
+  void observe(const Row& x, Workspace& work) {
+    const NewVersion after{version_};
+    on_observe(x, work);
   }
 
-  virtual void serialize(Archive& archive) = 0;
-
-  // Valid until the next call.
-  virtual Predictions predict(const Row& x) {
-    const float* score = scores(x);
-    FASTCB_KERNEL(apply_link(score, shape_.n_actions, link_, rewards_.data()));
-    return {score, rewards_.data()};
+  // Adds untrained actions, up to this many in all. If it throws, the model is as it was.
+  void add_actions(int n_actions) {
+    const NewVersion after{version_};
+    on_add_actions(n_actions);
   }
 
-  void predict_rewards(const Row& x, double* rewards) {
-    std::copy_n(predict(x).rewards, shape_.n_actions, rewards);
+  void serialize(Archive& archive) {
+    const NewVersion after{version_};
+    on_serialize(archive);
   }
 
  protected:
   Model(Shape shape, Link link, HalfLife half_life = {})
-      : shape_(shape), link_(link), half_life_(half_life), rewards_(padded(shape.n_actions)) {}
+      : shape_(shape), link_(link), half_life_(half_life) {}
 
-  // Given the new number of actions, while `shape` holds the old. If it throws, the model must be
-  // as it was.
-  virtual void on_resize(int) { refuse("this model cannot change its number of actions"); }
+  virtual void on_learn(const Row& x, int action, double reward, double weight, Workspace&) = 0;
+  virtual void on_observe(const Row&, Workspace&) {}
+  virtual void on_add_actions(int) { refuse("this model cannot change its number of actions"); }
+  virtual void on_serialize(Archive& archive) = 0;
 
-  // Given the score of an untrained action. A model that has no prior to move may ignore it.
-  virtual void on_restart(float) {}
+  Confidence confidence_;
 
  private:
+  struct NewVersion {
+    std::uint64_t& version;
+    ~NewVersion() { ++version; }
+  };
+
   Shape shape_;
   Link link_;
   HalfLife half_life_;
-  Buffer<float> rewards_;
+  std::uint64_t version_ = 1;
 };
 
 }  // namespace fastcb

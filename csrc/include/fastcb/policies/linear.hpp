@@ -8,7 +8,7 @@
 #include <memory>
 #include <vector>
 
-#include "fastcb/features/standardizer.hpp"
+#include "fastcb/features/frames.hpp"
 #include "fastcb/policies/linear_bank.hpp"
 #include "fastcb/policies/normal_equations.hpp"
 #include "fastcb/policies/policy_class.hpp"
@@ -26,7 +26,8 @@ class RidgeOracle final : public Oracle {
       : shape_(shape),
         width_(shape.n_features + 1),
         denoise_(denoise),
-        standardizer_(shape.n_features),
+        frames_(shape.n_features, {}),
+        z_(padded(shape.n_features)),
         features_(width_),
         rewards_(shape.n_actions),
         offers_(shape.n_actions),
@@ -37,13 +38,14 @@ class RidgeOracle final : public Oracle {
     const std::size_t row = rows();
     features_.reserve(row + 1 + kSpareRows);
     offers_.reserve(row, x.available());
+    rewards_.reserve(row + 1);
+    preview(x);
     rewards_.append(rewards);
     offers_.append(row, x.available());
     set_unoffered(row, 1, rewards_[row], 0, 1, 0);
     features_.resize(row + 1);
-    std::copy_n(standardizer_.transform(x), shape_.n_features, features_[row]);
+    std::copy_n(transform(x), shape_.n_features, features_[row]);
     features_[row][shape_.n_features] = 1;
-    standardizer_.learn(x);
   }
 
   void note_correction(int action, double prediction) override {
@@ -56,7 +58,14 @@ class RidgeOracle final : public Oracle {
 
   std::size_t rows() const override { return features_.rows(); }
 
-  void preview(const Row& x) override { standardizer_.learn(x); }
+  void preview(const Row& x) override {
+    moves_.reserve(shape_.n_features);
+    if (!(frames_.observe(x.values(), transform(x)) | (++shown_ >= next_review_))) return;
+    next_review_ = shown_ + rows_between_reviews(shown_, {});
+    moves_.clear();
+    frames_.review([&](const Move& move) { moves_.push_back(move); });
+    if (!moves_.empty()) convert();
+  }
 
   void settle() override {
     for_each_block(equations_.rows(), rows(), [&](std::size_t first, int count) {
@@ -86,13 +95,13 @@ class RidgeOracle final : public Oracle {
     return total;
   }
 
-  // In the caller's units, for features within the standardiser's clip.
+  // In the caller's units, for features within their clips.
   Policy describe(const Policy& policy) const override {
     Policy raw = policy;
     for (double* weights = raw.data(); weights < raw.data() + raw.size(); weights += width_) {
       for (int j = 0; j < shape_.n_features; ++j) {
-        weights[j] *= standardizer_.ignores(j) ? 0 : standardizer_.scale(j);
-        weights[shape_.n_features] -= weights[j] * standardizer_.mean(j);
+        weights[j] *= frames_.view().scales[j];
+        weights[shape_.n_features] -= weights[j] * frames_.view().means[j];
       }
     }
     return raw;
@@ -101,6 +110,31 @@ class RidgeOracle final : public Oracle {
  private:
   // The kernels read whole vectors of rows and of features, and ignore what lies past the last.
   static constexpr std::size_t kSpareRows = 2 * kPadding;
+
+  const float* transform(const Row& x) {
+    frames_.standardize(x.values(), z_.data());
+    return z_.data();
+  }
+
+  // Carries the history, the equations and the deployed policies over to the frames that have
+  // moved.
+  void convert() {
+    for (std::size_t row = 0; row < rows(); ++row) {
+      float* z = features_[row];
+      for (const Move& move : moves_) z[move.place] = move.factor * z[move.place] + move.shift;
+    }
+    for (const Move& move : moves_) {
+      equations_.convert(move);
+      corrections_.convert(move, width_);
+    }
+    restate_deployed([&](Policy& policy) {
+      for (double* weights = policy.data(); weights < policy.data() + policy.size();
+           weights += width_) {
+        for (const Move& move : moves_)
+          weights[width_ - 1] -= move.shift * (weights[move.place] /= move.factor);
+      }
+    });
+  }
 
   // Padded, and small enough for a block to stay in cache.
   std::size_t block_rows() const { return shape_.n_actions > 1024 ? 48 : 192; }
@@ -178,7 +212,7 @@ class RidgeOracle final : public Oracle {
   }
 
   void evaluate(const Row& x, Action* actions) override {
-    bank_.act(standardizer_.transform(x), x.available(), scores_.data(), actions);
+    bank_.act(transform(x), x.available(), scores_.data(), actions);
   }
 
   bool contains(const Policy& policy) const override {
@@ -186,7 +220,9 @@ class RidgeOracle final : public Oracle {
   }
 
   void serialize_history(Archive& archive) override {
-    archive.part("standardizer", standardizer_);
+    archive.part("frames", frames_);
+    archive.value("shown", shown_, 0, 1e18);
+    archive.value("next_review", next_review_);
     archive.history("features", features_);
     archive.history("rewards", rewards_);
     offers_.serialize(archive, rows());
@@ -200,8 +236,11 @@ class RidgeOracle final : public Oracle {
   Shape shape_;
   int width_;
   bool denoise_;
-  Standardizer standardizer_;
-  History<float> features_;  // as standardised on arrival, then a 1
+  Frames frames_;
+  double shown_ = 0, next_review_ = 0;  // in contexts
+  std::vector<Move> moves_;
+  Buffer<float> z_;
+  History<float> features_;  // in the present frames, then a 1
   History<float> rewards_;   // 0 for an action that was not on offer
   OfferHistory offers_;
   NormalEquations equations_;  // of the rows up to the latest call

@@ -12,9 +12,18 @@
 
 #include "fastcb/base/archive.hpp"
 #include "fastcb/base/blas.hpp"
+#include "fastcb/features/frames.hpp"
 #include "fastcb/input/offers.hpp"
 
 namespace fastcb {
+
+// For rows of `width` sums of the features times a target.
+inline void convert_moments(std::vector<double>& moments, int width, const Move& move) {
+  for (std::size_t first = 0; first < moments.size(); first += width) {
+    double& sum = moments[first + move.place];
+    sum = move.factor * sum + move.shift * moments[first + width - 1];
+  }
+}
 
 class NormalEquations {
  public:
@@ -70,6 +79,16 @@ class NormalEquations {
     factored_ = false;
   }
 
+  // As if the rows so far had come in the new frame.
+  void convert(const Move& move) {
+    convert_moments(moments_, width_, move);
+    convert_gram(gram_.data(), move);
+    for (std::size_t first = 0; first < own_grams_.size(); first += gram_.size()) {
+      convert_gram(&own_grams_[first], move);
+    }
+    factored_ = false;
+  }
+
   Matrix solve(Matrix moments) {
     if (!factored_) factorize();
     const std::size_t count = factors_.size() / gram_.size();
@@ -90,6 +109,18 @@ class NormalEquations {
   }
 
  private:
+  // It has only its lower triangle.
+  void convert_gram(double* gram, const Move& move) const {
+    const auto at = [&](std::size_t i, std::size_t k) -> double& {
+      return gram[std::min(i, k) * width_ + std::max(i, k)];
+    };
+    const std::size_t j = move.place, last = width_ - 1;
+    const double square = at(j, j), sum = at(j, last);
+    for (std::size_t k = 0; k <= last; ++k)
+      at(j, k) = move.factor * at(j, k) + move.shift * at(k, last);
+    at(j, j) = move.factor * (move.factor * square + move.shift * sum) + move.shift * at(j, last);
+  }
+
   void factorize() {
     factors_ = own_grams_;
     if (factors_.empty()) factors_.resize(gram_.size());
@@ -110,11 +141,7 @@ class NormalEquations {
     const double jitter = 1e-9 * own_weight;
     const double penalty = penalty_ * std::max(weight_, 1.0) / std::max<std::int64_t>(rows_, 1);
     for (int j = 0; j < width_; ++j) {
-      double* column = gram + std::size_t{1} * j * width_;
-      // A trend, such as a timestamp, is always standardised to about the same value. Its mean
-      // gives it away, and keeps it from posing as the intercept.
-      const double trend = 0.05 * column[width_ - 1] * column[width_ - 1] / own_weight;
-      column[j] += j + 1 < width_ ? penalty + trend + jitter : jitter;
+      gram[j * (width_ + std::size_t{1})] += j + 1 < width_ ? penalty + jitter : jitter;
     }
   }
 
@@ -146,6 +173,10 @@ class CorrectionFilter {
   void add(std::size_t row, const float* features, int width, int action, double amount) {
     double* sums = &halves_[row % 2][std::size_t{1} * action * width];
     for (int j = 0; j < width; ++j) sums[j] += amount * features[j];
+  }
+
+  void convert(const Move& move, int width) {
+    for (auto& half : halves_) convert_moments(half, width, move);
   }
 
   void remove_noise(NormalEquations& equations, NormalEquations::Matrix& moments) const {

@@ -114,6 +114,13 @@ class Oracle {
   }
 
  protected:
+  // For a class whose numbers for a policy change while the policy does not.
+  template <class Restate>
+  void restate_deployed(Restate restate) {
+    for (Policy& policy : deployed_) restate(policy);
+    prepare(deployed_);
+  }
+
   virtual Policy maximize(const Bonus& bonus) = 0;
   // For a class that can answer without allocating.
   virtual void maximize_into(const Bonus& bonus, Policy& policy) { policy = maximize(bonus); }

@@ -27,7 +27,6 @@ struct Example {
   std::int64_t index;
   Context x;
   double weight;
-  bool in_time_order;
 };
 
 // When the rewards of a simulation come in: that of round `rounds[i]` once `played[i]` rounds have
@@ -106,8 +105,7 @@ class RowBatch {
     for (std::int64_t k = 0, count = ordered ? contexts_.rows : order.size(); k < count; ++k) {
       interrupts_.before_row(k);
       const std::int64_t i = ordered ? k : order[k].row;
-      if (weight(i) > 0)
-        learn(Example{i, ordered ? contexts_[i] : shuffled[k], weight(i), ordered});
+      if (weight(i) > 0) learn(Example{i, ordered ? contexts_[i] : shuffled[k], weight(i)});
     }
   }
 

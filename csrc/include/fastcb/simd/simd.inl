@@ -177,6 +177,40 @@ template <class V>
   }
 }
 
+[[gnu::always_inline]] inline Floats sqrt(Floats x) {
+  for (std::size_t i = 0; i < kLanes<float>; ++i) x[i] = __builtin_sqrtf(x[i]);
+  return x;
+}
+
+// The natural logarithm of x >= 1, to within 0.06: a float's bits are nearly linear in it.
+[[gnu::always_inline]] inline Floats rough_log(Floats x) {
+  return __builtin_convertvector((Ints)x - 0x3f800000, Floats) * float{M_LN2 / (1 << 23)};
+}
+
+using Four = Vector<float, 4>;
+
+template <class V>
+[[gnu::always_inline]] inline Four fold_to_four(V values) {
+  if constexpr (kWidth<V> == 4) {
+    return values;
+  } else {
+    return fold_to_four(split(values).low + split(values).high);
+  }
+}
+
+// Lane i is the sum of the lanes of vector i.
+[[gnu::always_inline]] inline Four sum_each(const Floats (&four)[4]) {
+  return fold_to_four(fold<2>(fold<1>(four[0], four[1]), fold<1>(four[2], four[3])));
+}
+
+// to += times * from, for exactly `size` values.
+inline void add_scaled(const float* from, float times, std::size_t size, float* to) {
+  std::size_t i = 0;
+  for (; i + kLanes<float> <= size; i += kLanes<float>)
+    store(to + i, load(to + i) + times * load(from + i));
+  for (; i < size; ++i) to[i] += times * from[i];
+}
+
 // 2^x for x in [-125, 125], to a relative 2e-7, and exactly 1 at 0.
 [[gnu::always_inline]] inline Floats exp2(Floats x) {
   // Adding 1.5 * 2^23 rounds to a whole number, and leaves that number in the low bits.

@@ -1,0 +1,224 @@
+// The frame in which each of some columns is read: z = (clip(x) - mean) * scale, and 0 for NaN.
+//
+// The clip and the scale come from a small sample of a column's *changes*: pairs of a value and the
+// different one before it. Quantiles of that sample shrug off outliers, and it describes a rare
+// flag, an hour that stands still and a column that wakes late as well as any other. A column that
+// has never changed reads 0.
+//
+// A frame moves only when it is well off, and says how, so that its owner can convert what it has
+// learned. So a frame need only be roughly right.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "fastcb/base/half_life.hpp"
+#include "fastcb/base/table.hpp"
+#include "fastcb/simd/isa.hpp"
+
+namespace fastcb {
+
+// What read z now reads factor * z + shift.
+struct Move {
+  std::size_t place;
+  double factor, shift;
+};
+
+// Padded with zeros.
+struct FrameView {
+  const double *means, *scales, *lows, *highs;
+  std::size_t size;
+};
+
+}  // namespace fastcb
+
+#define FASTCB_KERNEL_FILE "fastcb/features/frames.inl"
+#include "fastcb/simd/each_isa.inl"
+
+namespace fastcb {
+
+// Reviews come each time that the rows grow by a sixteenth, and at least every 512 of them.
+inline double rows_between_reviews(double rows, HalfLife half_life) {
+  return std::min(1 + half_life.remembered(rows) / 16, 512.0);
+}
+
+class Frames {
+ public:
+  // If only chosen rows are shown, their spread narrows as a learner settles, while the candidates'
+  // does not. Their clip then never closes in.
+  Frames(std::size_t size, HalfLife half_life, bool chosen = false)
+      : memory_(half_life.remembered(HUGE_VAL)),
+        chosen_(chosen),
+        columns_(kSample + kSampleSize, size),
+        sums_(2, size) {}
+
+  std::size_t size() const { return columns_.width(); }
+  bool varies(std::size_t j) const { return columns_[kScale][j] > 0; }
+
+  FrameView view() const {
+    return {columns_[kMean], columns_[kScale], columns_[kLow], columns_[kHigh], size()};
+  }
+
+  // Both rows are padded. Returns whether a value was missing.
+  bool standardize(const double* x, float* z) const {
+    return FASTCB_KERNEL(standardize(x, view(), z));
+  }
+
+  void reserve(std::size_t size) {
+    columns_.reserve(columns_.rows(), size);
+    sums_.reserve(sums_.rows(), size);
+  }
+
+  void insert(const Insertion& insertion) {
+    columns_.insert(insertion);
+    sums_.insert(insertion);
+  }
+
+  // For a new column that was 0 in the rows so far. Any other starts at its first value.
+  void start_at_zero(std::size_t j) { columns_[kChanges][j] = 1; }
+
+  // `z` is what `x` reads. Returns whether a review should not wait: a column has begun to vary.
+  [[gnu::always_inline]] bool observe(const double* x, const float* z) {
+    ++fresh_;
+    const bool due = FASTCB_KERNEL(
+        count_changes(x, z, size(), columns_[kPrevious], columns_[kWait], sums_[0], sums_[1]));
+    return __builtin_expect(due || rows_ == 0, 0) && sample(x);
+  }
+
+  // Calls `convert(Move)` for each frame that moves.
+  template <class Convert>
+  void review(Convert convert) {
+    if (fresh_ == 0) return;
+    rows_ = std::min(rows_, memory_) + fresh_;
+    for (std::size_t j = 0; j < size(); ++j) {
+      add_fresh_rows(j);
+      if (at(kUnread, j) >= std::min(at(kTaken, j) / 4, 4.0) && at(kUnread, j) > 0) read_sample(j);
+      if (at(kWidth, j) > 0) move(j, convert);
+    }
+    fresh_ = 0;
+  }
+
+  void serialize(Archive& archive) {
+    constexpr double kFar = 1e50, kMany = 1e18;
+    archive.value("rows", rows_, 0, kMany);
+    archive.value("fresh", fresh_, 0, kMany);
+    columns_.serialize(archive, "means", kMean, 1, -kFar, kFar);
+    columns_.serialize(archive, "scales", kScale, 1, 0, 1 / (kLeastWidth * kLeastWidth));
+    columns_.serialize(archive, "clips", kLow, 2, -kFar, kFar);
+    columns_.serialize(archive, "averages", kAverage, 1, -kFar, kFar);
+    columns_.serialize(archive, "spreads", kVariance, 2, 0, kFar * kFar);
+    columns_.serialize(archive, "counts", kWait, 4, 0, kMany);
+    columns_.serialize(archive, "samples", kPrevious, 1 + kSampleSize, -kFar, kFar);
+    sums_.serialize(archive, "sums", 0, 2);
+  }
+
+ private:
+  static constexpr std::size_t kSampleSize = 32;
+  // A change is sampled each time that they grow by a sixteenth, so the sample spans the later
+  // two thirds of them.
+  static constexpr double kSampleRate = 1.0 / 16;
+  // A width is half the span of the sample's middle three quarters; 1.15 deviations of a normal.
+  static inline double kClipWidths = 3.5;
+  // Rows that mostly hold one value vary less than their changes do. The scale lies between the
+  // two: a rare flag's prior is then wider than a common one's, but not by as much as it is rarer.
+  static inline double kRarityPower = 0.55, kLeastRarity = 1.0 / 256;
+  static inline double kTolerance = 0.25;  // in deviations, and as a share of the scale
+  // A larger jump is a bad start or a change of units, after which old rows say little. It is
+  // converted as if it were this large.
+  static inline double kLargestMove = 4;
+  static constexpr double kLeastWidth = 1e-100, kFarthestWidths = 1000;
+
+  enum Row {
+    kMean,
+    kScale,
+    kLow,
+    kHigh,
+    kAverage,
+    kVariance,
+    kWidth,
+    kWait,
+    kChanges,
+    kTaken,
+    kUnread,
+    kPrevious,
+    kSample
+  };
+
+  double& at(std::size_t row, std::size_t j) { return columns_[row][j]; }
+
+  [[gnu::noinline]] bool sample(const double* x) {
+    bool young = false;
+    for (std::size_t j = 0; j < size(); ++j) {
+      if (at(kChanges, j) == 0 && x[j] == x[j]) {
+        at(kMean, j) = at(kAverage, j) = at(kLow, j) = at(kHigh, j) = at(kPrevious, j) = x[j];
+        at(kChanges, j) = 1, at(kWait, j) = 0;
+      }
+      if (at(kWait, j) >= 0) continue;
+      const std::size_t pair = 2 * static_cast<std::size_t>(at(kTaken, j)++) % kSampleSize;
+      at(kSample + pair, j) = std::exchange(at(kPrevious, j), x[j]);
+      at(kSample + pair + 1, j) = x[j];
+      at(kWait, j) = std::floor(kSampleRate * std::min(at(kChanges, j), memory_));
+      at(kChanges, j) += at(kWait, j) + 1;
+      ++at(kUnread, j);
+      young |= at(kTaken, j) <= 2;
+    }
+    return young;
+  }
+
+  void add_fresh_rows(std::size_t j) {
+    const double sum = std::exchange(sums_[0][j], 0), squares = std::exchange(sums_[1][j], 0);
+    if (!varies(j)) return;
+    const double unit = 1 / at(kScale, j), share = fresh_ / rows_, mean = sum / fresh_;
+    const double gap = at(kMean, j) + unit * mean - at(kAverage, j);
+    const double within = unit * unit * std::max(squares / fresh_ - mean * mean, 0.0);
+    at(kAverage, j) += share * gap;
+    at(kVariance, j) = (1 - share) * (at(kVariance, j) + share * gap * gap) + share * within;
+  }
+
+  void read_sample(std::size_t j) {
+    const std::size_t count = std::min<double>(2 * std::max(at(kTaken, j), 1.0), kSampleSize);
+    double values[kSampleSize];
+    for (std::size_t i = 0; i < count; ++i) values[i] = at(kSample + i, j);
+    std::sort(values, values + count);
+    at(kUnread, j) = 0;
+    const double first = values[count / 8], last = values[count - 1 - count / 8];
+    const double width = (last - first) / 2;
+    if (!(width > kLeastWidth)) return;
+    if (!varies(j)) at(kVariance, j) = 4 * width * width / rows_;
+    at(kAverage, j) = std::min(std::max(at(kAverage, j), first - width), last + width);
+    double low = first - kClipWidths * width, high = last + kClipWidths * width;
+    if (chosen_) {
+      low = std::max(std::min(low, at(kLow, j)), first - kFarthestWidths * width);
+      high = std::min(std::max(high, at(kHigh, j)), last + kFarthestWidths * width);
+    }
+    // The sample's own noise must not move the clip, since that cannot be converted.
+    const bool off = std::fabs(low - at(kLow, j)) + std::fabs(high - at(kHigh, j)) > 2.5 * width;
+    if (off || !varies(j)) at(kLow, j) = low, at(kHigh, j) = high;
+    if (off || std::fabs(width - at(kWidth, j)) > width / 2) at(kWidth, j) = width;
+  }
+
+  template <class Convert>
+  void move(std::size_t j, Convert convert) {
+    const double square = at(kWidth, j) * at(kWidth, j), before = at(kScale, j);
+    at(kVariance, j) = std::min(at(kVariance, j), 4 * square);
+    const double rarity = std::max(at(kVariance, j) / square, kLeastRarity);
+    const double power = rarity < 1 ? kRarityPower : 1;
+    const double scale = std::pow(rarity, -power / 2) / at(kWidth, j);
+    const double gap = at(kMean, j) - at(kAverage, j);
+    if (std::fabs(gap * scale) < kTolerance && std::fabs(before - scale) < kTolerance * scale)
+      return;
+    const double factor =
+        before > 0 ? std::clamp(scale / before, 1 / kLargestMove, kLargestMove) : 1;
+    const double shift = gap * (before > 0 ? std::min(scale, kLargestMove * before) : scale);
+    at(kMean, j) = at(kAverage, j), at(kScale, j) = scale;
+    convert(Move{j, factor, std::clamp(shift, -kLargestMove, kLargestMove)});
+  }
+
+  double memory_;
+  bool chosen_;
+  double rows_ = 0, fresh_ = 0;  // those in the averages, and those since the last review
+  Table<double> columns_;
+  Table<float> sums_;  // of the fresh rows' z, and of its square
+};
+
+}  // namespace fastcb

@@ -1,0 +1,42 @@
+// Kernels of Frames. Rows are padded.
+
+// NaN reads as the lower clip. The difference is taken in float64, so an offset loses nothing.
+[[gnu::always_inline]] inline Doubles in_frame(Doubles raw, const FrameView& frames,
+                                               std::size_t j) {
+  const Doubles clipped = clamp(raw, load(frames.lows + j), load(frames.highs + j));
+  return (clipped - load(frames.means + j)) * load(frames.scales + j);
+}
+
+inline bool standardize(const double* x, FrameView frames, float* z) {
+  Vector<std::int64_t> missing{};
+  for (std::size_t j = 0; j < frames.size; j += kLanes<float>) {
+    Doubles halves[2];
+    for (std::size_t half = 0; half < 2; ++half) {
+      const std::size_t at = j + half * kLanes<double>;
+      const Doubles raw = load(x + at);
+      missing |= raw != raw;
+      halves[half] = raw == raw ? in_frame(raw, frames, at) : Doubles{};
+    }
+    store(z + j, narrow(halves[0], halves[1]));
+  }
+  return or_lanes(missing);
+}
+
+// Returns whether a column's wait has run out. Such a column keeps its previous value.
+inline bool count_changes(const double* x, const float* z, std::size_t size, double* previous,
+                          double* waits, float* sums, float* squares) {
+  Vector<std::int64_t> due{};
+  for (std::size_t j = 0; j < size; j += kLanes<double>) {
+    const Doubles raw = load(x + j), before = load(previous + j);
+    const auto changed = (raw != before) & (raw == raw);
+    const Doubles wait = load(waits + j) - (Doubles)(changed & (decltype(due))splat<Doubles>(1));
+    due |= wait < 0;
+    store(waits + j, wait);
+    store(previous + j, changed & (wait >= 0) ? raw : before);
+  }
+  for (std::size_t j = 0; j < size; j += kLanes<float>) {
+    store(sums + j, load(sums + j) + load(z + j));
+    store(squares + j, load(squares + j) + load(z + j) * load(z + j));
+  }
+  return or_lanes(due);
+}

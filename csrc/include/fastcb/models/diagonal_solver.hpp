@@ -1,0 +1,291 @@
+// Gaussian beliefs about the weights of several regressions, or *heads*, on one dense row z.
+//
+// The covariance is diagonal around each head's own centre, the mean of the rows that it has
+// learned from. An action is played in one corner of the contexts, where every weight is confounded
+// with the level; a diagonal around the common mean would miss that.
+//
+// Every solver derives from this one, and hides the calls that it does better.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "fastcb/models/prior.hpp"
+
+namespace fastcb {
+
+struct Head {
+  double level;  // the score at z = 0; after a miss of a rare reward, float32 would lose the step
+  double mass;   // the precision of the score at the centre
+  std::int32_t rows;
+};
+
+// One head's padded rows.
+struct HeadView {
+  float *weights, *centers, *variances;
+};
+
+}  // namespace fastcb
+
+#define FASTCB_KERNEL_FILE "fastcb/models/diagonal_solver.inl"
+#include "fastcb/simd/each_isa.inl"
+
+namespace fastcb {
+
+// Stands for the constant where a feature's index is expected.
+inline constexpr std::ptrdiff_t kLevel = -1;
+
+class DiagonalSolver {
+ public:
+  static constexpr bool kHasCovariance = false;
+  // The columns that are common for the asking, and the most features in all.
+  static constexpr std::size_t kFreeColumns = 64, kMostFeatures = 1 << 22;
+
+  static inline double kLevelShare = 1.1, kLevelTrust = 1, kOwnShare = 3, kOwnTrust = 0.04,
+                       kSharedShare = 0.7, kSharedTrust = 0.5, kLevelHeads = 4;
+  static Guesses guesses() {
+    return {{kLevelShare, kLevelTrust},
+            {kOwnShare, kOwnTrust},
+            {kSharedShare, kSharedTrust},
+            kLevelHeads};
+  }
+
+  static constexpr float kRough = 1;  // as in Confidence
+
+  struct Work {};
+
+  DiagonalSolver(std::size_t heads, double level) {
+    prior_.level = level;
+    add_heads_up_to(heads);
+  }
+
+  std::size_t heads() const { return heads_.size(); }
+  std::size_t size() const { return weights_.width(); }
+  const Prior& prior() const { return prior_; }
+  const float* weights(std::size_t head) const { return weights_[head]; }
+  const float* centers(std::size_t head) const { return centers_[head]; }
+  const float* variances(std::size_t head) const { return variances_[head]; }
+  double level(std::size_t head) const { return heads_[head].level; }
+  double mass(std::size_t head) const { return heads_[head].mass; }
+
+  // What multiplies a head's logits, to allow for what it does not know.
+  float temper(std::size_t) const { return 1; }
+
+  // For every head. All three arrays are padded.
+  [[gnu::always_inline]] void score(const float* z, float offset, float* scores,
+                                    float* variances) const {
+    FASTCB_KERNEL(score_heads(weights_, centers_, variances_, heads_.data(), heads(), z, offset,
+                              scores, variances));
+  }
+
+  [[gnu::always_inline]] Belief believe(std::size_t head, const float* z) const {
+    const Belief sums =
+        FASTCB_KERNEL(score_head(weights_[head], centers_[head], variances_[head], size(), z));
+    return {static_cast<float>(sums.score + level(head)),
+            sums.variance + 1 / static_cast<float>(mass(head))};
+  }
+
+  [[gnu::always_inline]] Step learn(std::size_t head, const float* z, const Round& round, Work&) {
+    const Step step = round.step(round.variance, kInformation);
+    take(head, z, step);
+    return step;
+  }
+
+  // Keeps this share of a head's evidence. Its slopes give way to the prior as far as that gains.
+  void fade(std::size_t head, double kept, Work&) {
+    fade_variances(head, kept);
+    const float *means = prior_.means[0], *precisions = prior_.precisions[0], lost = 1 - kept;
+    float *weights = weights_[head], turned = 0;
+    for (std::size_t j = 0; j < size(); ++j) {
+      const float change = lost * precisions[j] * variances_[head][j] * (means[j] - weights[j]);
+      weights[j] += change, turned += change * centers_[head][j];
+    }
+    heads_[head].level -= turned;
+  }
+
+  void reserve(std::size_t heads, std::size_t size) {
+    check_state_size("the model", 16.0 * heads * size);
+    for (auto* each : {&weights_, &centers_, &variances_}) each->reserve(whole_fours(heads), size);
+    for (auto* each : {&prior_.means, &prior_.precisions}) each->reserve(1, size);
+    if (heads > heads_.capacity()) heads_.reserve(2 * heads);
+  }
+
+  // These two follow `reserve`. What is new starts at the prior.
+  void add_heads_up_to(std::size_t count) {
+    reserve(count, size());
+    for (auto* each : {&weights_, &centers_, &variances_}) each->add_rows_up_to(whole_fours(count));
+    while (heads() < count) {
+      heads_.emplace_back();
+      reset(heads() - 1);
+    }
+  }
+
+  void insert(const Insertion& insertion) {
+    for (auto* each : {&weights_, &centers_, &prior_.means}) each->insert(insertion);
+    for (auto* each : {&variances_, &prior_.precisions}) each->insert(insertion, 1);
+  }
+
+  // Feature j is now `factor` times what it was. No score changes, here or in `shear`.
+  void rescale(std::size_t j, double factor) {
+    for (std::size_t head = 0; head < heads(); ++head) {
+      weights_[head][j] /= factor;
+      centers_[head][j] *= factor;
+      variances_[head][j] /= factor * factor;
+    }
+    prior_.means[0][j] /= factor;
+    prior_.precisions[0][j] *= factor * factor;
+  }
+
+  // Feature j has gained `amount` times an earlier one, or times kLevel.
+  void shear(std::size_t j, std::ptrdiff_t other, double amount) {
+    for (std::size_t head = 0; head < heads(); ++head) {
+      const double moved = amount * weights_[head][j];
+      if (other == kLevel) {
+        heads_[head].level -= moved;
+        // The prior's part of the centre stays at the origin.
+        centers_[head][j] += amount * known_level(head);
+      } else {
+        weights_[head][other] -= moved;
+        centers_[head][j] += amount * centers_[head][other];
+      }
+    }
+    if (other == kLevel) prior_.level -= amount * prior_.means[0][j];
+  }
+
+  void tally(PriorFit& fit, Work&) const {
+    const float *means = prior_.means[0], *precisions = prior_.precisions[0];
+    for (std::size_t head = 0; head < heads(); ++head) {
+      const float *weights = weights_[head], *variances = variances_[head];
+      for (std::size_t j = 0; j < size(); ++j) {
+        const float known = std::max(1 - precisions[j] * variances[j], 0.0f);
+        fit.tallies[j].add(known, weights[j] - means[j], known);
+      }
+      fit.levels.add(known_level(head), own_level(head), known_level(head));
+    }
+  }
+
+  // Swaps the prior under the evidence. Each head turns about its centre, where it is surest.
+  void adopt(const NextPrior& next, std::size_t /*rounds*/, Work&) {
+    const float *means = prior_.means[0], *precisions = prior_.precisions[0];
+    for (std::size_t head = 0; head < heads(); ++head) {
+      const double own = own_level(head), known = known_level(head) * mass(head);
+      float *weights = weights_[head], moved = 0, turned = 0;
+      for (std::size_t j = 0; j < size(); ++j) {
+        const float variance = variances_[head][j], seen = evidence(variance, precisions[j]);
+        const float precision = next.precisions[0][j], shift = next.means[0][j] - means[j];
+        const float followed = std::max(precision, std::min(precisions[j], next.loosest[0][j]));
+        const float distance = (weights[j] - means[j]) / (variance * (seen + followed));
+        weights[j] = means[j] + tidy(distance) + shift * precision / (seen + precision);
+        centers_[head][j] = tidy(centers_[head][j]);
+        moved += shift * centers_[head][j];
+        turned += (weights[j] - next.means[0][j]) * centers_[head][j];
+      }
+      const double total = known + next.mass, shift = next.level - prior_.level + moved;
+      heads_[head].level =
+          next.level - turned + std::min(mass(head) / total, 1.0) * own - known * shift / total;
+    }
+    adopt_variances(next);
+  }
+
+  void serialize(Archive& archive, std::size_t size) {
+    if (archive.loading()) {
+      for (auto* each : {&weights_, &centers_, &variances_}) each->reset(each->rows(), size);
+      for (auto* each : {&prior_.means, &prior_.precisions}) each->reset(1, size);
+    }
+    constexpr double kFar = 1e30;
+    weights_.serialize(archive, "weights", 0, heads());
+    centers_.serialize(archive, "centers", 0, heads());
+    variances_.serialize(archive, "variances", 0, heads(), 1 / kFar, kFar);
+    archive.members("levels", heads_, &Head::level, -kFar, kFar);
+    archive.members("masses", heads_, &Head::mass, 1 / kFar, kFar);
+    archive.members("rows", heads_, &Head::rows, 0, kRowsPerHalving - 1);
+    prior_.means.serialize(archive, "prior.means", 0, 1);
+    prior_.precisions.serialize(archive, "prior.precisions", 0, 1, 1 / kFar, kFar);
+    archive.value("prior.level", prior_.level, -kFar, kFar);
+    archive.value("prior.mass", prior_.mass, 1 / kFar, kFar);
+  }
+
+  // Steps shrink with the rows seen, and beyond a few million would be lost in float32's rounding.
+  // Counts a row, and returns whether the head's evidence must now be halved.
+  bool is_saturated(std::size_t head) {
+    return !(heads_[head].rows = (heads_[head].rows + 1) % kRowsPerHalving);
+  }
+
+ protected:
+  // Moves a head along its diagonal, and adds the row to its evidence.
+  [[gnu::always_inline]] void take(std::size_t head, const float* z, Step step) {
+    Head& own = heads_[head];
+    const float mass = own.mass, pull = step.curvature / (mass + step.curvature);
+    const float turned =
+        FASTCB_KERNEL(step_head({weights_[head], centers_[head], variances_[head]}, size(), z,
+                                step.size, pull, kSlopeGain * pull * mass));
+    own.level += step.size * (1 / mass - turned);
+    own.mass += step.curvature;
+  }
+
+  double known_level(std::size_t head) const { return std::max(1 - prior_.mass / mass(head), 0.0); }
+  bool is_untrained(std::size_t head) const {
+    return !heads_[head].rows && mass(head) <= prior_.mass;
+  }
+
+  void reset(std::size_t head) {
+    heads_[head] = {prior_.level, prior_.mass, 0};
+    for (std::size_t j = 0; j < size(); ++j) {
+      weights_[head][j] = prior_.means[0][j];
+      centers_[head][j] = 0;
+      variances_[head][j] = 1 / prior_.precisions[0][j];
+    }
+  }
+
+  void fade_variances(std::size_t head, float kept) {
+    heads_[head].mass = prior_.mass + kept * known_level(head) * mass(head);
+    const float* precisions = prior_.precisions[0];
+    float* variances = variances_[head];
+    for (std::size_t j = 0; j < size(); ++j) {
+      variances[j] = 1 / (precisions[j] + kept * evidence(variances[j], precisions[j]));
+    }
+  }
+
+  void adopt_variances(const Prior& next) {
+    const float *before = prior_.precisions[0], *after = next.precisions[0];
+    for (std::size_t head = 0; head < heads(); ++head) {
+      float* variances = variances_[head];
+      for (std::size_t j = 0; j < size(); ++j) {
+        variances[j] = 1 / (evidence(variances[j], before[j]) + after[j]);
+      }
+      heads_[head].mass = known_level(head) * mass(head) + next.mass;
+    }
+    prior_ = next;
+  }
+
+  Prior prior_;
+  Table<float> weights_, centers_, variances_;
+  std::vector<Head> heads_;
+
+ private:
+  static constexpr std::int32_t kRowsPerHalving = 1 << 21;
+  // A diagonal misses correlations, and at full information it would converge slowly along them.
+  static inline float kInformation = 0.65, kSlopeGain = 1.2;
+
+  static std::size_t whole_fours(std::size_t count) { return (count + 3) / 4 * 4; }
+
+  // What the rows have added to a precision, but for rounding.
+  static float evidence(float variance, float prior) {
+    const float share = 1 - prior * variance;
+    return share > 1e-6f ? share / variance : 0;
+  }
+
+  // Lets a value that decays reach 0 without passing through the denormals.
+  static float tidy(float value) { return std::fabs(value) < 1e-15f ? 0 : value; }
+
+  // How far the head's score at its centre lies from the prior's.
+  double own_level(std::size_t head) const {
+    float slopes = 0;
+    for (std::size_t j = 0; j < size(); ++j) {
+      slopes += (weights_[head][j] - prior_.means[0][j]) * centers_[head][j];
+    }
+    return level(head) - prior_.level + slopes;
+  }
+};
+
+}  // namespace fastcb

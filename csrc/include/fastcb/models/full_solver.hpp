@@ -1,0 +1,318 @@
+// A full covariance for each head, which learns correlated features in the fewest rounds: exact
+// ridge regression under the identity link, and its Laplace approximation under the logistic one.
+//
+// The diagonal is kept as well. It gives every head's variance roughly, for d steps in place of
+// d^2.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "fastcb/models/covariance.hpp"
+#include "fastcb/models/diagonal_solver.hpp"
+
+namespace fastcb {
+
+class FullSolver : public DiagonalSolver {
+ public:
+  static constexpr bool kHasCovariance = true;
+  static constexpr std::size_t kFreeColumns = 1024, kMostFeatures = 8192;
+
+  struct Work : Covariance::Work {
+    Table<float> variances;  // of each head's weights, as `tally` found them
+  };
+
+  FullSolver(std::size_t heads, double level) : DiagonalSolver(0, level), held_(0, 1) {
+    untrained_.append(1 / prior_.mass);
+    add_heads_up_to(heads);
+  }
+
+  double variance(std::size_t head, const float* z, Work& work) const {
+    return covariances_[head].project(arrange(1, z, work), work);
+  }
+
+  // A linear map of (constant, z), under which inner products are the covariances of scores.
+  void whiten(std::size_t head, float constant, const float* z, float* out, Work& work) const {
+    covariances_[head].project(arrange(constant, z, work), work);
+    const double* diagonal = covariances_[head].diagonal();
+    for (std::size_t i = 0; i <= size(); ++i) out[i] = work.f[i] * std::sqrt(diagonal[i]);
+  }
+
+  Step learn(std::size_t head, const float* z, const Round& round, Work& work) {
+    const float own = variance(head, z, work);
+    const bool logistic = round.link == Link::kLogistic;
+    const Step step = logistic ? round.averaged_step(own) : round.step(own, 1);
+    // Each head's variance at z would cost a pass over its covariance, so its logits are tempered
+    // by the variance that it has lately met.
+    float& usual = usual_variances_[0][head];
+    if (logistic) usual += (usual > 0 ? kUsualRate : 1) * (round.noise * own - usual);
+    covariances_[head].observe(step.curvature / (1 + step.curvature * round.rare_variance), work);
+    move(head, step.size, work);
+    take(head, z, {0, step.curvature});
+    return step;
+  }
+
+  float temper(std::size_t head) const { return fastcb::temper(usual_variances_[0][head]); }
+
+  // Fades D toward the prior's, which costs d steps in place of d^3.
+  void fade(std::size_t head, double kept, Work& work) {
+    fade_variances(head, kept);
+    double* diagonal = covariances_[head].diagonal();
+    for (std::size_t i = 0; i <= size(); ++i) {
+      const double prior = std::min(1 / untrained_.diagonal()[i], 1 / diagonal[i]);
+      diagonal[i] = 1 / (prior + kept * (1 / diagonal[i] - prior));
+    }
+    pull(head, work,
+         [&](std::size_t i) { return i ? (1 - kept) * (mean(prior_, i) - weight(head, i)) : 0; });
+    if ((faded_ += (1 - kept) / heads()) < 8) return;
+    faded_ = 0;
+    for (Covariance& each : covariances_) each.drop_faint_entries();
+  }
+
+  void reserve(std::size_t heads, std::size_t size) {
+    check_size(heads, size);
+    DiagonalSolver::reserve(heads, size);
+    held_.reserve(heads, size + 1);
+    usual_variances_.reserve(1, heads);
+    features_.reserve(size), indices_.reserve(size);
+    untrained_.reserve(size + 1);
+    // Those of heads that are yet to come wait here.
+    if (heads > covariances_.size()) covariances_.resize(heads);
+    for (Covariance& each : covariances_) each.reserve(size + 1);
+  }
+
+  void add_heads_up_to(std::size_t count) {
+    reserve(count, size());
+    held_.add_rows_up_to(count);
+    usual_variances_.widen(count);
+    for (std::size_t head = heads(); head < count; ++head) {
+      DiagonalSolver::add_heads_up_to(head + 1);
+      reset(head);
+    }
+  }
+
+  // A covariance only grows at its end, so it has the features in the order of their arrival.
+  void insert(const Insertion& insertion) {
+    for (std::int32_t& feature : features_) feature = insertion.places[feature];
+    for (std::size_t j = 0, old = 0; j < insertion.width; ++j) {
+      if (old < insertion.places.size() && insertion.places[old] == j) {
+        ++old;
+        continue;
+      }
+      features_.push_back(j);
+      untrained_.append(1);
+      for (std::size_t head = 0; head < heads(); ++head) covariances_[head].append(1);
+    }
+    DiagonalSolver::insert(insertion);
+    held_.widen(size() + 1, 1);
+    index_features();
+  }
+
+  void rescale(std::size_t j, double factor) {
+    DiagonalSolver::rescale(j, factor);
+    for (std::size_t head = 0; head < heads(); ++head) {
+      covariances_[head].scale(indices_[j], 1 / factor);
+      held_[head][indices_[j]] *= factor * factor;
+    }
+  }
+
+  void shear(std::size_t j, std::ptrdiff_t other, double amount) {
+    DiagonalSolver::shear(j, other, amount);
+    for (std::size_t head = 0; head < heads(); ++head) {
+      covariances_[head].shear(indices_[j], other == kLevel ? 0 : indices_[other], -amount);
+    }
+  }
+
+  void tally(PriorFit& fit, Work& work) const {
+    work.variances.reset(heads(), size() + 1);
+    for (std::size_t head = 0; head < heads(); ++head) {
+      covariances_[head].write_variances(work.variances[head]);
+      for (std::size_t i = 0; i <= size(); ++i) {
+        const float known = std::max(1 - held_[head][i] * work.variances[head][i], 0.0f);
+        (i ? fit.tallies[features_[i - 1]] : fit.levels)
+            .add(known, weight(head, i) - mean(prior_, i),
+                 std::max<float>(known, known_level(head)));
+      }
+    }
+  }
+
+  // New means cost each head one pass over its covariance, but a new precision costs a pass for
+  // each weight. So those are renewed in turn where it matters, at about the cost of the rounds.
+  void adopt(const NextPrior& next, std::size_t rounds, Work& work) {
+    for (std::size_t head = 0; head < heads(); ++head) {
+      for (std::size_t i = 0; i <= size(); ++i)
+        held_[head][i] = std::min(held_[head][i], 1 / work.variances[head][i]);
+      pull(head, work, [&](std::size_t i) { return mean(next, i) - mean(prior_, i); });
+    }
+    adopt_variances(next);
+    for (std::size_t i = 0; i <= size(); ++i) {
+      if (!is_fixed(i)) untrained_.diagonal()[i] = 1 / precision(i);
+    }
+    for (std::size_t head = 0; head < heads(); ++head) {
+      if (is_untrained(head)) reset(head);
+    }
+    const std::size_t width = size() + 1, all = heads() * width;
+    std::size_t passes = std::min(rounds, kMostPasses) + kFreeSteps / (width * width);
+    for (std::size_t looked = 0; looked < all && passes > 0; ++looked) {
+      const std::size_t head = (cursor_ %= all) / width, i = cursor_++ % width;
+      if (held_[head][i] == 0) continue;
+      if (std::fabs(precision(i) - held_[head][i]) * work.variances[head][i] < kStale) continue;
+      renew(head, i, i ? next.loosest[0][features_[i - 1]] : HUGE_VAL, work);
+      --passes;
+    }
+  }
+
+  // The prior of the level and of the first `count` features, which are independent.
+  Covariance independent_prior(std::size_t count) const {
+    Covariance prior;
+    prior.append(1 / prior_.mass);
+    for (std::size_t j = 0; j < count; ++j) prior.append(1 / prior_.precisions[0][j]);
+    return prior;
+  }
+
+  // Forgets everything. `prior` goes on from an `independent_prior` of `count` features with
+  // others, which take the place of those that followed them, and whose prior is fixed. It follows
+  // `reserve`.
+  void restart(const Covariance& prior, std::size_t count) {
+    const std::size_t size = prior.size() - 1;
+    for (auto* each : {&weights_, &centers_, &variances_}) each->reset(each->rows(), size);
+    prior_.means.narrow(count), prior_.precisions.narrow(count);
+    prior_.means.widen(size, 0), prior_.precisions.widen(size, kFixedPrecision);
+    held_.reset(heads(), size + 1);
+    features_.resize(size);
+    std::iota(features_.begin(), features_.end(), 0);
+    index_features();
+    untrained_ = prior;
+    for (std::size_t head = 0; head < heads(); ++head) reset(head);
+  }
+
+  void serialize(Archive& archive, std::size_t size) {
+    check_size(heads(), size);
+    DiagonalSolver::serialize(archive, size);
+    features_.resize(size);
+    archive.array("order", features_.data(), size);
+    if (archive.loading()) {
+      std::vector<std::int32_t> sorted = features_;
+      std::sort(sorted.begin(), sorted.end());
+      for (std::size_t j = 0; j < size; ++j)
+        archive.require(sorted[j] == std::int32_t(j), "order", "is no order");
+      index_features();
+      held_.reset(heads(), size + 1);
+    }
+    held_.serialize(archive, "held", 0, heads(), 0, 1e30);
+    usual_variances_.serialize(archive, "usual_variances", 0, 1, 0, 1e38);
+    archive.value("cursor", cursor_);
+    archive.value("faded", faded_);
+    archive.part("untrained", untrained_, size + 1);
+    Covariance::serialize(archive, covariances_.data(), heads(), size + 1);
+  }
+
+  static inline double kLevelShare = 2.5, kLevelTrust = 15, kOwnShare = 27, kOwnTrust = 0.17,
+                       kSharedShare = 0.15, kSharedTrust = 0.5, kLevelHeads = 1000;
+  static Guesses guesses() {
+    return {{kLevelShare, kLevelTrust},
+            {kOwnShare, kOwnTrust},
+            {kSharedShare, kSharedTrust},
+            kLevelHeads};
+  }
+  // The diagonal learns less from a round than the covariance, and so overstates the variances.
+  static inline double kRough = 0.27;
+
+ private:
+  static constexpr float kUsualRate = 0.1f;
+  static constexpr float kStale = 0.05f;  // of a weight's precision
+  static constexpr std::size_t kMostPasses = 64, kFreeSteps = 1 << 18;
+  // It keeps a fixed feature out of the diagonal, and marks it.
+  static constexpr float kFixedPrecision = 1e20f;
+
+  static void check_size(std::size_t heads, std::size_t size) {
+    check_state_size("a model with a full covariance", (heads + 1) * Covariance::bytes(size + 1));
+  }
+
+  // By a covariance's index, where 0 is the level.
+  double weight(std::size_t head, std::size_t i) const {
+    return i ? weights_[head][features_[i - 1]] : level(head);
+  }
+  double mean(const Prior& prior, std::size_t i) const {
+    return i ? prior.means[0][features_[i - 1]] : prior.level;
+  }
+  double precision(std::size_t i) const {
+    return i ? prior_.precisions[0][features_[i - 1]] : prior_.mass;
+  }
+  bool is_fixed(std::size_t i) const { return precision(i) == kFixedPrecision; }
+
+  void index_features() {
+    indices_.resize(size());
+    for (std::size_t i = 0; i < size(); ++i) indices_[features_[i]] = i + 1;
+    in_order_ = std::is_sorted(features_.begin(), features_.end());
+  }
+
+  const float* arrange(float constant, const float* z, Work& work) const {
+    work.reserve(size() + 1);
+    float* x = work.x.data();
+    x[0] = constant;
+    if (in_order_) std::copy_n(z, size(), x + 1);
+    for (std::size_t i = 0; !in_order_ && i < size(); ++i) x[i + 1] = z[features_[i]];
+    return x;
+  }
+
+  // Adds `size` times the gain that `observe` left.
+  void move(std::size_t head, float size, const Work& work) {
+    const float* gain = work.gain.data();
+    float* weights = weights_[head];
+    heads_[head].level += size * gain[0];
+    if (in_order_) return FASTCB_KERNEL(add_scaled(gain + 1, size, this->size(), weights));
+    for (std::size_t i = 0; i < this->size(); ++i) weights[features_[i]] += size * gain[i + 1];
+  }
+
+  // Moves a head's weights as they would have if each prior mean had moved by `shift(i)`.
+  template <class Shift>
+  void pull(std::size_t head, Work& work, Shift shift) {
+    work.reserve(size() + 1);
+    double whole = 0;
+    for (std::size_t i = 0; i <= size(); ++i) {
+      work.x[i] = held_[head][i] * shift(i);
+      whole += work.x[i] * shift(i);
+    }
+    if (!(whole > 0)) return;
+    const double moved = covariances_[head].project(work.x.data(), work);
+    covariances_[head].observe(0, work);
+    // A shear or a fade leaves `held_` only near the truth, and the weights must not overshoot.
+    move(head, std::min(whole / moved, 1.0), work);
+  }
+
+  void reset(std::size_t head) {
+    DiagonalSolver::reset(head);
+    covariances_[head] = untrained_;
+    usual_variances_[0][head] = 0;
+    for (std::size_t i = 0; i <= size(); ++i) held_[head][i] = is_fixed(i) ? 0 : precision(i);
+  }
+
+  // A prior is an observation that the weight has its mean, and may be partly taken back.
+  void renew(std::size_t head, std::size_t i, double loosest, Work& work) {
+    std::fill(work.x.begin(), work.x.end(), 0.0f);
+    work.x[i] = 1;
+    const double known = 1 / covariances_[head].project(work.x.data(), work);
+    const double wanted = precision(i), held = std::min<double>(held_[head][i], known);
+    // The precision stays positive, and no lower than the prior's own.
+    const double least = std::min(std::max(wanted - known, -0.9 * known), 0.0);
+    const double change = std::max(wanted - held, least);
+    const double followed = std::max(change, std::min(loosest - held, 0.0));
+    covariances_[head].observe(change, work);
+    move(head, followed * (mean(prior_, i) - weight(head, i)) / (1 + followed / known), work);
+    held_[head][i] = held + change;
+  }
+
+  std::vector<Covariance> covariances_;
+  Covariance untrained_;
+  Table<float> held_;  // the prior's precisions as they stand in each covariance; 0 if fixed
+  std::vector<std::int32_t> features_, indices_;  // from an index, less 1, to its feature, and back
+  Table<float> usual_variances_{1};
+  bool in_order_ = true;
+  std::uint64_t cursor_ = 0;
+  double faded_ = 0;
+};
+
+}  // namespace fastcb

@@ -1,0 +1,130 @@
+// A model with a workspace: how a rule asks for predictions, and teaches. What a call returns is
+// padded, and valid until the next call.
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "fastcb/models/model.hpp"
+
+namespace fastcb {
+
+// For each action: its score, and the reward in [0, 1] that the link makes of it.
+struct Predictions {
+  const float* scores;
+  const float* rewards;
+};
+
+// A score may be too low by sqrt(variance * (base + growth * ln(neglect))), where an action's
+// neglect is its variance over the usual one. As in MOSS, that grows without bound for an action
+// that is left alone, so none is shut out for good, while those in use explore no more.
+struct Optimism {
+  float base, growth;
+
+  static inline float kBase = 0.62, kGrowth = 0.35;
+
+  // What inverse-gap weighting does best with, times `strength`.
+  static Optimism usual(double strength = 1) {
+    return {float(kBase * strength * strength), float(kGrowth * strength * strength)};
+  }
+};
+
+}  // namespace fastcb
+
+#define FASTCB_KERNEL_FILE "fastcb/models/predictor.inl"
+#include "fastcb/simd/each_isa.inl"
+
+namespace fastcb {
+
+class Predictor {
+ public:
+  // It trains `model`, so no other may.
+  explicit Predictor(std::shared_ptr<Model> model)
+      : model_(std::move(model)), work_(model_->workspace()), n_actions_(shape().n_actions) {
+    resize(n_actions_);
+  }
+
+  const Model& model() const { return *model_; }
+  const Shape& shape() const { return model_->shape(); }
+  Link link() const { return model_->link(); }
+  const HalfLife& half_life() const { return model_->half_life(); }
+  const Confidence& confidence() const { return model_->confidence(); }
+
+  [[gnu::always_inline]] const float* scores(const Row& x) {
+    score(x, false);
+    return work_->scores.data();
+  }
+
+  Predictions predict(const Row& x) {
+    const float* score = scores(x);
+    FASTCB_KERNEL(apply_link(score, work_->count, link(), rewards_.data()));
+    return {score, rewards_.data()};
+  }
+
+  void predict_rewards(const Row& x, double* rewards) {
+    std::copy_n(predict(x).rewards, work_->count, rewards);
+  }
+
+  // The same, with every score as high as the evidence at x allows.
+  [[gnu::always_inline]] Predictions optimistic(const Row& x, Optimism optimism) {
+    score(x, false);
+    FASTCB_KERNEL(
+        raise_scores(*work_, confidence(), optimism, link(), bounds_.data(), hopes_.data()));
+    return {bounds_.data(), hopes_.data()};
+  }
+
+  // The scores and their variances, in rounds. Those are exact if the model has uncertainty.
+  std::pair<const float*, const float*> beliefs(const Row& x) {
+    const bool exact = model_->has_uncertainty();
+    score(x, exact);
+    return {work_->scores.data(), (exact ? work_->exact_variances : work_->variances).data()};
+  }
+
+  // The scores, and by how much each may be too low, going by those variances.
+  std::pair<const float*, const float*> margins(const Row& x, Optimism optimism) {
+    const auto [scores, variances] = beliefs(x);
+    FASTCB_KERNEL(find_margins(variances, work_->variances.data(), work_->count, confidence(),
+                               optimism, bounds_.data()));
+    return {scores, bounds_.data()};
+  }
+
+  [[gnu::always_inline]] void learn(const Row& x, int action, double reward, double weight = 1) {
+    model_->learn(x, action, reward, weight, *work_);
+  }
+
+  void observe(const Row& x) { model_->observe(x, *work_); }
+  void serialize(Archive& archive) { model_->serialize(archive); }
+
+  // The number of actions from now on: more than before or, with action features, any.
+  void resize(int n_actions) {
+    for (auto* each : {&work_->scores, &work_->variances, &work_->exact_variances, &rewards_,
+                       &bounds_, &hopes_}) {
+      each->resize(std::max(each->size(), padded(n_actions)));
+    }
+    if (!shape().n_action_features && n_actions > n_actions_) model_->add_actions(n_actions);
+    work_->count = n_actions_ = n_actions;
+    version_ = 0;
+  }
+
+ private:
+  [[gnu::always_inline]] void score(const Row& x, bool exact) {
+    if (version_ == model_->version() && stamp_ == x.stamp() &&
+        candidates_ == x.candidates().stamp && exact_ >= exact) {
+      return;
+    }
+    version_ = 0;  // in case it throws
+    model_->score(x, exact, *work_);
+    version_ = model_->version(), stamp_ = x.stamp(), candidates_ = x.candidates().stamp;
+    exact_ = exact;
+  }
+
+  std::shared_ptr<Model> model_;
+  std::unique_ptr<Workspace> work_;
+  int n_actions_;
+  Buffer<float> rewards_, bounds_, hopes_;
+  // What the workspace holds.
+  std::uint64_t version_ = 0, stamp_ = 0, candidates_ = 0;
+  bool exact_ = false;
+};
+
+}  // namespace fastcb

@@ -1,0 +1,153 @@
+// The prior of the weights, learned from the weights themselves (MacKay, 1992).
+//
+// Each head's weight for a feature is thought to lie near a mean that all heads share. How near is
+// pooled over a group of features and then refined for each, so a feature that says nothing is
+// shrunk away, and heads that agree learn from one another. The heads' levels are treated alike.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "fastcb/base/table.hpp"
+#include "fastcb/models/rewards.hpp"
+
+namespace fastcb {
+
+// The features whose weights are thought alike. Those that have not varied do not count, and the
+// solver itself holds the prior of those that are fixed.
+enum class Group : std::uint8_t { kContext, kAction, kProduct, kConstant, kFixed };
+
+// Precisions count in rounds.
+struct Prior {
+  Table<float> means{1}, precisions{1};
+  double level = 0, mass = 1;
+};
+
+// A prior that loosens frees the weights, but correlated ones would all overshoot together. So they
+// follow it only down to the `loosest` precision.
+struct NextPrior : Prior {
+  Table<float> loosest{1};
+};
+
+// Sums over the heads, for one feature or for the levels.
+struct Tally {
+  float known = 0, known_squares = 0;  // of the share of a weight's precision that is evidence
+  float deviation = 0, squares = 0;    // of its distance from the prior's mean
+  // Of the share of a move in that mean which the weight would resist. Correlated weights resist
+  // together, though each alone is little known.
+  float stiffness = 0;
+
+  void add(float share, float distance, float resisted) {
+    known += share, known_squares += share * share, stiffness += resisted;
+    deviation += distance, squares += distance * distance;
+  }
+};
+
+// A variance before any evidence, as a share of the rewards' spread, and how many well-known
+// weights it counts for.
+struct Guess {
+  double share, trust;
+};
+
+// Where a solver's prior starts. The slopes' shares are for all of a group's features together.
+struct Guesses {
+  Guess level, own_slopes, shared_slopes;
+  double reward_heads;  // how many heads the mean reward counts for, in the level that all share
+};
+
+class PriorFit {
+ public:
+  // With a `penalty`, that is every weight's precision around 0, and only the level is learned.
+  PriorFit(bool shares, Guesses guesses, std::optional<double> penalty)
+      : shares_(shares), guesses_(guesses), penalty_(penalty) {}
+
+  // The solver fills these before `fit`.
+  std::vector<Tally> tallies;
+  Tally levels;
+
+  void reserve(std::size_t size) {
+    tallies.reserve(size);
+    for (auto* each : {&next_.means, &next_.precisions, &next_.loosest}) each->reserve(1, size);
+  }
+
+  template <class GroupOf>
+  const NextPrior& fit(const Prior& held, GroupOf group_of, const RewardScales& scales,
+                       double level) {
+    for (auto* each : {&next_.means, &next_.precisions, &next_.loosest}) {
+      each->reset(1, tallies.size());
+    }
+    for (std::size_t j = 0; j < tallies.size(); ++j) {
+      next_.precisions[0][j] =
+          penalty_ && group_of(j) != Group::kFixed ? *penalty_ : held.precisions[0][j];
+    }
+    for (const Group group : {Group::kContext, Group::kAction, Group::kProduct}) {
+      if (!penalty_) fit_group(held, group, group_of, scales);
+    }
+    const double heads = guesses_.reward_heads,
+                 own = levels.deviation + levels.stiffness * held.level;
+    next_.level = (own + heads * level) / (levels.stiffness + heads);
+    const double first = guesses_.level.share;
+    next_.mass = scales.precision(first * estimate(levels.squares / (first * scales.spread),
+                                                   levels.known, guesses_.level.trust));
+    return next_;
+  }
+
+  void serialize(Archive& archive) { archive.value("shared", shared_, 1e-30, 1e30); }
+
+ private:
+  // More features explain a little more, so each one's share falls a little slower than 1 / count.
+  static inline double kOwnPower = 0.83;
+  static inline double kGroupTrust = 7;              // what a feature takes from its group
+  static inline double kLoosest = 2, kWidest = 100;  // in first guesses
+
+  // MacKay's update of a variance, in units of a guess at it.
+  static double estimate(double squares, double known, double trust) {
+    return std::min((squares + trust) / (known + trust), kWidest);
+  }
+
+  template <class GroupOf>
+  void fit_group(const Prior& held, Group group, GroupOf group_of, const RewardScales& scales) {
+    const auto for_each = [&](auto visit) {
+      for (std::size_t j = 0; j < tallies.size(); ++j) {
+        if (group_of(j) == group) visit(j, tallies[j]);
+      }
+    };
+    double count = 0;
+    for_each([&](std::size_t, Tally&) { ++count; });
+    if (count == 0) return;
+    const double own = guesses_.own_slopes.share / std::pow(count, kOwnPower);
+    const double shared = guesses_.shared_slopes.share / count;
+    if (shares_) {
+      const double precision = scales.precision(shared_ * shared);
+      double known = 0, squares = 0;
+      for_each([&](std::size_t j, Tally& tally) {
+        const double pull = precision / held.precisions[0][j], total = tally.known + pull;
+        const double mean =
+            (tally.deviation + tally.stiffness * held.means[0][j]) / (tally.stiffness + pull);
+        next_.means[0][j] = std::fabs(mean) < 1e-15 ? 0 : mean;
+        known += tally.known / total, squares += mean * mean;
+        tally.known -= tally.known_squares / total;  // what the shared mean has used up
+      });
+      shared_ = estimate(squares / (shared * scales.spread), known, guesses_.shared_slopes.trust);
+    }
+    double known = 0, squares = 0;
+    for_each([&](std::size_t, Tally& tally) { known += tally.known, squares += tally.squares; });
+    const double unit = 1 / (own * scales.spread);
+    const double pooled = estimate(squares * unit, known, guesses_.own_slopes.trust);
+    for_each([&](std::size_t j, Tally& tally) {
+      const double refined =
+          (tally.squares * unit + kGroupTrust * pooled) / (tally.known + kGroupTrust);
+      next_.precisions[0][j] = scales.precision(own * std::min(refined, 10 * kWidest));
+      next_.loosest[0][j] = scales.precision(own * kLoosest);
+    });
+  }
+
+  bool shares_;
+  Guesses guesses_;
+  std::optional<double> penalty_;
+  double shared_ = 1;  // the variance of the shared means, in first guesses
+  NextPrior next_;
+};
+
+}  // namespace fastcb

@@ -1,0 +1,265 @@
+// A model from its parts: an action structure, which holds the feature map, and a solver.
+//
+// A round only steps the weights. Now and then a *review* lets the frames move, converts what was
+// learned, and fits the prior again.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+
+#include "fastcb/models/action_features.hpp"
+#include "fastcb/models/drift.hpp"
+
+namespace fastcb {
+
+template <class Structure, class Solver>
+class Regression : public Model {
+ public:
+  // `penalty` is as in PriorFit, and `options` go to the feature map.
+  template <class... Options>
+  Regression(Shape shape, Link link, HalfLife half_life = {}, std::optional<double> penalty = {},
+             Guesses guesses = Solver::guesses(), Options... options)
+      : Model(shape, link, half_life),
+        structure_(shape, Room{Solver::kFreeColumns, Solver::kMostFeatures}, half_life, options...),
+        rewards_(link, half_life),
+        solver_(structure_.heads(), rewards_.scales().level),
+        fit_(Structure::kSharesSlopes && shape.n_actions > 1, guesses, penalty) {
+    if (penalty) in_range("penalty", *penalty, 1e-6, 1e12);
+    insert({{}, structure_.size()});
+    Work work;
+    review(work);
+  }
+
+  std::unique_ptr<Workspace> workspace() const final { return std::make_unique<Work>(); }
+  bool has_uncertainty() const final { return Solver::kHasCovariance; }
+
+  void score(const Row& x, bool exact, Workspace& workspace) const final {
+    Work& work = static_cast<Work&>(workspace);
+    read(x, work);
+    structure_.score(x, solver_, drift_.offset(), exact, work);
+    if constexpr (Solver::kHasCovariance) {
+      for (std::size_t a = 0; a < work.count && link() == Link::kLogistic; ++a) {
+        const float temper = solver_.temper(solver_.heads() > 1 ? a : 0);
+        work.scores[a] *= temper;
+        work.variances[a] *= temper * temper, work.exact_variances[a] *= temper * temper;
+      }
+    }
+  }
+
+  std::vector<std::pair<std::int32_t, double>> column_means() const final {
+    std::vector<std::pair<std::int32_t, double>> means;
+    const auto& map = structure_.contexts();
+    for (std::size_t j = 0; j < map.columns().size() && map.columns()[j] < shape().n_features;
+         ++j) {
+      means.emplace_back(map.columns()[j], map.frames().view().means[j]);
+    }
+    return means;
+  }
+
+  // For the structure, whose features change.
+  void insert(const Insertion& insertion) {
+    reserve(insertion.width);
+    solver_.insert(insertion);
+    drift_.restart(structure_.heads(), insertion.width);
+  }
+
+  void rescale(std::size_t j, double factor) { solver_.rescale(j, factor); }
+  void shear(std::size_t j, std::ptrdiff_t other, double amount) {
+    solver_.shear(j, other, amount);
+  }
+
+ protected:
+  struct Work : Workspace {
+    typename Structure::Scratch scratch;
+    typename Solver::Work solver;
+    std::uint64_t stamp = 0, version = 0;  // of the context in `scratch`
+  };
+
+  // What a round has taught, for a model that builds on this one.
+  struct Lesson {
+    Round round;
+    Played played;
+    Step step;
+    float rest;   // the part of the score that is not the solver's
+    double kept;  // of the past: below 1 if the world has changed
+  };
+
+  [[gnu::always_inline]] Lesson teach(const Row& x, int action, double reward, double weight,
+                                      Work& work) {
+    const bool due = see(x, work);
+    Lesson lesson{
+        {link(), 0, 0, float(reward), float(std::min(weight, kMostWeight)), 0, 0}, {}, {}, 0, 1};
+    auto& [round, played, step, rest, kept] = lesson;
+    predict(action, lesson, work);
+    rewards_.learn(round);
+    if (__builtin_expect(due, 0)) {
+      review(work);
+      reread(x, work);
+      predict(action, lesson, work);
+    }
+    const float temper = solver_.temper(played.head),
+                variance = temper * temper * (round.variance + round.rare_variance);
+    const Change change = drift_.learn(played.head, played.z, solver_.centers(played.head), round,
+                                       variance > kUnfamiliar * confidence_.usual_variance);
+    step = solver_.learn(played.head, played.z, round, work.solver);
+    structure_.learn(work.scratch, action, round, step, rewards_.scales());
+    confidence_.usual_variance += usual_rate_ * (variance - confidence_.usual_variance);
+    confidence_.doubt = drift_.doubt();
+    if (__builtin_expect(solver_.is_saturated(played.head), 0))
+      solver_.fade(played.head, 0.5, work.solver);
+    if (__builtin_expect(change != Change::kNone, 0))
+      kept = distrust_the_past(played.head, change, work);
+    return lesson;
+  }
+
+  void reserve(std::size_t size) {
+    fit_.reserve(size);
+    drift_.reserve(structure_.heads(), size);
+    solver_.reserve(structure_.heads(), size);
+  }
+
+  // For a model that has restarted the solver on other features.
+  void features_replaced() { drift_.restart(structure_.heads(), solver_.size()); }
+
+  void on_learn(const Row& x, int action, double reward, double weight, Workspace& work) override {
+    teach(x, action, reward, weight, static_cast<Work&>(work));
+  }
+
+  void on_serialize(Archive& archive) override {
+    archive.value("clock", clock_, 0, 1e18);
+    archive.value("reviewed_at", reviewed_at_, 0, clock_);
+    archive.value("next_review", next_review_, 0, 2e18);
+    archive.value("usual_variance", confidence_.usual_variance, 0, 1e38);
+    archive.value("width", confidence_.width, 0, 1);
+    structure_.serialize(archive);
+    archive.part("solver", solver_, structure_.size());
+    if (archive.loading()) drift_.restart(structure_.heads(), structure_.size());
+    archive.part("rewards", rewards_);
+    archive.part("prior", fit_);
+    archive.part("drift", drift_);
+    note_scales();
+  }
+
+  Structure structure_;
+  Rewards rewards_;
+  Solver solver_;
+
+ private:
+  static constexpr double kMostWeight = 1e12;
+
+  [[gnu::always_inline]] void read(const Row& x, Work& work) const {
+    if (work.stamp == x.stamp() && work.version == version()) return;
+    work.version = 0;  // in case it throws
+    structure_.read(x, work.scratch);
+    work.stamp = x.stamp(), work.version = version();
+  }
+
+  [[gnu::noinline]] void reread(const Row& x, Work& work) const {
+    structure_.read(x, work.scratch);
+    structure_.read_played(x, work.scratch);
+  }
+
+  // Shows the row to the feature map. Returns whether a review is due.
+  [[gnu::always_inline]] bool see(const Row& x, Work& work) {
+    read(x, work);
+    structure_.read_played(x, work.scratch);
+    while (structure_.admit(work.scratch, *this)) reread(x, work);
+    return structure_.observe(work.scratch) | (++clock_ >= next_review_);
+  }
+
+  [[gnu::always_inline]] void predict(int action, Lesson& lesson, Work& work) const {
+    const Played& played = lesson.played = structure_.played(action, work.scratch);
+    const Belief belief = solver_.believe(played.head, played.z);
+    Round& round = lesson.round;
+    lesson.rest = played.rare.score + static_cast<float>(drift_.offset());
+    round.score = belief.score + lesson.rest;
+    round.predicted = through_link(solver_.temper(played.head) * round.score, link());
+    round.noise = rewards_.scales().noise;
+    round.variance = belief.variance, round.rare_variance = played.rare.variance;
+  }
+
+  [[gnu::noinline]] void review(Work& work) {
+    const double rounds = clock_ - std::exchange(reviewed_at_, clock_);
+    next_review_ = clock_ + rows_between_reviews(clock_, half_life());
+    rewards_.review();
+    const RewardScales& scales = rewards_.scales();
+    structure_.review(*this, scales);
+    if (half_life().forgets()) {
+      const double kept = half_life().kept_after(rounds);
+      for (std::size_t head = 0; head < solver_.heads(); ++head)
+        solver_.fade(head, kept, work.solver);
+      structure_.for_each_rare([&](RareWeights& weights) { weights.fade(kept); });
+    }
+    fit_.tallies.assign(solver_.size(), {});
+    fit_.levels = {};
+    solver_.tally(fit_, work.solver);
+    const auto group = [&](std::size_t j) { return structure_.group(j); };
+    solver_.adopt(fit_.fit(solver_.prior(), group, scales, scales.level - drift_.offset()), rounds,
+                  work.solver);
+    double varying = 0;
+    for (std::size_t j = 0; j < solver_.size(); ++j) varying += group(j) != Group::kConstant;
+    drift_.review(solver_, scales, varying, rounds);
+    confidence_.width = rewards_.width();
+    note_scales();
+  }
+
+  void note_scales() {
+    confidence_.roughness = Solver::kRough;
+    confidence_.noise = rewards_.scales().noise;
+    confidence_.doubt = drift_.doubt();
+    usual_rate_ = std::min(std::max(2 / (reviewed_at_ + 1), 0.01), 1.0);
+  }
+
+  // The more of the traffic a head has, the likelier it is that its change has reached the others.
+  [[gnu::noinline]] double distrust_the_past(std::size_t changed, Change change, Work& work) {
+    const double most = Drift::mass_after_change(rewards_.scales());
+    double total = 0, least_kept = 1;
+    for (std::size_t head = 0; head < solver_.heads(); ++head) total += solver_.mass(head);
+    const double reach =
+        change == Change::kAll ? 1 : std::min(kReach * solver_.mass(changed) / total, 1.0);
+    for (std::size_t head = 0; head < solver_.heads(); ++head) {
+      const double kept = std::min(most / solver_.mass(head), kKeptAfterChange);
+      solver_.fade(head, head == changed ? kept : std::pow(kept, reach), work.solver);
+      least_kept = std::min(least_kept, std::pow(kept, reach));
+    }
+    structure_.for_each_rare([&](RareWeights& weights) {
+      weights.fade(least_kept);
+      weights.catch_up();
+    });
+    next_review_ = 0;
+    return least_kept;
+  }
+
+  void on_observe(const Row& x, Workspace& workspace) final {
+    Work& work = static_cast<Work&>(workspace);
+    if (see(x, work)) review(work);
+  }
+
+  void on_add_actions(int n_actions) final {
+    drift_.reserve(n_actions, solver_.size());
+    solver_.reserve(n_actions, solver_.size());
+    structure_.add_actions_up_to(n_actions);
+    solver_.add_heads_up_to(n_actions);
+    drift_.restart(n_actions, solver_.size());
+  }
+
+  static inline double kKeptAfterChange = 0.25, kReach = 8;
+
+  PriorFit fit_;
+  Drift drift_;
+  double clock_ = 0, reviewed_at_ = 0, next_review_ = 0;  // in rows seen
+  float usual_rate_ = 1;
+};
+
+// A regression over `Solver`, with the structure that the shape calls for.
+template <class Solver>
+std::shared_ptr<Model> make_regression(Shape shape, Link link, HalfLife half_life = {},
+                                       std::optional<double> penalty = {}) {
+  if (shape.n_action_features) {
+    return std::make_shared<Regression<ActionFeatures, Solver>>(shape, link, half_life, penalty);
+  }
+  return std::make_shared<Regression<PerAction<>, Solver>>(shape, link, half_life, penalty);
+}
+
+}  // namespace fastcb

@@ -1,0 +1,114 @@
+// The level, the spread and the noise of the rewards.
+//
+// A range must hold every possible reward, so the usual ones may fill little of it. Evidence is
+// held in rounds, whatever the rewards are, and these scales only set the priors and the
+// exploration.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "fastcb/models/round.hpp"
+
+namespace fastcb {
+
+struct RewardScales {
+  double level;       // the score of the mean reward
+  double spread = 1;  // the variance that scores are first thought to have
+  double noise = 1;   // the errors' variance, as a share of a round's information
+
+  // The precision of a prior with this share of the spread, in rounds.
+  double precision(double share) const { return std::clamp(noise / (share * spread), 1e-9, 1e12); }
+};
+
+class Rewards {
+ public:
+  Rewards(Link link, HalfLife half_life) : link_(link), memory_(half_life.remembered(HUGE_VAL)) {
+    review();
+  }
+
+  const RewardScales& scales() const { return scales_; }
+
+  // Eight deviations, which hold nearly all the rewards.
+  float width() const {
+    return variance_ > 0 ? std::clamp(8 * std::sqrt(variance_), 1e-6, 1.0) : 1;
+  }
+
+  // Tempers the round if it is far out, and learns from it.
+  [[gnu::always_inline]] void learn(Round& round) {
+    const double error = round.reward - round.predicted;
+    // Rewards that fill their range have no outliers.
+    if (__builtin_expect(narrow_, 0)) temper(round);
+    const double weight = round.weight, rest = round.reward - round.predicted;
+    recent_ += (error * error - recent_) / 4;
+    // Later rounds count for more, so that an untypical start is outlived.
+    const double share = 2 * weight / ((total_ = std::min(total_, memory_) + weight) + weight);
+    const double gap = round.reward - mean_;
+    mean_ += share * gap;
+    variance_ = (1 - share) * (variance_ + share * gap * gap);
+    if (share == 1) return;  // the first prediction knew nothing
+    const double rate = std::min(std::max(2 * share, std::min(weight, 1.0) * kLeastRate), 1.0);
+    squared_error_ += rate * (rest * rest - squared_error_);
+    information_ += rate * (round.information() - information_);
+  }
+
+  void review() {
+    // Rounding must not pass for a spread, nor a wait for the first click for a certainty.
+    if (variance_ < 1e-18) variance_ = 0;
+    if (squared_error_ < 1e-30) squared_error_ = 0;
+    if (recent_ < 1e-30) recent_ = 0;
+    const double edge =
+        variance_ > 0 || (mean_ > 1e-7 && mean_ < 1 - 1e-7) ? 1e-7 : 0.5 / (total_ + 1);
+    const double level = std::min(std::max(mean_, edge), 1 - edge), coin = level * (1 - level);
+    const double slope = link_ == Link::kLogistic ? coin : 1;
+    // Coins are thought to differ by about a logit, and other rewards by half their deviation.
+    const bool coins = variance_ == 0 || variance_ >= 0.99 * mean_ * (1 - mean_);
+    const double spread = coins ? coin * coin : std::min(coin * coin, variance_ / 4);
+    const double noise =
+        coins && link_ == Link::kLogistic ? 1
+        : variance_ == 0                  ? coin
+                         : (total_ * squared_error_ + variance_) / (total_ * information_ + slope);
+    scales_ = {link_ == Link::kLogistic ? std::log(level / (1 - level)) : level,
+               spread / (slope * slope), std::clamp(noise, 1e-18, 1.0)};
+    narrow_ = !coins;
+  }
+
+  void serialize(Archive& archive) {
+    archive.value("total", total_, 0, 1e100);
+    archive.value("mean", mean_, 0, 1);
+    archive.value("variance", variance_, 0, 1);
+    archive.value("squared_error", squared_error_, 0, 1e100);
+    archive.value("information", information_, 0, 1);
+    archive.value("recent", recent_, 0, 1e100);
+    archive.value("narrow", narrow_, 0, 1);
+    archive.value("level", scales_.level, -100, 100);
+    archive.value("spread", scales_.spread, 1e-40, 1e40);
+    archive.value("noise", scales_.noise, 1e-18, 1);
+  }
+
+ private:
+  static constexpr double kLeastRate = 1.0 / 2000;
+  static constexpr double kFar = 6, kStorm = 5;  // in deviations
+
+  // One timeout must not undo thousands of rounds, so an error is clipped; as in Catoni's mean the
+  // clip widens with the rounds, so that those which recur count in full. A run of them is an
+  // outage: a round counts less while the errors *before* it are large, which biases nothing.
+  void temper(Round& round) const {
+    const double calm = kStorm * kStorm * squared_error_;
+    if (calm > 0 && recent_ > calm) round.weight *= calm / recent_;
+    const double error = round.reward - round.predicted,
+                 limit = variance_ * (kFar * kFar + total_ / 4);
+    if (error * error > limit && limit > 0) {
+      round.reward = std::clamp(round.predicted + std::copysign(std::sqrt(limit), error), 0.0, 1.0);
+    }
+  }
+
+  Link link_;
+  double memory_;
+  double total_ = 0, mean_ = 0.5, variance_ = 0;
+  double squared_error_ = 0, information_ = 0, recent_ = 0;
+  std::uint8_t narrow_ = false;
+  RewardScales scales_{0};
+};
+
+}  // namespace fastcb

@@ -1,0 +1,90 @@
+// One round as a solver sees it, and the Newton step that it calls for.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "fastcb/models/model.hpp"
+
+namespace fastcb {
+
+// Scores are clipped where a float can no longer tell the sigmoid from 0 or 1.
+inline float through_link(float score, Link link) {
+  return link == Link::kLogistic ? 1 / (1 + std::exp(-std::min(std::max(score, -20.0f), 20.0f)))
+                                 : score;
+}
+
+// The mean of sigmoid(s) over a Gaussian s is close to sigmoid(temper * its mean) (MacKay, 1992).
+inline float temper(float variance) { return 1 / std::sqrt(1 + float{M_PI / 8} * variance); }
+
+// What a belief about weights says of one row: the mean of its score, and the variance in rounds.
+struct Belief {
+  float score = 0, variance = 0;
+};
+
+// The weights move by `size` times their covariance with the score, and the score's precision
+// grows by `curvature`.
+struct Step {
+  float size, curvature;
+  float variance = 0;  // of the score, before the step
+};
+
+struct Round {
+  Link link;
+  float score, predicted, reward, weight;
+  float variance;       // of the solver's part of the score, by its diagonal
+  float rare_variance;  // of the rest
+  float noise = 1;      // as in Confidence
+
+  // What one round tells of the score: the Fisher information.
+  float information() const { return link == Link::kLogistic ? predicted * (1 - predicted) : 1; }
+
+  // Given the variance of the solver's part of the score, and the share of a logistic round's
+  // information that it counts. No weight takes the score past the reward.
+  [[gnu::always_inline]] Step step(float solver_variance, float counted) const {
+    const float total = solver_variance + rare_variance, pull = weight * (reward - predicted);
+    if (link == Link::kIdentity) return {pull / (1 + weight * total), weight, total};
+    const float size = pull / (1 + weight * chord() * total);
+    const float after = through_link(score + size * total, link);
+    // A surprise in the sigmoid's flat tail has next to no curvature. The floor keeps the score
+    // that such a round points to within a few logits.
+    return {
+        size,
+        std::max<float>(counted * weight * after * (1 - after), kLeastCurvature * std::fabs(size)),
+        total};
+  }
+
+  // The same for a logistic round and a variance that is exact, and may be large. It matches the
+  // moments of the likelihood averaged over the belief, with the curvature at the new mean.
+  Step averaged_step(float solver_variance) const {
+    const float total = solver_variance + rare_variance, t = temper(noise * total);
+    Round seen = *this;
+    seen.predicted = through_link(t * score, link);
+    // One coin cannot take the averaged prediction past it, but many or a precise reward can.
+    const float repeats = std::max(weight - noise, 0.0f);
+    const float size =
+        weight * t * (reward - seen.predicted) / (1 + repeats * seen.chord() * t * t * total);
+    const float after = through_link(t * (score + size * total), link),
+                slope = t * t * after * (1 - after);
+    // `noise * slope * total` is at most 2 / pi.
+    return {size,
+            std::max<float>(kFullGain * weight * slope / (1 - noise * slope * total),
+                            kFullLeast * t * std::fabs(size)),
+            total};
+  }
+
+  static inline double kFullGain = 1.2, kFullLeast = 0.06, kLeastCurvature = 0.19;
+
+ private:
+  // At least the slope of the sigmoid's chord from the prediction to the reward, so a logit moves
+  // by at most 5. That slope is the logarithmic mean of `up` and `down`, which this blend of their
+  // other means bounds.
+  [[gnu::always_inline]] float chord() const {
+    const float up = reward * (1 - predicted), down = predicted * (1 - reward);
+    const float slope = 0.2f * (up + down);
+    // Rewards of 0 and 1 need not wait for the root.
+    return __builtin_expect(up * down > 0, 0) ? slope + 0.6f * std::sqrt(up * down) : slope;
+  }
+};
+
+}  // namespace fastcb
