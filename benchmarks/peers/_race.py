@@ -1,7 +1,7 @@
 """Timing two contenders side by side."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,22 @@ class Race(NamedTuple):
     ours: float
     peer: str
     theirs: float
+
+
+def microseconds(seconds: float) -> str:
+    """To three digits, and never with an exponent."""
+    return f"{float(f'{seconds * 1e6:.3g}'):,.10g}"
+
+
+def print_races(races: Iterable[Race]) -> None:
+    print(f"Microseconds per round, one thread, {fastcb.instruction_set()}\n")
+    print("| fastcb | case | time | peer | its time | speed-up |\n|---|---|--:|---|--:|--:|")
+    for race in races:
+        print(
+            f"| {race.name} | {race.case} | {microseconds(race.ours)} | {race.peer} "
+            f"| {microseconds(race.theirs)} | {race.theirs / race.ours:.1f}x |",
+            flush=True,
+        )
 
 
 def fastest(call: Callable[[], Any], repeats: int = 5, patience: float = 3.0) -> float:

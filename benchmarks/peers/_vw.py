@@ -19,17 +19,35 @@ def features_text(x: list[float], columns: list[int] | None = None) -> str:
     return " ".join(f"f{j}:{value:.7g}" for j, value in cells if value)
 
 
+def loop_seconds(features: list[str], rewards: NDArray) -> float:
+    """Seconds per round from Python, by its quickest interface.
+
+    That is one line for a round, and the likeliest action in place of a draw.
+    """
+    stream = list(zip((f"| {text}" for text in features), rewards.tolist(), strict=False))
+    peer = vowpalwabbit.Workspace(f"--cb_explore {rewards.shape[1]} --quiet")
+
+    def play() -> None:
+        for line, paid in stream:
+            probs = peer.predict(line)
+            action = probs.index(max(probs))
+            peer.learn(f"{action + 1}:{1 - paid[action]}:{probs[action]} {line}")
+
+    return fastest(play, 3) / len(stream)
+
+
 class DataFile:
     """A set in VW's text format, and then in its binary cache, in a folder of its own."""
 
-    def __init__(self, X: NDArray | csr_array, labels: NDArray, n_actions: int) -> None:
+    def __init__(self, X: NDArray | csr_array | list[str], labels: NDArray, n_actions: int) -> None:
         self._folder = tempfile.TemporaryDirectory()
         self._path = Path(self._folder.name, "rounds.vw")
         self._n_actions = n_actions
-        with self._path.open("w") as file:
+        if not isinstance(X, list):
             rows = csr_array(X).tolil()
-            for x, columns, label in zip(rows.data, rows.rows, labels, strict=True):
-                file.write(f"{label + 1} | {features_text(x, columns)}\n")
+            X = list(map(features_text, rows.data, rows.rows))
+        with self._path.open("w") as file:
+            file.writelines(f"{label + 1} | {x}\n" for x, label in zip(X, labels, strict=True))
         self.loss("--first 1")  # writes the cache
 
     def loss(self, flags: str) -> float:

@@ -4,30 +4,19 @@ from collections.abc import Iterator
 
 import gittins
 import numpy as np
-import vowpalwabbit
 
 import fastcb
+from benchmarks.peers import _vw
 from benchmarks.peers._race import Race, fastest, loop_seconds
-from benchmarks.peers._vw import features_text
 from benchmarks.workloads.drawn import SHAPES, problem
 
 ROUNDS = 2000
 
 
 def vw_seconds(shape: tuple[int, int]) -> float:
-    """Its quickest interface: one line for a round, and the likeliest action in place of a draw."""
     played = problem(shape)
-    lines = [f"| {features_text(x)}" for x in played.X[:ROUNDS].tolist()]
-    stream = list(zip(lines, played.rewards[:ROUNDS].tolist(), strict=True))
-    peer = vowpalwabbit.Workspace(f"--cb_explore {shape[1]} --quiet")
-
-    def play() -> None:
-        for line, rewards in stream:
-            probs = peer.predict(line)
-            action = probs.index(max(probs))
-            peer.learn(f"{action + 1}:{1 - rewards[action]}:{probs[action]} {line}")
-
-    return fastest(play, 3) / ROUNDS
+    features = list(map(_vw.features_text, played.X[:ROUNDS].tolist()))
+    return _vw.loop_seconds(features, played.rewards[:ROUNDS])
 
 
 def gittins_seconds(shape: tuple[int, int]) -> float:
