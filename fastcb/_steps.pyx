@@ -130,17 +130,6 @@ cdef inline bint is_record(object row) except -1:
     return type(row) is dict and 0 not in <dict>row
 
 
-cdef Encoder view_record(schema, object x, fcb_context* view):
-    """Point the view at one raw row; None for anything but a dict, or no context."""
-    if x is not None and not is_record(x):
-        return None
-    cdef Encoder encoder = new_encoder(schema, "x")
-    encoder.add_row(NO_CONTEXT if x is None else <dict>x)
-    encoder.finish()
-    encoder.view_row(view)
-    return encoder
-
-
 cdef Encoder view_records(schema, object rows, int64_t width, fcb_context* view):
     """Add raw candidates to the view; None for anything but a dict, or a list of them."""
     if type(rows) is dict:
@@ -311,6 +300,7 @@ cdef class TableHolder:
     cdef readonly object _names, _action_names  # of the columns, where there is no schema
     cdef public object _schema, _action_schema, _actions
     cdef public bint _settled  # whether the table is the lasting one
+    cdef Encoder played
     cdef cnp.npy_intp context_rows  # of one context as a matrix, such as experts' advice
 
     def _attach(self, capsule):
@@ -415,12 +405,32 @@ cdef class TableHolder:
 
     cdef object view_other(self, x, fcb_context* view, bint flat_only):
         if self._schema is not None:
-            row = view_record(self._schema, x, view)
+            row = self.view_record(NO_CONTEXT if x is None else x, view)
         elif (row := as_floats(x, self._names)) is not None:
             view_floats(row, view)
         elif not flat_only:
             view_floats(row := as_row_of(x, self.context_rows, self.head.n_features), view)
         return view_sparse(x, self.head.n_features, flat_only, view) if row is None else row
+
+    cdef Encoder view_record(self, x, fcb_context* view):
+        """Point the view at one raw row; None for anything but a dict."""
+        # One call at a time has the row that was last played.
+        cdef Encoder encoder = self.played
+        self.played = None
+        if encoder is None or type(x) is not dict or not encoder.holds(<dict>x):
+            if not is_record(x):
+                return None
+            encoder = new_encoder(self._schema, "x")
+            encoder.add_row(<dict>x)
+            encoder.finish()
+        encoder.view_row(view)
+        return encoder
+
+    cdef inline void keep_played(self, held) noexcept:
+        """An update mostly follows with the same dict, and then need not read it again."""
+        if self._schema is not None:
+            row = (<list>held)[0] if type(held) is list else held
+            self.played = <Encoder>row if type(row) is Encoder else None
 
     cdef object view_offer(self, held, available, rows, fcb_context* view):
         cdef int width = self.head.n_action_features
@@ -512,6 +522,7 @@ cdef class Steps(Choices):
         if (held := self.view(x, available, action_features, &view)) is None:
             return self._choose_one(x, available, action_features)
         check(self.table.choose(self.table.self, &view, &action, &prob))
+        self.keep_played(held)
         return self.name_of(action), prob
 
     def update(self, x, action, reward, prob=None, *, available=None, action_features=None):

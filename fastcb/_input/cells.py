@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _EPOCH_IN_UTC = _EPOCH.replace(tzinfo=dt.UTC)
-_SECOND = dt.timedelta(seconds=1)
 _NUMBER = re.compile(r"[-+]?[$€£]?(\d+([,. ]\d{3})*([.,]\d*)?|[.,]\d+)(e[-+]?\d+)? ?[%€]?", re.I)
 _DATE = re.compile(r"(\d{4}-\d\d?-\d\d?|\d\d?[/.]\d\d?[/.]\d{4})([ T]\d\d?:\d\d.*)?")
 
@@ -84,8 +83,14 @@ def _plain_time(cell: Any) -> Moment | float:
         cell = dt.datetime.combine(_EPOCH, cell)
     elif not isinstance(cell, dt.datetime):
         cell = dt.datetime.combine(cell, dt.time())
-    zoned = cell.utcoffset() is not None
-    return Moment((cell - (_EPOCH_IN_UTC if zoned else _EPOCH)) // _SECOND, zoned)
+    return Moment(*moment(cell))
+
+
+def moment(time: dt.datetime) -> tuple[float, bool]:
+    """Return the fields of a Moment."""
+    zoned = time.utcoffset() is not None
+    since = time - (_EPOCH_IN_UTC if zoned else _EPOCH)
+    return 86400 * since.days + since.seconds, zoned
 
 
 def seconds(times: NDArray[Any]) -> NDArray[np.float64]:

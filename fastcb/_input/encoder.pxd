@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from fastcb.c_api cimport fcb_context, fcb_sparse_row
 
@@ -23,15 +23,27 @@ cdef class Column:
     cdef readonly dict levels
 
 
+cdef struct Entry:
+    int32_t index
+    double value
+
+
+# How to read a column of a table without Python, once its first cells have shown the way.
+cdef struct Shortcut:
+    const double* numbers  # NULL until the column is known to hold numbers
+    int32_t own
+    const int32_t* codes  # NULL unless its cells are coded
+    Entry* entries  # the one that each code gave; the first is for -1
+    uint32_t n_entries
+
+
 @cython.final
 cdef class Source:
     cdef int kind
     cdef object cells  # the values or, with `codes`, the distinct ones
     cdef const double[::1] numbers
     cdef const int32_t[::1] codes
-    cdef int32_t[::1] indices  # with `values`, the one entry that each code gave
-    cdef double[::1] values
-    cdef bint has_numbers, has_codes
+    cdef Entry* entries
 
 
 @cython.final
@@ -39,6 +51,7 @@ cdef class Encoder:
     cdef readonly object schema, draft
     cdef str argument
     cdef list known, columns, parts
+    cdef tuple items  # the keys and cells of the last dict, unless one of them could change
     cdef bint placed, numbered
     cdef Py_ssize_t size, room, rows, row_room
     cdef double* values
@@ -46,6 +59,7 @@ cdef class Encoder:
     cdef int64_t* starts
     cdef fcb_sparse_row* candidates
 
+    cdef bint holds(self, dict row) except -1
     cdef void view_row(self, fcb_context* view) noexcept
     cdef int view_candidates(self, int64_t width, fcb_context* view) except -1
     cpdef add_row(self, dict row)
@@ -56,8 +70,10 @@ cdef class Encoder:
 
     cdef object drafting(self)
     cdef int read_row(self, dict row) except -1
+    cdef bint in_order(self, tuple items) except -1
     cdef int add_columns(self, names) except -1
-    cdef int put_from(self, Py_ssize_t j, Source source, Py_ssize_t i) except -1
+    cdef int read_table(self, list sources, Shortcut* shortcuts, Py_ssize_t rows) except -1
+    cdef int put_from(self, Py_ssize_t j, Source source, Py_ssize_t i, Shortcut* shortcut) except -1
     cdef int put(self, Py_ssize_t j, object cell) except -1
     cdef int put_unusual(self, Py_ssize_t j, object cell) except -1
     cdef int put_number(self, Py_ssize_t j, double number, object cell) except -1

@@ -1,22 +1,30 @@
 # cython: language_level=3, auto_pickle=False, boundscheck=False, wraparound=False, cdivision=True
+# cython: initializedcheck=False
 """Raw rows as sparse rows of numbers. Dicts and tables share all the code that reads a cell."""
 
 cimport cython
 cimport numpy as cnp
+from cpython.dict cimport PyDict_Next
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.math cimport M_PI, NAN, cos, fabs, floor, isnan, sin
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.stdlib cimport qsort
+from libc.string cimport memset
 
 from fastcb.c_api cimport fcb_sparse, fcb_with_sparse_action_features
+
+from datetime import datetime
 
 import numpy
 
 from fastcb import _core
-from fastcb._input.cells import Moment, as_level, plain, terms
+from fastcb._input.cells import Moment, as_level, moment, plain, terms
 
 cnp.import_array()
 
@@ -67,20 +75,24 @@ cdef class Source:
         self.cells = series.values
         if len(self.cells if series.codes is None else series.codes) != rows:
             raise ValueError("the columns of a table differ in length")
+        self.numbers, self.codes = None, None
         if series.codes is not None:
-            self.has_codes, self.codes = True, numpy.ascontiguousarray(series.codes, numpy.int32)
-            self.indices = numpy.full(len(self.cells), NOWHERE, numpy.int32)
-            self.values = numpy.empty(len(self.cells))
+            self.codes = numpy.require(series.codes, numpy.int32, "CA")
+            self.entries = <Entry*>resized(NULL, len(self.cells) + 1, sizeof(Entry))
+            for i in range(len(self.cells) + 1):
+                self.entries[i].index = NOWHERE
         elif type(self.cells) is not list:
-            self.has_numbers, self.numbers = True, numpy.require(self.cells, float, "CA")
-            self.kind = series.kind
+            self.numbers, self.kind = numpy.require(self.cells, float, "CA"), series.kind
+
+    def __dealloc__(self):
+        PyMem_Free(self.entries)
 
 
 cdef Encoder new_encoder(schema, str argument):
     cdef Encoder encoder = Encoder.__new__(Encoder)
     encoder.schema, encoder.argument = schema, argument
     encoder.known = encoder.columns = schema.columns
-    encoder.reserve(len(encoder.columns) + 1, 1)
+    encoder.reserve(len(encoder.columns) + 8, 1)
     encoder.starts[0] = 0
     return encoder
 
@@ -120,7 +132,7 @@ cdef class Encoder:
 
     def add_table(self, table):
         """Add the rows of a `fastcb._input.named.Table`."""
-        cdef Py_ssize_t i, j, rows = table.rows
+        cdef Py_ssize_t j, rows = table.rows
         self.parts.append(("add_table", table))
         self.numbered = True
         if not rows:
@@ -137,13 +149,12 @@ cdef class Encoder:
             if series.kind == Kind.IDS and column.kind == Kind.UNKNOWN:
                 self.admit(j, Kind.IDS, 0, None)
             sources.append(Source(series, rows))
-        self.reserve(self.size + rows * min(len(sources), 64), self.rows + rows)
-        for i in range(rows):
-            for j in range(len(sources)):
-                self.put_from(j, <Source>sources[j], i)
-            self.end_row()
-            if i % 4096 == 4095:
-                PyErr_CheckSignals()
+        self.reserve(self.size + (rows + 1) * min(len(sources), 64), self.rows + rows)
+        cdef Shortcut* shortcuts = <Shortcut*>resized(NULL, len(sources), sizeof(Shortcut))
+        try:
+            self.read_table(sources, shortcuts, rows)
+        finally:
+            PyMem_Free(shortcuts)
 
     cpdef finish(self):
         """Refuse the rows if any column is at fault. `draft` is then None unless they hold news."""
@@ -161,6 +172,20 @@ cdef class Encoder:
             as_array(self, self.indices, self.size, cnp.NPY_INT32),
             as_array(self, self.starts, self.rows + 1, cnp.NPY_INT64),
         )
+
+    cdef bint holds(self, dict row) except -1:
+        """Whether reading the row again would give the same: it has the same unchanging objects."""
+        cdef Py_ssize_t j, place = 0
+        cdef PyObject* key
+        cdef PyObject* cell
+        cdef tuple items = self.items
+        if self.schema.columns is not self.known or items is None or len(items) != 2 * len(row):
+            return False
+        for j in range(0, len(items), 2):
+            PyDict_Next(row, &place, &key, &cell)
+            if key != <PyObject*>items[j] or cell != <PyObject*>items[j + 1]:
+                return False
+        return True
 
     cdef void view_row(self, fcb_context* view) noexcept:
         view[0] = fcb_sparse(self.values, self.indices, self.size)
@@ -225,12 +250,19 @@ cdef class Encoder:
         return 0
 
     cdef int read_row(self, dict row) except -1:
-        cdef Py_ssize_t j, found = 0
+        cdef Py_ssize_t j
+        cdef tuple items = flattened(row)
+        self.items = items
+        if self.in_order(items):
+            for j in range(len(items) // 2):
+                self.put(j, items[2 * j + 1])
+            return self.end_row()
         cdef list cells = [row.get((<Column>column).name, ABSENT) for column in self.columns]
-        for cell in cells:
-            found += cell is not ABSENT
-        if found < len(row):
-            named = {str(key): cell for key, cell in row.items()}
+        cdef Py_ssize_t known = 0
+        for found in cells:
+            known += found is not ABSENT
+        if known < len(row):
+            named = {str(key): found for key, found in row.items()}
             if len(named) < len(row):
                 raise ValueError(f"{self.argument} has two keys that print alike; rename one")
             self.add_columns(named)
@@ -238,6 +270,47 @@ cdef class Encoder:
         for j in range(len(cells)):
             self.put(j, cells[j])
         return self.end_row()
+
+    cdef inline bint in_order(self, tuple items) except -1:
+        """Whether the keys are the columns, in their order, so that none need be looked up."""
+        cdef Py_ssize_t j
+        if len(items) != 2 * len(self.columns):
+            return False
+        for j in range(len(self.columns)):
+            if type(items[2 * j]) is not str or <str>items[2 * j] != (<Column>self.columns[j]).name:
+                return False
+        return True
+
+    cdef int read_table(self, list sources, Shortcut* shortcuts, Py_ssize_t rows) except -1:
+        cdef Py_ssize_t i, j, size, width = len(sources)
+        cdef Shortcut* shortcut
+        cdef Entry entry
+        cdef uint32_t code
+        memset(shortcuts, 0, width * sizeof(Shortcut))
+        for i in range(rows):
+            size = self.size
+            if size + width > self.room:
+                self.reserve(size + width, 0)
+            for j in range(width):
+                shortcut, entry.index = shortcuts + j, NOWHERE
+                if shortcut.numbers != NULL:
+                    if not fabs(shortcut.numbers[i]) > LARGEST:
+                        entry.index, entry.value = shortcut.own, shortcut.numbers[i]
+                elif shortcut.codes != NULL:
+                    if (code := <uint32_t>shortcut.codes[i] + 1) < shortcut.n_entries:
+                        entry = shortcut.entries[code]
+                if entry.index != NOWHERE:
+                    self.indices[size], self.values[size] = entry.index, entry.value
+                    size += entry.value != 0
+                else:
+                    self.size = size
+                    self.put_from(j, <Source>sources[j], i, shortcut)
+                    self.reserve((size := self.size) + width, 0)
+            self.size = size
+            self.end_row()
+            if i % 4096 == 4095:
+                PyErr_CheckSignals()
+        return 0
 
     cdef bint admit(self, Py_ssize_t j, int kind, Py_ssize_t size, object cell) except -1:
         """Whether column j takes this kind of cell. If not, the fault is noted."""
@@ -251,33 +324,30 @@ cdef class Encoder:
 
     # Cells
 
-    cdef inline int put_from(self, Py_ssize_t j, Source source, Py_ssize_t i) except -1:
-        """Put a table's cell, without making a Python object of it where that can be helped."""
-        cdef int32_t code
-        cdef double number
-        cdef Py_ssize_t before = self.size
+    cdef int put_from(self, Py_ssize_t j, Source source, Py_ssize_t i, Shortcut* shortcut) except -1:
+        """Put a table's cell as any other, and note how to put its like more quickly."""
+        cdef Py_ssize_t before = self.size, code
         if source is None:
             return self.put_missing(j)
-        if source.has_codes:
-            code = source.codes[i]
-            if not 0 <= code < source.indices.shape[0]:
-                return self.put_missing(j)
-            if source.indices[code] != NOWHERE:
-                return self.emit(source.indices[code], source.values[code])
-            self.put(j, source.cells[code])
+        if source.codes is not None:
+            code = source.codes[i] if 0 <= source.codes[i] < len(source.cells) else -1
+            self.put(j, source.cells[code] if code >= 0 else None)
             if self.size == before + 1:
-                source.indices[code], source.values[code] = self.indices[before], self.values[before]
-            return 0
-        if not source.has_numbers:
-            return self.put(j, source.cells[i])
-        number = source.numbers[i]
-        if source.kind == (<Column>self.columns[j]).kind and fabs(number) <= LARGEST:
-            if source.kind == Kind.NUMBER:
-                return self.emit((<Column>self.columns[j]).own, number)
-            return self.put_time(j, source.kind, number, None)
-        if source.kind == Kind.NUMBER or isnan(number):
-            return self.put(j, source.cells.item(i))
-        return self.put_unusual(j, Moment(number, source.kind == Kind.ZONED_TIME))
+                source.entries[code + 1] = Entry(self.indices[before], self.values[before])
+                shortcut.codes, shortcut.entries = &source.codes[0], source.entries
+                shortcut.n_entries = len(source.cells) + 1
+        elif source.numbers is None:
+            self.put(j, source.cells[i])
+        elif source.kind == Kind.NUMBER or isnan(source.numbers[i]):
+            self.put(j, source.cells.item(i))
+            column = <Column>self.columns[j]
+            if source.kind == column.kind == Kind.NUMBER:
+                shortcut.numbers, shortcut.own = &source.numbers[0], column.own
+        elif source.kind == (<Column>self.columns[j]).kind:
+            self.put_time(j, source.kind, source.numbers[i], None)
+        else:
+            self.put_unusual(j, Moment(source.numbers[i], source.kind == Kind.ZONED_TIME))
+        return 0
 
     cdef int put(self, Py_ssize_t j, object cell) except -1:
         cdef int overflow = 0
@@ -293,8 +363,13 @@ cdef class Encoder:
             return self.put_number(j, number, cell)
         if cell is None or cell is ABSENT:
             return self.put_missing(j)
+        if type(cell) is not datetime:
+            self.items = None  # the cell could be changed in place
         if type(cell) is list:
             return self.put_list(j, <list>cell)
+        if type(cell) is datetime and (<Column>self.columns[j]).kind != Kind.IDS:
+            seconds, zoned = moment(cell)
+            return self.put_time(j, Kind.ZONED_TIME if zoned else Kind.TIME, seconds, cell)
         if is_vector(cell):
             return self.put_vector(j, cell)
         return self.put_unusual(j, cell)
@@ -317,7 +392,7 @@ cdef class Encoder:
             return self.put_missing(j)
         if (<Column>self.columns[j]).kind == Kind.IDS:
             return self.put_id(j, cell)
-        if not self.admit(j, Kind.NUMBER, 0, cell):
+        if (<Column>self.columns[j]).kind != Kind.NUMBER and not self.admit(j, Kind.NUMBER, 0, cell):
             return 0
         if fabs(number) > LARGEST:
             return self.refuse(j, cell, TOO_LARGE)
@@ -440,6 +515,22 @@ cdef class Encoder:
         return 0
 
 
+cdef inline tuple flattened(dict row):
+    """Return each key, followed by its value."""
+    cdef Py_ssize_t j, size = len(row), place = 0
+    cdef PyObject* key
+    cdef PyObject* cell
+    cdef tuple items = PyTuple_New(2 * size)
+    for j in range(size):
+        if not PyDict_Next(row, &place, &key, &cell):  # a garbage collection may run any code
+            key = cell = <PyObject*>None
+        Py_INCREF(<object>key)
+        Py_INCREF(<object>cell)
+        PyTuple_SET_ITEM(items, 2 * j, <object>key)
+        PyTuple_SET_ITEM(items, 2 * j + 1, <object>cell)
+    return items
+
+
 cdef void* resized(void* memory, size_t count, size_t each) except NULL:
     if (memory := PyMem_Realloc(memory, count * each)) == NULL:
         raise MemoryError
@@ -504,11 +595,6 @@ cdef Py_ssize_t tidy(int32_t* indices, double* values, Py_ssize_t size) except -
             kept += 1
     PyMem_Free(entries)
     return kept
-
-
-cdef struct Entry:
-    int32_t index
-    double value
 
 
 cdef int by_index(const void* first, const void* second) noexcept nogil:

@@ -68,6 +68,26 @@ def test_only_learning_changes_the_schema(new):
     assert ("country", "it") in learner._schema.features()
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda row: row.update(age=99),
+        lambda row: row.update(device="phone"),
+        lambda row: row.update(years=row.pop("age")),
+        lambda row: row.get("tags", []).append("app"),
+    ],
+)
+@pytest.mark.parametrize("tags", [{}, {"tags": ["new"]}])
+def test_a_dict_that_changed_since_the_choice_is_read_again(change, tags):
+    learner, row = fastcb.FastCB(3, seed=0), copy.deepcopy(tags) | {"country": "fr", "age": 30}
+    learner.update(row, 0, 1.0)
+    learner.choose(row)
+    twin = copy.deepcopy(learner)
+    change(row)
+    learner.update(row, 1, 1.0), twin.update(row, 1, 1.0)
+    assert snapshot(learner) == snapshot(twin)
+
+
 def test_a_refused_update_adds_nothing(new):
     learner, novel = trained(new()), ROWS[0] | {"country": "it", "device": "phone"}
     before = snapshot(learner)
