@@ -5,7 +5,7 @@ cimport numpy as cnp
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
-from libc.math cimport isfinite
+from libc.math cimport isinf
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from fastcb._input.encoder cimport Encoder, new_encoder
@@ -67,7 +67,7 @@ cdef inline void view_mask(cnp.ndarray mask, fcb_context* view) noexcept:
 
 
 cdef object from_numbers(list numbers):
-    """Convert finite floats and small ints, much faster than numpy does; None for anything else."""
+    """Convert floats and small ints, much faster than numpy does; None for anything else."""
     cdef cnp.npy_intp i, size = len(numbers)
     cdef int overflow = 0
     row = cnp.PyArray_EMPTY(1, &size, cnp.NPY_DOUBLE, 0)
@@ -80,7 +80,7 @@ cdef object from_numbers(list numbers):
             values[i] = PyLong_AsLongLongAndOverflow(number, &overflow)
         else:
             return None
-        if overflow or not isfinite(values[i]):
+        if overflow or isinf(values[i]):
             return None
     return row
 

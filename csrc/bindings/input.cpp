@@ -38,7 +38,8 @@ std::shared_ptr<const fcb_sparse_row[]> sparse_rows(const Contexts& matrix) {
 // Unless the rounds are ragged, they all share a flat mask, and the candidates of a single round.
 Contexts with_offer(Contexts contexts, std::int64_t n_actions,
                     const std::optional<Array<std::int64_t>>& offsets,
-                    const std::optional<Array<bool>>& mask, const Contexts* action_features) {
+                    const std::optional<Array<bool>>& mask,
+                    const std::optional<Contexts>& action_features) {
   contexts.n_actions =
       in_range("the number of actions", n_actions, std::int64_t{0}, kMaxCandidates);
   if (offsets) {
@@ -127,9 +128,8 @@ const Registration inputs(kInputs, [](py::module_& module) {
            py::arg("indices").noconvert(), py::arg("row_starts").noconvert(), py::arg("columns"),
            py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>())
       .def("with_offer", with_offer, py::arg("n_actions"), py::arg("offsets").noconvert(),
-           py::arg("mask").noconvert(), py::arg("action_features").none(true),
-           py::keep_alive<0, 1>(), py::keep_alive<0, 3>(), py::keep_alive<0, 4>(),
-           py::keep_alive<0, 5>())
+           py::arg("mask").noconvert(), py::arg("action_features"), py::keep_alive<0, 1>(),
+           py::keep_alive<0, 3>(), py::keep_alive<0, 4>(), py::keep_alive<0, 5>())
       .def_readonly("rows", &Contexts::rows);
   module.attr("MAX_FEATURE") = kMaxFeatureMagnitude;
   py::class_<Columns>(module, "Columns")

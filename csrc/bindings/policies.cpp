@@ -74,7 +74,9 @@ class UserOracle final : public RefittingOracle {
  private:
   // A copy each time, which the user is free to keep or change.
   Array<double> copy_of(const double* contexts, std::size_t rows) const {
-    return Array<double>({rows, contexts_.width()}, contexts);
+    Array<double> copy({rows, contexts_.width()});
+    DistinctContexts::restore(contexts, copy.size(), copy.mutable_data());
+    return copy;
   }
 
   static void read_actions(const py::object& result, std::size_t size, Action* actions) {
@@ -145,12 +147,21 @@ class UserOracle final : public RefittingOracle {
 
 class UserClass final : public PolicyClass {
  public:
-  UserClass(Shape shape, py::object make_link, double log_size)
-      : PolicyClass(shape), make_link_(std::move(make_link)), log_size_(log_size) {
+  UserClass(Shape shape, py::object make_link, double log_size, bool takes_gaps)
+      : PolicyClass(shape),
+        make_link_(std::move(make_link)),
+        log_size_(log_size),
+        takes_gaps_(takes_gaps) {
     require_narrow();
   }
 
   double log_size() const override { return log_size_; }
+
+  // A gap in the history would fail every later fit.
+  bool restricts_contexts() const override { return !takes_gaps_; }
+  void check_context(const Row& x) const override {
+    if (!takes_gaps_) x.require_complete("the estimator, without an imputer,");
+  }
 
   std::unique_ptr<Oracle> make_oracle() const override {
     return make_link_.with_gil([&](const py::object& make_link) {
@@ -161,6 +172,7 @@ class UserClass final : public PolicyClass {
  private:
   Held make_link_;
   double log_size_;
+  bool takes_gaps_;
 };
 
 const Registration policy_bases(kBases, [](py::module_& module) {
@@ -181,8 +193,8 @@ const Registration policy_classes(kParts, [](py::module_& module) {
   Class<policies::Trees, PolicyClass>(module, "Trees")
       .def(py::init<Shape, std::int64_t>(), py::arg("shape"), py::arg("depth"));
   Class<UserClass, PolicyClass>(module, "UserClass")
-      .def(py::init<Shape, py::object, double>(), py::arg("shape"), py::arg("make_link"),
-           py::arg("log_size"));
+      .def(py::init<Shape, py::object, double, bool>(), py::arg("shape"), py::arg("make_link"),
+           py::arg("log_size"), py::arg("takes_gaps"));
 });
 
 }  // namespace

@@ -173,7 +173,7 @@ def _join_sparse(name: str, columns: list[tuple[Any, Any]], n: int) -> Any:
 
 
 def _takes(values: NDArray[Any]) -> NDArray[np.bool_]:
-    return np.asarray(np.abs(values) <= np.float64(_core.MAX_FEATURE))
+    return np.asarray(~(np.abs(values) > np.float64(_core.MAX_FEATURE)))
 
 
 def _checked(name: str, labels: Sequence[Any], values: NDArray[Any]) -> NDArray[Any]:

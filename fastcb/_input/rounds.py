@@ -58,7 +58,7 @@ class Rounds(NamedTuple):
         return None if self.candidates is None else self.candidates.offsets
 
     def view(self) -> _core.Contexts:
-        features: Any = None if self.candidates is None else self.candidates.rows.view()
+        features = None if self.candidates is None else self.candidates.rows.view()
         return self.rows.view().with_offer(self.n_actions, self.offsets, self.mask, features)
 
     def table(self, name: str, values: Any) -> NDArray[Any]:

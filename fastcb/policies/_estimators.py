@@ -67,6 +67,19 @@ def checked_clone(estimator: Any) -> Any:
     return clone(estimator).set_params(**dict.fromkeys(unseeded, 0))
 
 
+def takes_gaps(estimator: Any) -> bool:
+    """Whether it takes NaN, or has an imputer for it."""
+    from sklearn.utils import get_tags
+
+    parts = [estimator, *estimator.get_params().values()]
+    if any(type(part).__module__.startswith("sklearn.impute") for part in parts):
+        return True
+    steps = [step for _, step in getattr(estimator, "steps", [("", estimator)])]
+    return all(
+        step in (None, "passthrough") or get_tags(step).input_tags.allow_nan for step in steps
+    )
+
+
 def fit_policy(estimator: Any, X: NDArray[Any], rewards: NDArray[Any], counts: NDArray[Any]) -> Any:
     """Fit a policy to rewards that are summed over the `counts` rounds of each row."""
     from sklearn.base import is_classifier

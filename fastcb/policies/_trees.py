@@ -11,7 +11,10 @@ from fastcb.policies._base import PolicyClass
 
 
 class Tree(NamedTuple):
-    """Follows `left` if ``x[feature] <= threshold``, else `right`; each is a Tree or an action."""
+    """Follows `left` if ``x[feature] <= threshold``, else `right`; each is a Tree or an action.
+
+    A missing feature goes right. A threshold of 1e38 or more parts the missing from all others.
+    """
 
     feature: int
     threshold: float

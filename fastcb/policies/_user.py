@@ -51,7 +51,10 @@ class UserClass(PolicyClass, ABC):
     def _build(self, shape: _core.Shape) -> _core.PolicyClass:
         log_size = math.sqrt(shape.n_features + 1) if self.log_size is None else self.log_size
         make_link = functools.partial(_Link, weakref.ref(self), shape.n_actions)
-        return _core.UserClass(shape, make_link, log_size)
+        return _core.UserClass(shape, make_link, log_size, self._takes_gaps())
+
+    def _takes_gaps(self) -> bool:
+        return True
 
     def _show_policy(self, numbers: NDArray[np.float64], n_actions: int) -> Any:
         key, number = numbers.tolist()
@@ -183,7 +186,8 @@ class Sklearn(UserClass):
     A regressor is fitted to each action's reward, and the largest prediction is played. A
     classifier sees each context once for each action, weighted by how much that action beats the
     worst, so its weighted accuracy is the total reward up to a constant. Each call fits a clone,
-    whose unset ``random_state`` is 0, to the raw features. A learner over this class can be
+    whose unset ``random_state`` is 0, to the raw features. A missing feature is refused unless
+    the estimator takes NaN, or has an imputer. A learner over this class can be
     pickled and copied, but not saved with ``save``.
 
     Parameters
@@ -217,6 +221,9 @@ class Sklearn(UserClass):
         if self.min_rounds < 1:
             raise ValueError(f"min_rounds is {self.min_rounds}; pass at least 1")
         self._set("estimator", _estimators.checked_clone(self.estimator))
+
+    def _takes_gaps(self) -> bool:
+        return _estimators.takes_gaps(self.estimator)
 
     def _fit(self, X: Matrix, rewards: Matrix, counts: Matrix) -> Any:
         if counts.sum() < self.min_rounds:

@@ -244,12 +244,12 @@ PAIR = np.ones((2, 3))
         (lambda it: it.update(GOOD, 1, 1.5), "prob is 1.5"),
         (lambda it: it.update(GOOD, 1, np.nan), "prob is nan"),
         (lambda it: it.update([1, np.inf, 3], 1, 0.5), r"x\[1\] is inf"),
-        (lambda it: it.query([1, np.nan, 3]), r"x\[1\] is nan"),
+        (lambda it: it.query([1, np.inf, 3]), r"x\[1\] is inf"),
         (lambda it: it.query([1.0, 2.0]), "n_features=3"),
         (lambda it: it.query(PAIR), "x holds 2 contexts"),
         (lambda it: it.query("buy now"), "x is 'buy now'"),
         (lambda it: it.predict(np.ones((2, 4))), "n_features=3"),
-        (lambda it: it.query_batch([GOOD, [1, 2, np.nan]]), r"row 1: x\[2\] is nan"),
+        (lambda it: it.query_batch([GOOD, [1, 2, np.inf]]), r"row 1: x\[2\] is inf"),
         (lambda it: it.update_batch(PAIR, [1, -1], [1, 1]), r"labels\[1\] is -1"),
         (lambda it: it.update_batch(PAIR, [1, 0], [1, 0]), r"row 1: prob is 0"),
         (lambda it: it.update_batch(PAIR, [1], [1, 1]), r"labels has shape \(1,\)"),
@@ -340,7 +340,7 @@ def test_curves_are_runs_on_the_start_of_the_stream(rule, container):
 
 def test_curves_refuse_bad_input():
     (X, y), learners = stream(), {"it": active.IWAL(3)}
-    spoiled = np.where(np.arange(len(X))[:, None] == 500, np.nan, X)
+    spoiled = np.where(np.arange(len(X))[:, None] == 500, np.inf, X)
     for arguments, message in [
         ((learners, spoiled, y, X, y), "X: row 500"),
         ((learners, X, y, spoiled, y), "X_test: row 500"),

@@ -15,11 +15,8 @@ BAD_CONTEXTS = [
     (np.zeros(4), "n_features=3"),
     (np.zeros((2, 2, 3)), "n_features=3"),
     (1.0, "n_features=3"),
-    (np.array([0, np.nan, 0]), r"x\[1\] is nan"),
     (np.array([0, 0, -np.inf], np.float32), r"x\[2\] is -inf"),
     ([1e300, 0, 0], r"x\[0\] is 1e\+300"),
-    ([None, 0, 0], r"x\[0\] is nan"),
-    (np.ma.array(GOOD, mask=[0, 1, 0]), r"x\[1\] is nan"),
     (["1", "0", "0"], "real numbers"),
     ([1j, 0, 0], "real numbers"),
     (None, "real numbers"),
@@ -73,7 +70,7 @@ def test_prob_is_needed_by_the_learners_that_use_it_and_no_others(make):
 def test_a_refusal_leaves_no_trace_in_later_rounds(make):
     refused, twin = trained(make(), 20), trained(make(), 20)
     refused.choose(GOOD), twin.choose(GOOD)
-    refuses(refused, "nan", refused.choose, np.array([0, 1, np.nan]))
+    refuses(refused, "inf", refused.choose, np.array([0, 1, np.inf]))
     for learner in (refused, twin):
         learner.update([0, 1, 0], 1, 1, 0.5)
     assert snapshot(refused) == snapshot(twin)
@@ -83,7 +80,7 @@ def test_one_bad_row_refuses_a_batch_and_is_named(make):
     learner = trained(make(), 20)
     X, table = matching(50)
     good = {"X": X, "actions": np.zeros(50), "rewards": np.ones(50), "probs": np.full(50, 0.5)}
-    for name, value in [("X", np.nan), ("actions", 3), ("rewards", 2), ("probs", 0)]:
+    for name, value in [("X", np.inf), ("actions", 3), ("rewards", 2), ("probs", 0)]:
         spoiled = {**good, name: good[name].copy()}
         spoiled[name][37] = value
         refuses(learner, r"row 37|\[37\]", learner.update_batch, *spoiled.values())

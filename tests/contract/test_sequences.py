@@ -32,7 +32,9 @@ REWARDS = st.floats(0, 1)
 PROBS = st.sampled_from([1 / 3, 1.0, 1e-12]) | st.floats(0, 1, exclude_min=True)
 ROUNDS = st.tuples(CONTEXTS, ACTIONS, REWARDS, PROBS)
 CONTAINERS = st.sampled_from([np.asarray, np.ndarray.tolist, sp.csr_array])
-BAD_CONTEXTS = st.sampled_from([[0, 1, np.nan], [np.inf, 0, 0], [0, 1e39, 0], [1, 2], [1, 2, 3, 4]])
+BAD_CONTEXTS = st.sampled_from(
+    [[0, 1, -np.inf], [np.inf, 0, 0], [0, 1e39, 0], [1, 2], [1, 2, 3, 4]]
+)
 # Which argument of `update` to spoil, and with what.
 FAULTS = st.one_of(
     st.tuples(st.just(0), BAD_CONTEXTS),

@@ -233,7 +233,7 @@ def test_columns_are_matched_by_name():
         ({"target": [[1, 0], [np.nan, 1], [1, 0], [1, 0]]}, r"target\[1\] .* missing"),
         ({"target": [0, 0, 0, 0]}, r"np.eye"),
         ({"target": fastcb.FastCB(2, 1)}, "X is None"),
-        ({"target": fastcb.FastCB(2, 1), "X": [0, 0, np.nan, 0]}, "row 2"),
+        ({"target": fastcb.FastCB(2, 1), "X": [0, 0, np.inf, 0]}, "row 2"),
         ({"actions": [0, 1, 2, 1]}, r"actions\[2\] is 2"),
         ({"actions": []}, "actions is empty"),
         ({"rewards": [1, 0, 2, 1]}, r"rewards\[2\] is 2, outside reward_range"),

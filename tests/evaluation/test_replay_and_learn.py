@@ -71,7 +71,7 @@ def test_replay_heeds_available_in_any_container():
 
 def test_replay_names_a_bad_row():
     X, *columns = logged(*matching(100), [0.9, 0.05, 0.05])
-    X[77] = np.nan
+    X[77] = np.inf
     with pytest.raises(ValueError, match="row 77"):
         fastcb.replay(fastcb.SquareCB(3, 3), X, *columns)
 

@@ -30,7 +30,7 @@ def untidy_csr(X):
 def oversized_csr(X):
     """Its arrays go on past the last row, as SciPy allows."""
     matrix = sp.csr_matrix(X)
-    matrix.data, matrix.indices = np.r_[matrix.data, np.nan], np.r_[matrix.indices, 99]
+    matrix.data, matrix.indices = np.r_[matrix.data, np.inf], np.r_[matrix.indices, 99]
     return matrix
 
 
@@ -236,41 +236,30 @@ def test_names_are_adopted_only_by_a_call_that_plays_or_learns():
 @pytest.mark.parametrize(
     "X",
     [
-        pd.DataFrame({"a": [1, 0], "b": [0, np.nan], "c": [0, 0]}),
-        pd.DataFrame({"a": [1, 0], "b": pd.array([0, None], "Int64"), "c": [True, False]}),
-        pd.DataFrame({"a": [1, 0], "b": pd.array([True, None], "boolean"), "c": [0, 0]}),
-        pd.DataFrame({"a": [1, 0], "b": pd.array([0, None], object), "c": [0, 0]}),
         pd.DataFrame({"a": [1, 0], "b": ["0", "1"], "c": [0, 0]}),
         pd.DataFrame({"a": [1, 0], "b": pd.Categorical([5, 7]), "c": [0, 0]}),
         pd.DataFrame({"a": [1, 0], "b": pd.to_datetime(["2020", "2021"]), "c": [0, 0]}),
-        pd.DataFrame({"a": [1, 0], "b": pd.arrays.SparseArray([1, np.nan]), "c": [0, 0]}),
         pd.DataFrame({"a": [1, 0], "b": [np.inf, 0], "c": [0, 0]}).astype(pd.SparseDtype(float, 0)),
-        pd.DataFrame({"a": pd.arrays.SparseArray([1, 0]), "b": [0, np.nan], "c": [0, 0]}),
         pd.DataFrame({"a": [1, 0], "b": pd.array([0, "x"], object), "c": [0, 0]}),
         pd.DataFrame({"a": [1, 0], "b": [0, 1j], "c": [0, 0]}),
         pd.DataFrame({"a": [1, 0], "b": [0, 1e39], "c": [0, 0]}),
-        pl.DataFrame({"a": [1, 0], "b": [None, None], "c": [0, 0]}),
-        pl.DataFrame({"a": [1.0, 0.0], "b": [0.0, None], "c": [0.0, 0.0]}),
-        pl.DataFrame({"a": [1, 0], "b": [0, None], "c": [0, 0]}),
-        pl.DataFrame({"a": [1, 0], "b": [True, None], "c": [0, 0]}),
         pl.DataFrame({"a": [1, 0], "b": ["x", "y"], "c": [0, 0]}),
-        [{"a": 1, "b": 0, "c": 0}, {"a": 1, "b": None, "c": 0}],
         [{"a": 1, "b": 0, "c": 0}, {"a": 1, "b": "x", "c": 0}],
     ],
 )
-def test_a_hole_or_text_is_refused_by_its_columns_name(X):
+def test_infinity_or_text_is_refused_by_its_columns_name(X):
     fresh = learner()
     with pytest.raises(ValueError, match="column 'b'"):
         fastcb.simulate(fresh, X, np.ones((2, 3)))
     assert snapshot(fresh) == snapshot(learner())
 
 
-def test_a_hole_in_a_long_frame_is_named_by_column_and_row():
+def test_infinity_in_a_long_frame_is_named_by_column_and_row():
     X = pd.DataFrame(np.ones((5000, 3)), columns=NAMES)
-    X.loc[4999, "c"] = np.nan
-    with pytest.raises(ValueError, match="column 'c' of X is nan in row 4999; numbers must"):
+    X.loc[4999, "c"] = np.inf
+    with pytest.raises(ValueError, match="column 'c' of X is inf in row 4999; numbers must"):
         learner().choose_batch(X)
-    with pytest.raises(ValueError, match=r"row 4999: x\[2\] is nan"):
+    with pytest.raises(ValueError, match=r"row 4999: x\[2\] is inf"):
         learner().choose_batch(np.asfortranarray(X))
 
 
@@ -320,7 +309,7 @@ def test_other_malformed_sparse_input_is_refused():
             fastcb.simulate(learner(), np.eye(3), X)
 
 
-@pytest.mark.parametrize(("column", "value"), [(10**6, 1), (-1, 1), (2, np.nan), (1, 1e38)])
+@pytest.mark.parametrize(("column", "value"), [(10**6, 1), (-1, 1), (2, np.inf), (1, 1e38)])
 @pytest.mark.parametrize("width", [3, 5000])
 def test_a_refused_sparse_row_is_refused_again_and_leaves_no_trace(column, value, width):
     good = sp.csr_array(([1e38, 1.0], [1, 2], [0, 2]), (1, width))

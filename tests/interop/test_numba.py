@@ -47,7 +47,7 @@ def test_any_row_and_offer_give_what_python_gives(x, available):
     ("x", "available", "error", "message"),
     [
         (np.zeros(8)[::2], np.array([0]), ValueError, "x has 4 features"),
-        (np.full(6, np.nan)[::2], np.array([0]), ValueError, r"x\[0\] is nan"),
+        (np.full(6, np.inf)[::2], np.array([0]), ValueError, r"x\[0\] is inf"),
         (np.zeros(6)[::2], np.array([3]), ValueError, "which is no action"),
         (np.zeros(6)[::2], np.array([-1]), ValueError, "which is no action"),
         (np.zeros(6)[::2], np.array([], int), ValueError, "available offers no action"),

@@ -129,7 +129,7 @@ class TestKnownContexts:
         [
             ([], "number of contexts is 0"),
             ([[0, 1]], "contexts has shape"),
-            ([0, np.nan], r"row 1 of contexts: x\[0\] is nan"),
+            ([0, np.inf], r"row 1 of contexts: x\[0\] is inf"),
             ([0, 1, 2], "row 2 of contexts: .*no column"),
             (None, "contexts is None"),
         ],

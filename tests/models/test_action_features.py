@@ -245,7 +245,7 @@ def test_numba_plays_as_simulate_does():
 
 
 ROWS, X2 = np.ones((6, M)), np.ones((2, D))
-HOLED = np.where(np.arange(24).reshape(6, M) == 9, np.nan, 1)
+HOLED = np.where(np.arange(24).reshape(6, M) == 9, np.inf, 1)
 
 
 @pytest.mark.parametrize(
@@ -256,7 +256,7 @@ HOLED = np.where(np.arange(24).reshape(6, M) == 9, np.nan, 1)
         (lambda m: m.choose(X2[0], action_features=ROWS[:, :3]), "n_action_features=4"),
         (lambda m: m.choose(X2[0], action_features=ROWS[:0]), "no rows"),
         (lambda m: m.choose(X2[0], action_features=ROWS[:5]), "5 rows.*n_actions=6"),
-        (lambda m: m.choose(X2[0], action_features=HOLED), r"action_features\[2, 1\] is nan"),
+        (lambda m: m.choose(X2[0], action_features=HOLED), r"action_features\[2, 1\] is inf"),
         (lambda m: m.choose(X2[0], action_features=ROWS, available=[6]), "no action"),
         (lambda m: m.update(X2[0], 6, 1, 0.5, action_features=ROWS), "action is 6"),
         (lambda m: m.update(X2[0], 6, 1, 0.5, action_features=ROWS[0]), "action is 6"),

@@ -101,8 +101,7 @@ class Catalogue {
              kMaxCandidates);
     if (x.action_dtype == FCB_SPARSE_ROW) return check_sparse_candidates(x);
     const std::int64_t size = x.n_candidates * width_;
-    constexpr double kMost = kMaxFeatureMagnitude;
-    if (all_within(x.action_features, x.action_dtype, size, -kMost, kMost)) return;
+    if (all_features(x.action_features, x.action_dtype, size)) return;
     with_typed(x.action_features, x.action_dtype, [&](const auto* values) {
       for (std::int64_t i = 0; i < size; ++i) check_value(i / width_, i % width_, values[i]);
     });
@@ -127,10 +126,9 @@ class Catalogue {
   }
 
   static void check_value(std::int64_t row, std::int64_t column, double value) {
-    if (std::fabs(value) <= kMaxFeatureMagnitude) return;
-    refuse("action_features[", row, ", ", column, "] is ", value,
-           "; features must be finite and within +-", kMaxFeatureMagnitude,
-           ", so fill in or rescale it");
+    if (is_feature(value)) return;
+    refuse("action_features[", row, ", ", column, "] is ", value, "; features must be within +-",
+           kMaxFeatureMagnitude, ", so rescale it, or pass NaN if it is missing");
   }
 
   int count_in(const Context& x, int n_actions) const {

@@ -27,8 +27,7 @@ class Columns {
   template <class T>
   void add(const T* values) {
     if constexpr (std::is_floating_point_v<T>) {
-      if (first_faulty_ < 0 &&
-          !all_within(values, dtype_of<T>(), rows_, -kMaxFeatureMagnitude, kMaxFeatureMagnitude)) {
+      if (first_faulty_ < 0 && !all_features(values, dtype_of<T>(), rows_)) {
         first_faulty_ = width();
       }
     }

@@ -1,7 +1,10 @@
 // The caller's view of a context, and the checked copy of it that learners work on.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <vector>
 
 #include "fastcb/c_api.h"
@@ -48,6 +51,14 @@ inline bool all_within(const void* values, int dtype, std::size_t size, double l
   return with_typed(values, dtype, [&](const auto* typed) {
     return FASTCB_KERNEL(all_within(typed, size, low, high));
   });
+}
+
+// A feature is within the limit, or else NaN, which means that it is missing.
+inline bool is_feature(double value) { return !(std::fabs(value) > kMaxFeatureMagnitude); }
+
+inline bool all_features(const void* values, int dtype, std::size_t size) {
+  return with_typed(values, dtype,
+                    [&](const auto* typed) { return FASTCB_KERNEL(all_features(typed, size)); });
 }
 
 // The checked rows of a round's candidate actions, still in the caller's memory.
@@ -101,7 +112,7 @@ class Row {
  public:
   explicit Row(int n_features) : size_(n_features) {}
 
-  // Finite, and padded with zeros.
+  // Finite or NaN, and padded with zeros.
   const double* values() const {
     if (__builtin_expect(!has_values_, 0)) spread();
     return values_.data();
@@ -116,6 +127,14 @@ class Row {
 
   // Whether `values` is at hand, without the cost of making it.
   bool has_values() const { return has_values_; }
+
+  // For a reader that has no way to do without a feature.
+  void require_complete(const char* reader) const {
+    const double* x = values();
+    if (all_within(x, FCB_FLOAT64, size_, -kMaxFeatureMagnitude, kMaxFeatureMagnitude)) return;
+    const auto gap = std::find_if(x, x + size_, [](double value) { return std::isnan(value); });
+    refuse("x[", gap - x, "] is nan, but ", reader, " takes no missing features; fill it in");
+  }
 
   // A flag for each action, at least one of them set; null when all are on offer.
   const std::uint8_t* available() const { return available_; }
@@ -165,9 +184,10 @@ class Row {
       std::int32_t last = -1;
       for (std::size_t i = 0; i < size; ++i) {
         const std::int32_t column = x.indices[i];
-        const double value = values[i], magnitude = std::fabs(value);
-        changed |= int{column != nonzeros_.columns[i]} | (value != nonzeros_.values[i]);
-        tidy &= (column > last) & (magnitude > 0) & (magnitude <= kMaxFeatureMagnitude);
+        const double value = values[i];
+        changed |= int{column != nonzeros_.columns[i]} |
+                   (std::memcmp(&value, &nonzeros_.values[i], sizeof value) != 0);
+        tidy &= (column > last) & (value != 0) & is_feature(value);
         nonzeros_.columns[i] = last = column;
         nonzeros_.values[i] = value;
       }
@@ -195,7 +215,11 @@ class Row {
     for (std::size_t i = 0; i < size;) {
       const std::uint64_t column = order_[i] >> 32;
       T sum = 0;
-      for (; i < size && order_[i] >> 32 == column; ++i) sum += values[order_[i] & UINT32_MAX];
+      for (; i < size && order_[i] >> 32 == column; ++i) {
+        const T value = values[order_[i] & UINT32_MAX];
+        if (std::isinf(value)) check_feature(column, value);  // two might add up to NaN
+        sum += value;
+      }
       check_feature(column, sum);
       if (sum == 0) continue;
       nonzeros_.columns.push_back(column);
@@ -219,10 +243,9 @@ class Row {
   }
 
   static void check_feature(int column, double value) {
-    if (!(std::fabs(value) <= kMaxFeatureMagnitude)) {
-      refuse("x[", column, "] is ", value, "; features must be finite and within +-",
-             kMaxFeatureMagnitude, ", so fill in or rescale this one");
-    }
+    if (is_feature(value)) return;
+    refuse("x[", column, "] is ", value, "; features must be within +-", kMaxFeatureMagnitude,
+           ", so rescale this one, or pass NaN if it is missing");
   }
 
   int size_;

@@ -47,8 +47,7 @@ struct Contexts {
   // Whether one sweep shows that every row is dense and holds features that a learner takes.
   bool all_plain() const {
     if (by_column) return by_column->first_faulty() < 0;
-    return !row_starts &&
-           all_within(values, dtype, rows * columns, -kMaxFeatureMagnitude, kMaxFeatureMagnitude);
+    return !row_starts && all_features(values, dtype, rows * columns);
   }
 
   std::int64_t first_cell(std::int64_t row) const {

@@ -15,13 +15,29 @@ bool all_within(const T* values, std::size_t size, double low, double high) {
   return within;
 }
 
-// Magnitudes order as their bits do, with NaN above all, so a sign bit can flag one out of range.
+// False for NaN, which stands for a missing feature.
+[[gnu::always_inline]] inline Vector<std::int64_t> too_large_for_a_feature(Doubles values) {
+  return (Doubles)((Vector<std::int64_t>)values & INT64_MAX) > kMaxFeatureMagnitude;
+}
+
+template <class T>
+bool all_features(const T* values, std::size_t size) {
+  constexpr std::size_t lanes = kLanes<double>;
+  Vector<std::int64_t> too_large{};
+  std::size_t i = 0;
+  for (; i + lanes <= size; i += lanes) {
+    too_large |= too_large_for_a_feature(load_as<Doubles>(values + i));
+  }
+  if (i < size) too_large |= too_large_for_a_feature(load_first<Doubles>(values + i, size - i));
+  return !or_lanes(too_large);
+}
+
 struct RowCopy {
   using Bits = Vector<std::int64_t>;
   Bits changed{}, too_large{};
 
   [[gnu::always_inline]] void put(double* to, Doubles values) {
-    too_large |= (Bits)splat<Doubles>(kMaxFeatureMagnitude) - ((Bits)values & INT64_MAX);
+    too_large |= too_large_for_a_feature(values);
     changed |= (Bits)values ^ (Bits)load(to);
     store(to, values);
   }
@@ -37,7 +53,7 @@ int read_features(const T* values, std::size_t size, double* row) {
   // The rest goes as a vector too, since a load of several recent stores would stall.
   if (whole < size) copy.put(row + whole, load_first<Doubles>(values + whole, size - whole));
   return static_cast<int>(
-      or_lanes(((copy.too_large < 0) & int{kOutOfRange}) | ((copy.changed != 0) & int{kChanged})));
+      or_lanes((copy.too_large & int{kOutOfRange}) | ((copy.changed != 0) & int{kChanged})));
 }
 
 // In these two, `row` and its size are padded.

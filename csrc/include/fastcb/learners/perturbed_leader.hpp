@@ -83,8 +83,10 @@ class PerturbedLeader : public OracleLearner {
       repeats_[known_rows_.back()] += 1;
     }
     check_state_size("the noise on contexts", 24.0 * distinct.size() * n_actions());
+    std::vector<double> values(n_features());
     for (std::size_t i = 0; i < distinct.size(); ++i) {
-      x.read(dense(distinct[i], n_features()));
+      DistinctContexts::restore(distinct[i], values.size(), values.data());
+      x.read(dense(values.data(), n_features()));
       oracle_->add(x, estimate_.data());
     }
     oracle_->settle();

@@ -57,7 +57,7 @@ class Advice final : public FiniteClass {
       least = std::min(least, p[a]);
     }
     // The tolerance admits rows that were normalised in float32.
-    if (least < 0 || std::fabs(total - 1) > 1e-4) {
+    if (least < 0 || !(std::fabs(total - 1) <= 1e-4)) {
       refuse("the advice of expert ", expert, " in x ", least < 0 ? "holds " : "sums to ",
              least < 0 ? least : total, "; pass probabilities that sum to 1");
     }

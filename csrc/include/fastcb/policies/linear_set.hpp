@@ -33,6 +33,9 @@ class LinearSet final : public FiniteClass {
 
   bool ranks_actions() const override { return true; }
 
+  bool restricts_contexts() const override { return true; }
+  void check_context(const Row& x) const override { x.require_complete("LinearSet"); }
+
   const Action* actions(const double* x, Offer offered, Action* scratch) const override {
     double* scores = score_scratch();
     for (std::size_t g = 0; g < groups_.size(); ++g) {

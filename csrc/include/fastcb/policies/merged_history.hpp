@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <vector>
@@ -11,10 +12,19 @@
 
 namespace fastcb {
 
-// Numbers distinct contexts in their order of arrival.
+// Numbers distinct contexts in their order of arrival. A missing feature is kept as a number above
+// all features, which unlike NaN can be compared and sorted.
 class DistinctContexts {
  public:
-  explicit DistinctContexts(int n_features) : contexts_(n_features), slots_(16, kEmpty) {}
+  static constexpr double kMissing = 3 * kMaxFeatureMagnitude;
+
+  explicit DistinctContexts(int n_features)
+      : contexts_(n_features), slots_(16, kEmpty), latest_(n_features) {}
+
+  // Copies kept features as they came.
+  static void restore(const double* kept, std::size_t size, double* out) {
+    std::replace_copy(kept, kept + size, out, kMissing, double{NAN});
+  }
 
   std::size_t size() const { return contexts_.rows(); }
   std::size_t width() const { return contexts_.width(); }
@@ -23,7 +33,7 @@ class DistinctContexts {
   // Returns the context's number, which for a new one is the size before.
   std::size_t insert(const double* x) {
     if (2 * size() >= slots_.size()) rehash();
-    std::uint32_t& slot = slot_of(x);
+    std::uint32_t& slot = slot_of(x = as_kept(x));
     if (slot == kEmpty) {
       contexts_.append(x);
       slot = size() - 1;
@@ -33,7 +43,7 @@ class DistinctContexts {
 
   // Gives a known context another number, which `insert` never returns.
   std::size_t repeat(const double* x) {
-    contexts_.append(x);
+    contexts_.append(as_kept(x));
     return size() - 1;
   }
 
@@ -44,6 +54,11 @@ class DistinctContexts {
 
  private:
   static constexpr std::uint32_t kEmpty = UINT32_MAX;
+
+  const double* as_kept(const double* x) {
+    for (std::size_t j = 0; j < width(); ++j) latest_[j] = std::isnan(x[j]) ? kMissing : x[j];
+    return latest_.data();
+  }
 
   std::uint32_t& slot_of(const double* x) {
     std::uint64_t hash = 0;
@@ -69,6 +84,7 @@ class DistinctContexts {
 
   History<double> contexts_;
   std::vector<std::uint32_t> slots_;  // open addressing, at most half full
+  std::vector<double> latest_;
 };
 
 class MergingOracle : public Oracle {

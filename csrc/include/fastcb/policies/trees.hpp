@@ -39,7 +39,8 @@ struct Cut {
 namespace fastcb::policies {
 
 // A policy is a list of nodes, the root first. A node is (feature, threshold, its left child),
-// the right child being the next; a leaf is (-1, 0, action). Values up to the threshold go left.
+// the right child being the next; a leaf is (-1, 0, action). Values up to the threshold go left,
+// and missing ones right.
 class TreeOracle final : public RefittingOracle {
  public:
   TreeOracle(Shape shape, int depth)
@@ -59,7 +60,7 @@ class TreeOracle final : public RefittingOracle {
   static Action action(const Policy& tree, const double* x) {
     const double* node = tree.data();
     while (node[kFeature] >= 0) {
-      const bool right = x[static_cast<int>(node[kFeature])] > node[kThreshold];
+      const bool right = !(x[static_cast<int>(node[kFeature])] <= node[kThreshold]);
       node = &tree[(static_cast<int>(node[kTarget]) + right) * kFields];
     }
     return node[kTarget];

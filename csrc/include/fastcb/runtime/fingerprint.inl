@@ -11,6 +11,7 @@ std::uint64_t hash_values(const T* values, const std::int32_t* columns, std::siz
   const auto term = [](double value, std::uint64_t column) {
     std::uint64_t bits;
     std::memcpy(&bits, &value, sizeof bits);
+    bits = value == value ? bits : 1;  // NaN has many patterns
     return scramble(bits + column * 0x9e3779b97f4a7c15) & -std::uint64_t{value != 0};
   };
   std::uint64_t sum = 0;
