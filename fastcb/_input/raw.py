@@ -43,6 +43,8 @@ def as_raw(name: str, data: ContextLike, schema: Schema, *, many: bool = False) 
     named = {} if data is None else read_named(name, data)
     if many and isinstance(named, dict):
         raise TypeError(f"{name} is one row, {reprlib.repr(data)}; pass a list of dicts or a frame")
+    if isinstance(named, Table):
+        _refuse_vast_sparse(name, named)
     if not schema.in_use:
         return named
     if named is None:
@@ -96,6 +98,17 @@ def _rows(encoder: Encoder, single: bool) -> Rows:
         width = encoder.draft.size
     values, indices, starts = encoder.matrix()
     return Rows(values, single, None, indices, starts, width, encoder=encoder)
+
+
+def _refuse_vast_sparse(name: str, table: Table) -> None:
+    """Raw rows are read cell by cell, which for these could take all the memory."""
+    if table.frame is None or table.rows * len(table.labels) <= 2**28:
+        return
+    if sum(str(t).startswith("Sparse") for t in table.frame.dtypes) > len(table.labels) / 2:
+        raise ValueError(
+            f"{name} has sparse columns, too many to read as raw ones; build the learner with "
+            f"n_features={len(table.labels)}, or pass the columns that they encode"
+        )
 
 
 def _from_column(column: Any) -> Any:

@@ -175,8 +175,6 @@ def _as_candidates(rows: Rows) -> Rows:
         return Rows(rows.dense(), False, rows.names)
     if rows.encoder is not None:
         return rows
-    if rows.width <= 4096:
-        return Rows(rows.dense(), False, rows.names)
     matrix = rows.matrix().copy()
     matrix.sum_duplicates()
     return rows._replace(

@@ -1,6 +1,7 @@
 """Learners on raw rows: how a schema grows, is saved, and settles a learner's width."""
 
 import copy
+import functools
 import io
 import os
 import pickle
@@ -17,11 +18,18 @@ from scipy import sparse
 from tasks import matching, pairs, play, snapshot
 
 import fastcb
-from fastcb import _state
+from fastcb import _state, active
 from fastcb._input import schema
 
-OPEN = {"FastCB": fastcb.FastCB}
-ROWS, REWARDS = visits(600, gaps=0)
+OPEN = {
+    "FastCB": fastcb.FastCB,
+    "Kernel": functools.partial(fastcb.FastCB, model=fastcb.models.Kernel()),
+    "Ridge": functools.partial(fastcb.SquareCB, model=fastcb.models.Ridge()),
+    "LinUCB": fastcb.LinUCB,
+    "LinTS": fastcb.LinTS,
+    "OnlineCover": fastcb.OnlineCover,
+}
+ROWS, REWARDS = visits(600)
 
 
 @pytest.fixture(params=OPEN)
@@ -278,6 +286,28 @@ def test_a_learner_over_policies_fixes_its_columns_from_the_first_batch(rule):
         assert each._widths == width
         with pytest.raises(ValueError, match="'device' of x is unknown"):
             each.choose({"country": "fr", "age": 30, "device": "phone"})
+
+
+@pytest.mark.parametrize("rule", [active.ActiveCover, active.IWAL, active.Uncertainty])
+@pytest.mark.parametrize("declared", [{}, DECLARED])
+def test_an_active_learner_takes_raw_rows(rule, declared):
+    labels = REWARDS[:, 1]
+    looped, learner = rule(seed=0, **declared), rule(seed=0, **declared)
+    for row, label in zip(ROWS, labels, strict=True):
+        ask, prob = looped.query(row)
+        if ask:
+            looped.update(row, label, prob)
+    active.simulate(learner, pd.DataFrame(ROWS), labels)
+    assert snapshot(reloaded(learner)) == snapshot(looped)
+    assert np.mean(learner.predict(ROWS) == labels) > 5 / 6  # halfway from always saying 0
+    curve = active.label_curves({"it": learner}, ROWS, labels, ROWS, labels, checkpoints=3)["it"]
+    assert curve.errors[-1] == np.mean(learner.predict(ROWS) != labels)
+
+
+def test_a_vast_frame_of_sparse_columns_is_refused_with_the_cure():
+    frame = pd.DataFrame.sparse.from_spmatrix(sparse.eye_array(10**6, 300, dtype=int))
+    with pytest.raises(ValueError, match="n_features=300"):
+        fastcb.FastCB(2).choose_batch(frame)
 
 
 def test_regret_against_a_policy_class_reads_raw_rows():

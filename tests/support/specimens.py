@@ -1,6 +1,7 @@
 """A learner for each kind of state, with the means to play it whatever calls it takes."""
 
 import dataclasses
+import datetime
 import functools
 from collections.abc import Callable
 
@@ -86,6 +87,18 @@ def wide(cls):
     return Bandit(functools.partial(cls, 3, WIDE, seed=0), np.eye(3, WIDE))
 
 
+def raw_row(context):
+    """A column of each kind, so that the features of none can change their meaning."""
+    return {
+        "number": [0.5, None, 7][context],
+        "level": "abc"[context],
+        "id": context,
+        "note": ["late parcel", "Parcel lost", "thanks"][context],
+        "at": datetime.datetime(2024, 1 + 4 * context, 1, 8 * context),
+        "vector": CONTEXTS[context],
+    }
+
+
 def exp4(n_features, policies):
     return functools.partial(fastcb.Exp4, 3, n_features, policies=policies, seed=0)
 
@@ -103,6 +116,10 @@ OPEN = {
 }
 SPECIMENS = {
     **OPEN,
+    "FastCB-raw_rows": Bandit(
+        functools.partial(fastcb.FastCB, actions=[0, 1, 2], categorical="id", text="note", seed=0),
+        np.array(list(map(raw_row, range(3)))),
+    ),
     "Exp4-Table": Bandit(exp4(1, Table([[0, 1, 2], [1, 2, 0], [2, 2, 2]])), np.c_[0:3]),
     "Exp4-Advice": Bandit(exp4(3, Advice(3)), np.array([[0, 1, 2], [1, 2, 2], [2, 0, 2]])),
 }
