@@ -59,8 +59,9 @@ class ActionNames:
     def named(self, indices: NDArray[np.int64]) -> NDArray[Any]:
         """Return an array of numbers if all the names are such, and otherwise of objects."""
         names = self.first(max(len(self.names), indices.max(initial=0) + 1))
-        kinds = set(map(type, names))
-        table = np.array(names, None if kinds <= {int} or kinds <= {int, float} else object)
+        table = np.array(names, object if str in map(type, names) else None)
+        if table.tolist() != list(names):  # floats would round a large integer
+            table = np.array(names, object)
         return np.asarray(table[indices], table.dtype)
 
     def index(self, argument: str, name: Any) -> int:

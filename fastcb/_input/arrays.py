@@ -26,7 +26,10 @@ def numeric(name: str, values: Any) -> NDArray[Any]:
     if array.dtype.kind in "biuf":
         return array
     if array.dtype.kind != "O" or array.ndim == 0:
-        raise TypeError(f"{name} is {reprlib.repr(values)}; pass real numbers, encoding any text")
+        cure = ", or rows with names, such as dicts" * name.startswith(
+            ("x", "X", "action_features")
+        )
+        raise TypeError(f"{name} is {reprlib.repr(values)}; pass real numbers{cure}")
     result = np.empty(array.shape)
     for index, value in np.ndenumerate(array):
         result[index] = np.nan if plain(value) is None else real(f"{name}{list(index)}", value)

@@ -3,6 +3,7 @@
 import datetime as dt
 import enum
 import functools
+import math
 import numbers
 import re
 import unicodedata
@@ -46,17 +47,27 @@ def plain(cell: Any) -> Any:
     if isinstance(cell, Decimal) and cell.adjusted() < 40 and cell.is_finite():
         return int(cell) if cell == cell.to_integral_value() else float(cell)  # it may be an id
     if isinstance(cell, numbers.Real | Decimal):
-        return float(cell)
+        try:
+            return float(cell)
+        except (OverflowError, ValueError):
+            return math.inf
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
-    if isinstance(cell, uuid.UUID):
+    # pandas may not be installed, so its types go by name.
+    if isinstance(cell, uuid.UUID) or type(cell).__name__ == "Interval":
         return str(cell)
-    if type(cell).__name__ in ("NAType", "MaskedConstant"):
+    if type(cell).__name__ == "Period":
+        return plain(cell.start_time)
+    if type(cell).__name__ == "NAType" or cell is np.ma.masked:
         return None
     if hasattr(cell, "as_py"):
         return plain(cell.as_py())
     if isinstance(cell, Set):
-        return sorted(map(plain, cell), key=str)  # a set's own order varies with the process
+        # It holds tags, never a vector. Its own order varies with the process.
+        try:
+            return sorted(as_level(item) or "" for item in cell)
+        except TypeError:
+            return NotImplemented
     if isinstance(cell, list | tuple):
         return list(cell)
     if hasattr(cell, "__array__") and not isinstance(cell, Mapping):
@@ -110,8 +121,6 @@ def as_level(cell: Any) -> str | None:
         return str(int(value))
     if isinstance(value, Moment):
         return str(np.datetime64(int(value.seconds), "s"))
-    if value is NotImplemented and type(cell).__name__ in ("Interval", "Period"):
-        return str(cell)
     if not (value is None or isinstance(value, int | float | str)):
         raise TypeError
     return None if value is None else str(value)

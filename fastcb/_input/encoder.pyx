@@ -48,7 +48,8 @@ TIME_FEATURES = (
 cdef double LARGEST = _core.MAX_FEATURE
 cdef str TOO_LARGE = f"but numbers must be within +-{LARGEST}; rescale it, or pass None for a gap"
 cdef str UNREADABLE = (
-    "which is no feature; pass a number, a string, a time, or a flat list of strings or of numbers"
+    "which is no feature; pass a number, a string, a time, or a flat list of strings or of numbers, "
+    "and give each part of anything else its own column"
 )
 cdef object ABSENT = object()
 
@@ -390,9 +391,10 @@ cdef class Encoder:
     cdef int put_number(self, Py_ssize_t j, double number, object cell) except -1:
         if isnan(number):
             return self.put_missing(j)
-        if (<Column>self.columns[j]).kind == Kind.IDS:
+        cdef int kind = (<Column>self.columns[j]).kind
+        if kind == Kind.IDS or kind == Kind.TEXT:
             return self.put_id(j, cell)
-        if (<Column>self.columns[j]).kind != Kind.NUMBER and not self.admit(j, Kind.NUMBER, 0, cell):
+        if kind != Kind.NUMBER and not self.admit(j, Kind.NUMBER, 0, cell):
             return 0
         if fabs(number) > LARGEST:
             return self.refuse(j, cell, TOO_LARGE)

@@ -55,6 +55,7 @@ class Schema:
         self, categorical: Iterable[str] = (), text: Iterable[str] = (), fixed_width: bool = False
     ) -> None:
         self.declared = dict.fromkeys(categorical, Kind.IDS) | dict.fromkeys(text, Kind.TEXT)
+        self.spellings = {_spelling(name): name for name in self.declared}
         self.fixed_width = fixed_width
         self.in_use = False  # whether the learner has taken to raw rows
         self.columns: list[Column] = []  # each commit makes a new list
@@ -146,6 +147,8 @@ class Draft:
             self.refuse(name, "is unknown, and this learner's first batch fixed its columns")
         elif len(self.columns) < MAX_COLUMNS:
             kind = self.schema.declared.get(name, Kind.UNKNOWN)
+            if kind == Kind.UNKNOWN and (meant := self.schema.spellings.get(_spelling(name))):
+                self.refuse(name, f"is spelled {meant!r} in categorical= or text=; make them agree")
             self._changed.add(len(self.columns))
             self.columns.append(Column(name, kind, self._take(1), NO_ROOM, 0, {}))
             return True
@@ -261,6 +264,11 @@ class Draft:
                     f"has {what} as strings, such as {example!r}; convert them, or if they are "
                     f"codes, build the learner with categorical=[{name!r}]",
                 )
+
+
+def _spelling(name: str) -> str:
+    """A name without its case or the blanks around it, which files often change."""
+    return name.strip(" \t\r\n\ufeff").casefold()
 
 
 def _bytes(text: str) -> bytes:

@@ -6,6 +6,8 @@ import threading
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, ClassVar
 
+import numpy as np
+
 from fastcb._arguments import Configured
 from fastcb._input.contexts import ContextLike, Rows
 from fastcb._input.raw import Reader, placed, without_context
@@ -75,6 +77,8 @@ class Holder(Configured, TableHolder):
     ) -> Rows:
         """Read contexts. With no `data`, there are as many empty ones as `like` has entries."""
         if data is None and self._schema and hasattr(like, "__len__"):
+            if type(like) is dict:  # a column for each action
+                like = np.atleast_1d(next(iter(like.values()), ()))
             data = without_context(like.shape[0] if hasattr(like, "shape") else len(like))
         return self._context_reader.read(name, data, many=many)
 

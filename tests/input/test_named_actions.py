@@ -25,7 +25,9 @@ def test_every_learner_takes_names(make):
     assert (named.n_actions, named.actions) == (3, tuple(NAMES))
 
 
-@pytest.mark.parametrize("names", [NAMES, [2, 0, 1], [9.99, 20, 0.5], [1, "1", "one"]])
+@pytest.mark.parametrize(
+    "names", [NAMES, [2, 0, 1], [9.99, 20, 0.5], [1, "1", "one"], [2**60 + 1, 0.5, 1]]
+)
 def test_batches_and_queries_use_names(names):
     named, numbered = both(names)
     (actions, probs), (indices, _) = named.choose_batch(X), numbered.choose_batch(X)
@@ -83,6 +85,7 @@ def test_simulate_matches_rewards_to_actions_by_name(frame):
     run, expected = fastcb.simulate(named, X, table), fastcb.simulate(numbered, X, REWARDS)
     assert pairs(run) == [(NAMES[a], prob) for a, prob in pairs(expected)]
     np.testing.assert_array_equal(run.regret(means=table), expected.regret())
+    assert len(fastcb.simulate(both()[0], None, table)) == 300
 
 
 def test_compare_gives_each_learner_the_rewards_of_its_own_actions():

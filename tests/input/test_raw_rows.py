@@ -92,6 +92,7 @@ def test_every_container_gives_the_features_of_the_dicts(container, count):
         (False, {}),
         *[(v, {("c", None): 90}) for v in (dt.timedelta(seconds=90), np.timedelta64(90, "s"))],
         *[(v, {("c", "paid"): 1}) for v in ("paid", np.str_("paid"), b"paid", Plan.PAID)],
+        (pd.Interval(0, 1), {("c", "(0, 1]"): 1}),
         (Plan.FREE, {("c", "FREE"): 1}),
         (uuid.UUID(int=1), {("c", "00000000-0000-0000-0000-000000000001"): 1}),
         *[(v, {("c", "a"): 1, ("c", "b"): 1}) for v in (["b", "a", "b"], {"a", "b"}, ("a", "b"))],
@@ -122,7 +123,7 @@ def test_a_time_becomes_its_place_in_the_day_the_week_and_the_year(time):
 
 def test_a_time_is_read_alike_in_any_type_and_zone():
     expected = cell(MONDAY)
-    for time in (pd.Timestamp(MONDAY), np.datetime64(MONDAY, "ns"), np.datetime64(MONDAY, "h")):
+    for time in (pd.Timestamp(MONDAY), np.datetime64(MONDAY, "ns"), pd.Period(MONDAY, "h")):
         assert cell(time) == expected
     assert cell(MONDAY.date()) == cell(MONDAY.replace(hour=0))
     in_paris = [{"c": MONDAY.replace(hour=7, tzinfo=PARIS)}]
@@ -133,7 +134,7 @@ def test_a_time_is_read_alike_in_any_type_and_zone():
 
 
 def test_an_id_is_the_same_in_any_type():
-    for value in (7, 7.0, "7", np.int8(7), Decimal(7), [7], np.array([7])):
+    for value in (7, 7.0, "7", np.int8(7), Decimal(7), [7], {7}, np.array([7])):
         assert cell(value, categorical="c") == {("c", "7"): 1}
     assert features_of(pd.DataFrame({"c": pd.Categorical([7, None])})) == [{("c", "7"): 1}, MISSING]
 
@@ -155,6 +156,7 @@ def test_a_gap_does_not_round_large_ids():
         ("हिन्दी", {"हिन्दी"}),
         ("退款 👍", {"退", "款", "👍", "退 款", "款 👍"}),
         ("?", set()),
+        (42.0, {"42"}),
     ],
 )
 def test_text_becomes_its_words_and_their_pairs(text, terms):
@@ -207,6 +209,7 @@ GOOD = {"age": 30, "country": "fr", "at": MONDAY, "taste": [1.0, 2.0]}
             ({"new": text}, r"'new' of \w has numbers as strings.*categorical=\['new'\]")
             for text in ("12", " -1.5e3", "1,234.50", "$5", "12%", "0,5")
         ],
+        ({"new": {3, 1}}, "'new'.*categorical="),
         ({"new": "2024-01-01T10:00:00Z"}, "'new'.*dates as strings"),
         ({"age": "x", "country": 1.5, "new": "1"}, "(?s)'age'.*'country'.*'new'"),
         ({1: 0, "1": 0}, "print alike|two columns named"),
@@ -241,6 +244,11 @@ def test_numbers_with_a_mark_for_gaps_are_refused_but_a_numeral_among_words_is_a
     with pytest.raises(ValueError, match="numbers as strings, such as '12'"):
         features_of(pd.DataFrame({"c": ["?", "12", "13.5"]}))
     assert features_of(pd.DataFrame({"c": ["S", "M", "10"]}))[2] == {("c", "10"): 1}
+
+
+def test_a_declared_column_in_another_spelling_is_refused():
+    with pytest.raises(ValueError, match="' User' of X is spelled 'user' in categorical"):
+        features_of([{" User": 7}], categorical=["user"])
 
 
 def sql_row(row):
