@@ -85,14 +85,16 @@ cdef object from_numbers(list numbers):
     return row
 
 
-cdef object as_flat_array(object values):
-    """Return a flat list or array of real numbers as an array; None for anything else."""
+cdef object as_array(object values, int ndim):
+    """Return real numbers, in lists or an array, as an array of `ndim`; None for anything else."""
     if type(values) is list or type(values) is tuple:
+        if ndim == 2 and not all([type(row) is list for row in values]):  # others may have names
+            return None
         try:
             values = cnp.PyArray_FROM_O(values)
         except ValueError:
             return None
-    return values if is_numeric(values, 1) else None
+    return values if is_numeric(values, ndim) else None
 
 
 cdef object as_row_of(object matrix, cnp.npy_intp rows, int64_t size):
@@ -122,7 +124,7 @@ cdef object as_floats(object x, tuple names):
         return from_numbers([(<dict>x).get(name) for name in names])
     if type(x) is list and (row := from_numbers(x)) is not None:
         return row
-    return None if (row := as_flat_array(x)) is None else as_doubles(row)
+    return None if (row := as_array(x, 1)) is None else as_doubles(row)
 
 
 cdef inline bint is_record(object row) except -1:
@@ -234,7 +236,7 @@ cdef object view_sparse(object x, int64_t width, bint flat_only, fcb_context* vi
 
 cdef object as_mask(object available, cnp.npy_intp n_actions, TableHolder learner):
     """Convert a valid flat mask, or valid indices; None for anything else."""
-    if (offer := as_flat_array(available)) is None:
+    if (offer := as_array(list(available) if type(available) is set else available, 1)) is None:
         return None
     cdef cnp.npy_intp size = cnp.PyArray_DIM(offer, 0), item_size = cnp.PyArray_ITEMSIZE(offer)
     if cnp.PyArray_ISBOOL(offer):
@@ -383,6 +385,9 @@ cdef class TableHolder:
             return index
         return self._actions.index("action", action)
 
+    cdef inline bint is_raw(self) noexcept:
+        return self._schema is not None or self._action_schema is not None
+
     cdef inline int64_t count_actions(self, fcb_context* view) noexcept:
         return view.n_candidates or self.head.n_actions(self.head.self)
 
@@ -403,7 +408,7 @@ cdef class TableHolder:
             return x
         return self.view_offer(x, available, action_features, view)
 
-    cdef object view_other(self, x, fcb_context* view, bint flat_only):
+    cdef inline object view_other(self, x, fcb_context* view, bint flat_only):
         if self._schema is not None:
             row = self.view_record(NO_CONTEXT if x is None else x, view)
         elif (row := as_floats(x, self._names)) is not None:
@@ -432,16 +437,20 @@ cdef class TableHolder:
             row = (<list>held)[0] if type(held) is list else held
             self.played = <Encoder>row if type(row) is Encoder else None
 
-    cdef object view_offer(self, held, available, rows, fcb_context* view):
+    cdef inline object view_offer(self, held, available, rows, fcb_context* view):
         cdef int width = self.head.n_action_features
         if self._action_schema is not None:
             if (rows := view_records(self._action_schema, rows, width, view)) is None:
                 return None
-        elif rows is not None and not view_candidates(rows, width, view):
-            if not (is_numeric(rows, 2) and view_candidates(rows := as_doubles(rows), width, view)):
+        elif rows is not None and view_candidates(rows, width, view):
+            rows = None  # the caller keeps them alive
+        elif rows is not None:
+            if (rows := as_array(rows, 2)) is None:
+                return None
+            if not view_candidates(rows := as_doubles(rows), width, view):
                 return None
         if available is None:
-            return [held, rows]
+            return held if rows is None else [held, rows]
         if self._actions is None or (is_numeric(available, 1) and cnp.PyArray_ISBOOL(available)):
             mask = as_mask(available, self.count_actions(view), self)
         else:
@@ -553,7 +562,7 @@ cdef class Steps(Choices):
             self._omitted_prob("prob") if self.uses_prob else 1
         )
         if (held := self.view(x, available, action_features, &view)) is not None:
-            if (news := with_news(held)) is None:
+            if not self.is_raw() or (news := with_news(held)) is None:
                 check(self.table.update(self.table.self, &view, played, earned, chance))
                 return
             with self._lock:

@@ -77,7 +77,9 @@ def _read_row(name: str, labels: Sequence[Any], cells: list[Any]) -> NDArray[Any
 
 
 def _read_table(name: str, labels: list[Any], order: list[int], table: Table) -> Any:
-    dtypes = [] if table.frame is None else list(dict.fromkeys(table.frame.dtypes))
+    dtypes = (
+        [] if table.frame is None else list(dict.fromkeys(np.asarray(table.frame.dtypes, object)))
+    )
     if len(dtypes) == 1 and _copies_quickly(dtypes[0], table.rows):
         return _read_matrix(name, labels, order, table.frame.to_numpy())
     sparse = any(map(_leaves_out_zeros, dtypes))

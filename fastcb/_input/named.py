@@ -100,8 +100,11 @@ def _read_record(name: str, row: Any) -> Record | None:
             return dict(getattr(row, method)())
     # A pandas Series, and the rows of database drivers such as sqlite3.
     if hasattr(kind, "keys") and getattr(row, "ndim", 1) == 1:
-        _check_distinct(name, labels := list(row.keys()))
-        return dict(zip(labels, row.tolist() if hasattr(kind, "tolist") else row, strict=True))
+        labels, cells = (
+            each.tolist() if hasattr(each, "tolist") else list(each) for each in (row.keys(), row)
+        )
+        _check_distinct(name, labels)
+        return dict(zip(labels, cells, strict=True))
     return None
 
 
