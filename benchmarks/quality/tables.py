@@ -23,7 +23,7 @@ def transformed(frame: pd.DataFrame) -> NDArray:
     """Medians with a flag for gaps, one-hot levels, and the cycles of the day and the week."""
     for name in frame.select_dtypes("datetime"):
         time, frame = frame[name].dt, frame.drop(columns=name)
-        for part, turns in {"hour": time.hour / 24, "weekday": time.weekday / 7}.items():
+        for part, turns in {"hour": time.hour / 24, "weekday": time.day_of_week / 7}.items():
             frame[f"{name} {part} sine"] = np.sin(2 * np.pi * turns)
             frame[f"{name} {part} cosine"] = np.cos(2 * np.pi * turns)
     imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)

@@ -68,8 +68,18 @@ def test_being_missing_is_a_feature_or_is_refused(make):
     fastcb.simulate(learner, X, REWARDS)
     predicted = pickle.loads(pickle.dumps(learner)).predict(X)
     np.testing.assert_array_equal(predicted, learner.predict(X))
-    if learner.needs != "nothing":
+    if learner.needs != "nothing" and not isinstance(
+        make.keywords.get("policies"), policies.Linear
+    ):
         assert np.mean(predicted == GAPS) > 0.75  # halfway from what the other features allow
+
+
+def test_the_linear_oracle_reads_a_gap_as_a_typical_value():
+    # The middle feature has a mean of 1.5. Were a gap read as 0, both rows would get action 0.
+    best = np.nan_to_num(X[:, 1], nan=1.5) + X[:, 0] > 3.1
+    learner = fastcb.ExploreFirst(2, 3, explore_rounds=1400, seed=0)
+    fastcb.simulate(learner, X, np.eye(2)[best.astype(int)])
+    assert learner.predict([[0, np.nan, 0], [3, np.nan, 0]]).tolist() == [0, 1]
 
 
 def test_compiled_code_passes_gaps():
