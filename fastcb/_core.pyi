@@ -111,7 +111,7 @@ class Contexts:
         n_actions: typing.SupportsInt | typing.SupportsIndex,
         offsets: numpy.typing.NDArray[numpy.int64] | None,
         mask: numpy.typing.NDArray[numpy.bool] | None,
-        action_features: Contexts,
+        action_features: Contexts | None,
     ) -> Contexts: ...
     @property
     def rows(self) -> int: ...
@@ -272,6 +272,7 @@ class UserClass(PolicyClass):
         shape: Shape,
         make_link: typing.Any,
         log_size: typing.SupportsFloat | typing.SupportsIndex,
+        takes_gaps: bool,
     ) -> None: ...
 
 class ActiveLearner(Runtime):
