@@ -66,6 +66,8 @@ class PriorFit {
   std::vector<Tally> tallies;
   Tally levels;
 
+  void share() { shares_ = true; }
+
   void reserve(std::size_t size) {
     tallies.reserve(size);
     for (auto* each : {&next_.means, &next_.precisions, &next_.loosest}) each->reserve(1, size);

@@ -241,6 +241,7 @@ class Regression : public Model {
     solver_.reserve(n_actions, solver_.size());
     structure_.add_actions_up_to(n_actions);
     solver_.add_heads_up_to(n_actions);
+    fit_.share();
     drift_.restart(n_actions, solver_.size());
   }
 
