@@ -99,9 +99,9 @@ class ActionFeatures {
   template <class Owner>
   bool admit(Scratch& scratch, Owner& owner) {
     Relay<Owner> context{*this, owner, kContext}, action{*this, owner, kAction};
-    const bool changed =
-        contexts_.admit(scratch.context, context) | actions_.admit(scratch.action, action);
-    return admit_pairs(scratch.pairs) || changed;
+    // Pairs come last, since a column that has just become common needs none.
+    return contexts_.admit(scratch.context, context) || actions_.admit(scratch.action, action) ||
+           admit_pairs(scratch.pairs);
   }
 
   bool observe(const Scratch& scratch) {
@@ -215,8 +215,8 @@ class ActionFeatures {
   void fold(const DiagonalSolver& solver, float offset, Scratch& scratch) const {
     Table<float>& folded = scratch.folded;
     if (folded.width() != width()) {
+      scratch.wide.reset(kFoldedRows, width() - 1);  // first, in case it throws
       folded.reset(kFoldedRows, width());
-      scratch.wide.reset(kFoldedRows, width() - 1);
     }
     const float constant =
         FASTCB_KERNEL(fold_context(scratch.left.data(), height(), solver.weights(0),
