@@ -92,6 +92,7 @@ class Scaler {
       archive.require(std::is_sorted(columns().begin(), columns().end()), "common",
                       "is out of order");
       archive.require(common_.size() <= room_.most, "common", "has the wrong size");
+      archive.require(columns().empty() || columns().front() >= 0, "common", "is out of range");
       frames_.insert({{}, common_.size()});
       statistics_.resize(rare_.size());
       note_layout();

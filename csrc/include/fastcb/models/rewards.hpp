@@ -57,8 +57,9 @@ class Rewards {
     if (variance_ < 1e-18) variance_ = 0;
     if (squared_error_ < 1e-30) squared_error_ = 0;
     if (recent_ < 1e-30) recent_ = 0;
-    const double edge =
-        variance_ > 0 || (mean_ > 1e-7 && mean_ < 1 - 1e-7) ? 1e-7 : 0.5 / (total_ + 1);
+    const double edge = variance_ > 0 || (mean_ > 1e-7 && mean_ < 1 - 1e-7)
+                            ? 1e-7
+                            : 0.5 / (std::min(total_, 1e12) + 1);
     const double level = std::min(std::max(mean_, edge), 1 - edge), coin = level * (1 - level);
     const double slope = link_ == Link::kLogistic ? coin : 1;
     // Coins are thought to differ by about a logit, and other rewards by half their deviation.
