@@ -36,8 +36,9 @@ test-sanitized: .venv/with-test build/sanitized/built
 	.ci/sanitized $(PYTEST) --capture=sys $(CORE_TESTS) -k "not (memory or leak or regret)"
 
 fuzz: .venv/with-test build/sanitized/built
-	.ci/sanitized $(BIN)/python tests/support/fuzz.py load -seed=1 -runs=$(FUZZ_RUNS)
-	.ci/sanitized $(BIN)/python tests/support/fuzz.py sparse -seed=1 -runs=$(FUZZ_RUNS)
+	.ci/sanitized $(BIN)/python tests/support/fuzz.py load --plain 0 $(FUZZ_RUNS)
+	.ci/sanitized $(BIN)/python tests/support/fuzz.py migrate --plain 0 $(FUZZ_RUNS)
+	.ci/sanitized $(BIN)/python tests/support/fuzz.py sparse --plain 0 $(FUZZ_RUNS)
 
 # Builds the sdist and a wheel from it, and tests that wheel where the checkout cannot stand in.
 test-wheel:

@@ -1,14 +1,18 @@
-"""Fuzz targets for atheris: `python tests/support/fuzz.py load|sparse [libFuzzer's options]`.
+"""Fuzz targets: `python tests/support/fuzz.py load|migrate|sparse --plain SEED RUNS`.
 
-`make fuzz` runs both on the sanitized build. An input that fails is written to a crash-* file;
-pass that as an option to replay it.
+`make fuzz` runs all three so, on the sanitized build. Each input comes from its own seed, so a run
+is exactly repeatable. With libFuzzer's options in place of `--plain`, atheris searches by coverage
+instead. It writes an input that fails to a crash-* file; pass that as an option to replay it.
 """
 
 import contextlib
 import copy
 import functools
+import io
+import json
 import os
 import pickle
+import random
 import sys
 import tempfile
 import zlib
@@ -16,8 +20,10 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
+from saved_files import FOLDER
 from specimens import OPEN, SPECIMENS
 from tasks import snapshot
+from trained_states import STATES, offer
 
 import fastcb
 from fastcb import _state
@@ -27,6 +33,7 @@ INTEGERS = [0, 1, -1, 2, 3, 4, 16, 255, 65535, 2**31 - 1, -(2**31), 2**32, 2**59
 REALS = [*INTEGERS, 0.5, -0.5, 1e-300, 1e-38, 1e38, -1e38, 1e308, -1e308, np.nan, np.inf]
 ARGUMENTS = [*REALS[:8], -0.5, 1e-300, 1e308, 2**63, np.nan, None, True, "", [], {}, np.ones(2)]
 SPARSE_READERS = ["FastCB-Logistic", "FastCB-wide", "ILTCB-Linear", "Exp4-LinearSet"]
+STORED = sorted(FOLDER.rglob("*.fastcb"))
 
 
 def pick(source, options):
@@ -75,10 +82,16 @@ def sound_state(name, rounds):
     return _state.capture(SPECIMENS[name].practise(SPECIMENS[name].make(), rounds))
 
 
-def load(source, path):
-    """A forged file is refused, or gives a learner that stays within its memory and its actions."""
-    kind, specimen = pick(source, [*SPECIMENS.items()])
-    state = copy.deepcopy(sound_state(kind, pick(source, [40, 3, 0])))
+@functools.cache
+def stored_state(path):
+    """What a file holds, in its own format."""
+    version, header, data = files._read_checked(io.BytesIO(path.read_bytes()), None)
+    return {**json.loads(header, object_hook=files._array_reader(data)), "format": version}
+
+
+def forge(source, sound, path):
+    """Return the learner that a spoiled copy of the state gives, or None if it is refused."""
+    state = copy.deepcopy(sound)
     for _ in range(source.ConsumeIntInRange(1, 3)):
         if source.ConsumeIntInRange(0, 7) == 7:
             spoil_arguments(source, state["learner"])
@@ -90,14 +103,39 @@ def load(source, path):
     if source.ConsumeIntInRange(0, 7) == 7:
         spoil_bytes(source, path)
     try:
-        learner = fastcb.load(path)
+        return fastcb.load(path)
     except ValueError:
-        return
+        return None
+
+
+def exercise(specimen, learner):
     # Numbers in range can still make no sense together, as with equations that have no solution.
     with contextlib.suppress(ValueError, RuntimeError):
         assert set(specimen.best(learner)) <= set(range(getattr(learner, "n_actions", 2) or 3))
         specimen.probabilities(learner)
         pickle.loads(pickle.dumps(specimen.practise(learner, 30)))
+
+
+def load(source, path):
+    """A forged file is refused, or gives a learner that stays within its memory and its actions."""
+    kind, specimen = pick(source, [*SPECIMENS.items()])
+    if (learner := forge(source, sound_state(kind, pick(source, [40, 3, 0])), path)) is not None:
+        exercise(specimen, learner)
+
+
+def migrate(source, path):
+    """The same for the files of earlier releases, which first go through the migrations."""
+    stored = pick(source, STORED)
+    if (learner := forge(source, stored_state(stored), path)) is None:
+        return
+    if stored.parent == FOLDER:
+        exercise(SPECIMENS[stored.stem], learner)
+        return
+    X, rewards = (array[:30] for array in STATES[stored.stem][2:])
+    with contextlib.suppress(ValueError, RuntimeError):
+        run = fastcb.simulate(learner, X, rewards, **offer(learner))
+        assert set(run.actions) <= {0, 1, 2}
+        pickle.loads(pickle.dumps(learner))
 
 
 def odd_matrix(source, shape):
@@ -130,21 +168,55 @@ def sparse(source, _):
     assert snapshot(learner) == snapshot(twin)
 
 
-def main():
+class SeededSource(random.Random):
+    """The calls of atheris's FuzzedDataProvider that the targets use."""
+
+    ConsumeIntInRange = random.Random.randint
+
+    def ConsumeUInt(self, size):
+        return self.getrandbits(8 * size)
+
+    def ConsumeBool(self):
+        return bool(self.getrandbits(1))
+
+    def ConsumeIntListInRange(self, count, low, high):
+        return [self.randint(low, high) for _ in range(count)]
+
+
+def run_plain(target, first, runs, path):
+    for seed in range(first, first + runs):
+        try:
+            target(SeededSource(seed), path)
+        except Exception as error:
+            error.add_note(f"replay it with: {target.__name__} --plain {seed} 1")
+            raise
+
+
+TARGETS = {"load": load, "migrate": migrate, "sparse": sparse}
+
+
+def run_guided(target, path):
     import atheris
 
-    target = {"load": load, "sparse": sparse}[sys.argv.pop(1)]
-    os.fsync = lambda _: None  # syncing each input to disk would take most of the time
     options = ["-max_len=64", "-len_control=0", "-timeout=60", "-verbosity=0", "-print_funcs=0"]
     options += ["-use_cmp=0", "-use_memmem=0"]  # what Python compares would upset the seed
     options += ["-rss_limit_mb=8192"]  # forged arguments may ask for a large, valid learner
+    atheris.Setup(
+        [sys.argv[0], *options, "-print_final_stats=1", *sys.argv[1:]],
+        lambda data: target(atheris.FuzzedDataProvider(data), path),
+    )
+    atheris.Fuzz()
+
+
+def main():
+    target = TARGETS[sys.argv.pop(1)]
+    os.fsync = lambda _: None  # syncing each input to disk would take most of the time
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "learner.fastcb")
-        atheris.Setup(
-            [sys.argv[0], *options, "-print_final_stats=1", *sys.argv[1:]],
-            lambda data: target(atheris.FuzzedDataProvider(data), path),
-        )
-        atheris.Fuzz()
+        if sys.argv[1:2] == ["--plain"]:
+            run_plain(target, *map(int, sys.argv[2:]), path)
+        else:
+            run_guided(target, path)
 
 
 if __name__ == "__main__":
