@@ -7,6 +7,7 @@ import contextlib
 import ctypes
 import multiprocessing
 import pickle
+import re
 import resource
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -15,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+import scipy.sparse as sp
 from tasks import CONTEXTS, matching, play, snapshot
 
 import fastcb
@@ -123,9 +125,35 @@ def under_cap(call, *arguments):
         call(*arguments)
 
 
+def show_columns(cls, n_actions, count):
+    """Return the error that a row of this many columns brings. Nothing may have been learned."""
+    learner = cls(n_actions, MAX_FEATURES, seed=0)
+    row = sp.csr_array((np.ones(count), np.arange(count), [0, count]), (1, MAX_FEATURES))
+    learner.update(sp.csr_array(([1.0], [0], [0, 1]), row.shape), 0, 1, 1)
+    before = snapshot(learner)[1]
+    with memory_cap(100_000_000), pytest.raises((ValueError, MemoryError)) as caught:
+        learner.update(row, 0, 1, 1)
+    changed = {name for name, array in snapshot(learner)[1].items() if array != before[name]}
+    assert changed <= {"rounds"}
+    return f"{caught.type.__name__}: {caught.value}"
+
+
+@pytest.mark.parametrize(
+    ("learner", "n_actions", "count"),
+    [
+        (fastcb.FastCB, MAX_ACTIONS, 20_000),
+        (fastcb.OnlineCover, MAX_ACTIONS, 20_000),
+        (fastcb.LinTS, 10_000, 2000),
+    ],
+)
+def test_a_model_is_refused_when_it_would_outgrow_the_limit(learner, n_actions, count, elsewhere):
+    error = elsewhere(show_columns, learner, n_actions, count)
+    assert re.match("ValueError.*over the limit of 16 GB", error)
+
+
 def test_a_learner_too_large_for_the_memory_at_hand(elsewhere):
-    with pytest.raises(MemoryError, match="fastcb ran out of memory"):
-        elsewhere(under_cap, fastcb.LinUCB, 100, 2000)
+    error = elsewhere(show_columns, fastcb.LinUCB, 100, 2000)
+    assert error.startswith("MemoryError: fastcb ran out of memory")
 
 
 @pytest.mark.parametrize(
@@ -133,10 +161,6 @@ def test_a_learner_too_large_for_the_memory_at_hand(elsewhere):
     [
         (fastcb.baselines.Uniform, MAX_ACTIONS + 1, 1, f"n_actions .* to {MAX_ACTIONS}"),
         (fastcb.baselines.Uniform, 2, MAX_FEATURES + 1, f"n_features .* to {MAX_FEATURES}"),
-        (fastcb.FastCB, MAX_ACTIONS, MAX_FEATURES, "over the limit of 16 GB"),
-        (fastcb.OnlineCover, MAX_ACTIONS, MAX_FEATURES, "over the limit of 16 GB"),
-        (fastcb.LinUCB, 2, 100_000, "n_features is 100000"),
-        (fastcb.LinTS, 10_000, 2000, "over the limit of 16 GB"),
         (fastcb.ILTCB, MAX_ACTIONS, 16_000, "over the limit of 16 GB"),
         (fastcb.ExploreFirst, 2, 1_000_000, "n_features is 1000000"),
     ],

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from reference_problem import T, mean_regret, problem
-from tasks import matching, pairs
+from tasks import matching, pairs, state_bytes
 
 import fastcb
 from fastcb import BISTRO, CtxFTPL
@@ -142,7 +142,7 @@ class TestKnownContexts:
         learner, sizes = cls(2, 1, policies=TWO, contexts=[0, 1], seed=0), set()
         for _ in range(3):
             fastcb.simulate(learner, np.arange(2000) % 2, np.full((2000, 2), 0.5))
-            sizes.add(len(pickle.dumps(learner)))
+            sizes.add(state_bytes(learner))
         assert len(sizes) == 1
 
     def test_it_learns_linear_policies_from_raw_features(self, cls):

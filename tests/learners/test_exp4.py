@@ -1,12 +1,10 @@
-import pickle
-
 import numpy as np
 import pytest
 from catalogue import ALL_MAPS
 from hypothesis import given
 from hypothesis import strategies as st
 from reference_problem import T, growth_exponent, mean_regret, regret_with_fixed_draws
-from tasks import CONTEXTS, matching, pairs
+from tasks import CONTEXTS, matching, pairs, state_bytes
 
 import fastcb
 from fastcb import Exp4
@@ -114,9 +112,9 @@ def test_update_uses_its_arguments_alone():
 
 def test_its_state_does_not_grow():
     learner = Exp4(3, 3, policies=ALL_MAPS, seed=0)
-    size = len(pickle.dumps(learner))
+    size = state_bytes(learner)
     fastcb.simulate(learner, *matching(100_000))
-    assert len(pickle.dumps(learner)) == size
+    assert state_bytes(learner) == size
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """FastCB, SquareCB, EpsilonGreedy and Greedy: their probabilities, and how they behave."""
 
-import pickle
 from functools import partial
 
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
-from tasks import CONTEXTS, matching, trained
+from tasks import CONTEXTS, matching, state_bytes, trained
 
 import fastcb
 from fastcb.baselines import Greedy
@@ -18,7 +17,8 @@ EXPLORERS = [fastcb.FastCB, fastcb.SquareCB, fastcb.EpsilonGreedy]
 # Each rule, and what it measures a gap against, given the best predicted reward and the round.
 GAP_RULES = {
     "square": (fastcb.SquareCB, lambda best, t: 1),
-    "loss": (fastcb.FastCB, lambda best, t: max(1 - best, t**-0.5)),
+    "auto": (fastcb.FastCB, lambda best, t: max(min(best, 1 - best), t**-0.5)),
+    "loss": (partial(fastcb.FastCB, form="loss"), lambda best, t: max(1 - best, t**-0.5)),
     "reward": (partial(fastcb.FastCB, form="reward"), lambda best, t: max(best, t**-0.5)),
 }
 # On both sides of every width at which the kernels change their path.
@@ -44,7 +44,7 @@ def clicks(means, seed):
 @given(ACTION_COUNTS, st.floats(0, 1000), st.sampled_from([0, 0.3, 0.5]), st.integers(0, 99))
 def test_probabilities_follow_the_papers(isa, form, n_actions, gamma, exponent, seed):
     rule, scale_at = GAP_RULES[form]
-    learner = rule(n_actions, 3, gamma=gamma, gamma_exponent=exponent)
+    learner = rule(n_actions, 3, gamma=gamma, gamma_exponent=exponent, optimism=0)
     x, offered, y = taught(learner, seed)
     t = learner.rounds + 1
     scale = scale_at(y.max(), t)
@@ -69,7 +69,7 @@ def test_epsilon_is_spread_over_the_actions_on_offer(isa, n_actions, epsilon, se
 
 def test_gamma_grows_with_the_candidates_of_a_shared_model():
     items = np.random.default_rng(0).random((30, 2))
-    learner = fastcb.SquareCB(30, 1, n_action_features=2, gamma=5, gamma_exponent=0)
+    learner = fastcb.SquareCB(30, 1, n_action_features=2, gamma=5, gamma_exponent=0, optimism=0)
     for action, item in enumerate(items):
         learner.update([1], action, item[0], 1, action_features=items)
     y = learner.scores([1], action_features=items)
@@ -188,9 +188,9 @@ def test_fastcb_beats_squarecb_where_little_is_lost():
 @pytest.mark.parametrize("rule", EXPLORERS)
 def test_the_state_does_not_grow_with_the_rounds(rule):
     learner = trained(rule(3, 3, seed=0), 100)
-    size = len(pickle.dumps(learner))
+    size = state_bytes(learner)
     trained(learner, 200_000).choose_batch(matching(200_000)[0])
-    assert len(pickle.dumps(learner)) == size
+    assert state_bytes(learner) == size
 
 
 @pytest.mark.parametrize(

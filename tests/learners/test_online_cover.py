@@ -2,18 +2,20 @@
 
 import numpy as np
 import pytest
-from tasks import CONTEXTS, matching, trained
+import scipy.sparse as sp
+from saved_models import features, state
+from tasks import CONTEXTS, matching, pairs, trained
 
 import fastcb
 
 PROBLEM = fastcb.problems.linear(rounds=3000, n_actions=4, n_features=6)
 
 
-def standardized(learner, x):
-    """The row that the cover sees, from the moments in its saved state, with an intercept."""
-    state = learner._native.save_state()
-    mean, scale, clip = (state[f"standardizer.{name}"] for name in ["mean", "scale", "clip"])
-    return np.r_[1, np.clip((x - mean) * scale, -clip, clip)]
+def corrections(learner):
+    """The policies' weights, by feature, policy and action. The intercepts come first."""
+    saved = state(learner, "cover.")
+    shape = 1 + len(saved["contexts.common"]), learner.cover_size, -1
+    return saved["common"].reshape(shape)[..., : learner.n_actions]
 
 
 def votes(values, offered):
@@ -29,34 +31,44 @@ def votes(values, offered):
 )
 def test_follows_the_definition(isa, n_actions, n_features, size, uniform, masked):
     problem = fastcb.problems.linear(rounds=120, n_actions=n_actions, n_features=n_features)
-    options = {"cover_size": size, "psi": 0.4, "novelty": 0.2, "mu_scale": 0.5, "uniform": uniform}
+    options = {"cover_size": size, "psi": 0.4, "novelty": 0, "mu_scale": 0.5, "uniform": uniform}
     learner = fastcb.OnlineCover(n_actions, n_features, seed=0, **options)
-    weights, random = np.zeros((n_features + 1, size, n_actions)), np.random.default_rng(0)
-    plays = np.zeros(n_actions)
+    random, steps_checked = np.random.default_rng(0), 0
     for t, (x, rewards) in enumerate(zip(problem.X, problem.rewards, strict=True), 1):
         offered = (random.permutation(n_actions) > 0) | (not masked or t % 3 == 0)
         available = None if offered.all() else offered
         mu = 0.5 * min(1 / offered.sum(), 1 / np.sqrt(offered.sum() * t))
-        z, y = standardized(learner, x), learner.scores(x)
+        before, weights, y = state(learner, "cover."), corrections(learner), learner.scores(x)
+        (z,), width = features(before, x), state(learner)["width"][0]
         values = y + np.tensordot(z, weights, 1)
-        v = votes(values + np.outer(np.arange(size) == size - 1, 0.2 / np.sqrt(1 + plays)), offered)
+        v = votes(values, offered)
         p = (1 - offered.sum() * mu) * v.sum(axis=0) + mu * offered if uniform else v.sum(axis=0)
         assert learner.probabilities(x, available=available) == pytest.approx(p, abs=1e-12)
 
         action, prob = learner.choose(x, available=available)
         learner.update(x, action, rewards[action], prob, available=available)
-        plays[action] += 1
-        estimate = y + (np.arange(n_actions) == action) * (rewards[action] - y[action]) / max(
-            prob, 0.25
-        )
+        if state(learner, "cover.")["contexts.frames.fresh"] == 0:
+            continue  # a review may have moved the frames
+        error = np.clip(rewards[action] - y[action], -width, width)
+        estimate = y + (np.arange(n_actions) == action) * error / max(prob, 0.25)
         for i in range(size):
             m = np.maximum(mu, v[:i].sum(axis=0))
-            bonus = 0.4 * mu * m[offered].sum() / m if i else 0
+            bonus = 0.4 * width * mu * m[offered].sum() / m if i else 0
             step = 0.1 / t**0.5 * (estimate + bonus - values[i]) * offered
-            weights[:, i] += np.outer(z, step) / (z @ z)
-    state = learner._native.save_state()
-    for i in range(size):
-        np.testing.assert_allclose(state[f"correction{i}"], weights[:, i].ravel(), atol=1e-5)
+            expected = weights[:, i] + np.outer(z, step) / (z @ z)
+            np.testing.assert_allclose(corrections(learner)[:, i], expected, atol=1e-6)
+        steps_checked += 1
+    assert steps_checked > 60
+
+
+def test_novelty_moves_one_vote_to_an_untried_action():
+    learner = fastcb.OnlineCover(2, 1, psi=0, uniform=False)
+    for action, reward in [(0, 1), (1, 0), (0, 0), (1, 0), (0, 1), (1, 1)] * 300:
+        learner.update([0], action, reward, 0.5)
+    learner.add_action()  # at the level of the two, a sixth behind the better
+    plain, eager = (each.probabilities([0]) for each in (learner.with_params(novelty=0), learner))
+    assert plain.tolist() == [1, 0, 0]
+    assert eager.tolist() == [0.75, 0, 0.25]
 
 
 @pytest.mark.parametrize("uniform", [False, True])
@@ -99,14 +111,14 @@ def test_a_new_action_leaves_the_policies_as_they_were(n_actions):
         learner.update_batch(
             problem.X, [n_actions] * 600, problem.rewards[:, -1], [0.5] * 600, ordered=True
         )
-    for name in ["plays", *(f"correction{i}" for i in range(4))]:
-        states = (learner._native.save_state()[name] for learner in (grown, whole))
-        np.testing.assert_allclose(*states, atol=1e-6)
+    np.testing.assert_allclose(corrections(grown), corrections(whole), atol=1e-5)
 
 
-def test_very_wide_rows_are_refused_with_the_cure():
-    with pytest.raises(ValueError, match=r"at most 65536.*use FastCB"):
-        fastcb.OnlineCover(3, 2**20)
+def test_very_wide_rows_are_learned():
+    X, rewards = matching(1500)
+    X = sp.csr_array((np.ones(1500), X.argmax(axis=1) * 2**18, np.arange(1501)), (1500, 2**20))
+    run = fastcb.simulate(fastcb.OnlineCover(3, 2**20, seed=0), X, rewards)
+    assert pairs(run) == pairs(fastcb.simulate(fastcb.OnlineCover(3, 3, seed=0), *matching(1500)))
 
 
 def test_one_tiny_logged_probability_does_no_lasting_harm():

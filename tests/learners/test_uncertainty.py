@@ -1,14 +1,12 @@
 """LinUCB, LinTS and the quadrature behind Thompson sampling's probabilities."""
 
-import pickle
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from probes import probe
 from scipy.special import ndtr
-from tasks import CONTEXTS, matching
+from tasks import CONTEXTS, matching, state_bytes
 
 import fastcb
 
@@ -108,7 +106,7 @@ def test_the_default_width_follows_the_noise(rule, noise):
     X, signs = random.normal(size=(30_000, 3)), random.choice([-1, 1], (30_000, 4))
     learner = rule(4, 3, seed=0)
     fastcb.simulate(learner, X, 0.5 + noise * signs)
-    assert learner._native.save_state()["noise"] == pytest.approx(4 * noise**2, abs=0.01)
+    assert learner._native.save_state()["model.rewards.noise"] == pytest.approx(noise**2, rel=0.04)
 
 
 @pytest.mark.parametrize(("rule", "alpha"), [(fastcb.LinUCB, 0.5), (fastcb.LinTS, 0.25)])
@@ -171,9 +169,9 @@ def test_memory_does_not_grow_with_the_rounds(rule):
     problem = fastcb.problems.linear(rounds=10_000, n_features=8, n_actions=2)
     learner = rule(2, 8, seed=0)
     fastcb.simulate(learner, problem.X, problem.rewards)
-    saved, resident = len(pickle.dumps(learner)), psutil.Process().memory_info().rss
+    saved, resident = state_bytes(learner), psutil.Process().memory_info().rss
     for _ in range(100):
         fastcb.simulate(learner, problem.X, problem.rewards)
         learner.choose_batch(problem.X)
     assert psutil.Process().memory_info().rss - resident < 10e6
-    assert len(pickle.dumps(learner)) < 1.01 * saved
+    assert state_bytes(learner) == saved

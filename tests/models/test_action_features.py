@@ -1,6 +1,7 @@
 """Actions that come as rows of features, scored by one shared model."""
 
 import copy
+import itertools
 import pickle
 
 import numba
@@ -11,6 +12,8 @@ import pytest
 import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from saved_models import diagonal_covariance, features, forged, full_covariance, state, weights
+from scipy.special import ndtr
 from tasks import pairs, snapshot
 
 import fastcb
@@ -122,6 +125,81 @@ def test_scores_are_those_of_ridge_regression_on_the_products(isa):
     np.testing.assert_allclose(
         learner.scores(X[0], action_features=chosen[:30]), expected, atol=4e-3
     )
+
+
+def on_products(rule, model, width, count, missing, **arguments):
+    """A learner, a context, its candidates, and their features multiplied out."""
+    random = np.random.default_rng(width)
+    X, rows = random.normal(2, 3, (200, D)), random.normal(5, 2, (200, width))
+    rows *= random.random(rows.shape) < 0.7
+    if missing:
+        X[::7, 1] = rows[2::5, 0] = np.nan
+    learner = rule(None, D, n_action_features=width, model=model, **arguments)
+    learner.update_batch(
+        X, [0] * 200, random.uniform(0.2, 0.8, 200), [1] * 200, action_features=rows
+    )
+    saved = state(learner)
+    Z = np.kron(features(saved, X[0]), features(saved, rows[:count], "actions."))
+    Z[:, 0] = 0  # the level stands in for the product of the constants
+    return learner, X[0], rows[:count], np.c_[np.ones(count), Z]
+
+
+INPUTS = pytest.mark.parametrize(
+    ("container", "missing"), [*itertools.product([np.asarray, scipy.sparse.csr_array], [0, 1])]
+)
+
+
+@INPUTS
+@pytest.mark.parametrize("model", [Linear(), Ridge()], ids=repr)
+@pytest.mark.parametrize("width", [1, 7, 16, 21])
+def test_folded_scores_and_variances_are_those_of_the_products(
+    isa, container, missing, model, width
+):
+    learner, x, rows, Z = on_products(fastcb.SquareCB, model, width, 30, missing, optimism=0.1)
+    saved = state(learner)
+    scores = Z @ weights(saved, 0)
+    found = learner.scores(x, action_features=container(rows))
+    np.testing.assert_allclose(found, scores.clip(0, 1), atol=1e-5)
+
+    # Where none is neglected, 1 / p falls in step with the score and with its deviation.
+    learner = forged(learner, {"usual_variance": lambda _: 1e30})
+    p = learner.probabilities(x, action_features=container(rows))
+    deviations = np.sqrt((Z @ diagonal_covariance(saved, 0) * Z).sum(axis=1))
+    rivals = (p < p.max()) & (scores > 0)
+    terms = np.c_[np.ones(30), scores, deviations][rivals]
+    slopes = np.linalg.lstsq(terms, 1 / p[rivals])[0]
+    assert slopes[2] < 0
+    assert np.abs(terms @ slopes - 1 / p[rivals]).max() < 0.01 * -slopes[2] * deviations.std()
+
+
+@INPUTS
+@pytest.mark.parametrize(("width", "count"), [(1, 30), (7, 4), (7, 30), (21, 4), (21, 30)])
+def test_exact_variances_are_those_of_the_products(isa, container, missing, width, count):
+    learner, x, rows, Z = on_products(fastcb.LinTS, Ridge(), width, count, missing, alpha=1)
+    saved = state(learner)
+    scores, variances = Z @ weights(saved, 0), (Z @ full_covariance(saved, 0) * Z).sum(axis=1)
+    expected = ndtr((scores[1:] - scores[0]) / np.sqrt(variances[1:] + variances[0]))
+    found = [
+        learner.probabilities(x, action_features=container(rows), available=[0, a])[a]
+        for a in range(1, count)
+    ]
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("rule", [fastcb.FastCB, fastcb.LinUCB])
+def test_sides_too_wide_for_all_their_products_are_learned(rule):
+    learner, rows = rule(None, 4000, n_action_features=4000, seed=0), np.eye(2, 4000, 1000)
+    if rule is fastcb.FastCB:  # these take the common places, so the pairs below are rare
+        for row in np.eye(40, 4000):
+            learner.update(row, 0, 0.5, 1, action_features=row)
+    for context, item in [(0, 0), (0, 1), (1, 0), (1, 1)] * 50:
+        learner.update(rows[context], 0, context == item, 1, action_features=rows[item])
+    scores = learner.scores(rows, action_features=[rows])
+    np.testing.assert_array_equal(scores.reshape(2, 2) > 0.5, np.eye(2))
+
+
+def test_dense_rows_leave_no_rare_pairs():
+    assert len(state(taught(default(), 5))["pairs"]) == 0
 
 
 def test_uncertainty_is_the_same_among_few_candidates_and_many(isa):
@@ -291,8 +369,6 @@ def test_bad_input_is_named_and_changes_nothing(call, message):
     [
         (lambda: fastcb.FastCB(None, 2).choose([1, 2]), "neither n_actions nor actions"),
         (lambda: fastcb.FastCB(2, 2, n_action_features=0), "n_action_features is 0"),
-        (lambda: fastcb.FastCB(2, 4000, n_action_features=4000), "limit"),
-        (lambda: fastcb.LinUCB(2, 100, n_action_features=100), "limit"),
         (lambda: default(model=Kernel()), "takes no action features"),
         (lambda: fastcb.OnlineCover(2, 2, n_action_features=2), "use FastCB"),
         (lambda: fastcb.FastCB(6, D).choose(X2[0], action_features=ROWS), "takes none"),

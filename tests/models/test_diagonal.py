@@ -1,11 +1,25 @@
-"""The models with a step size for each weight, and the standardiser before them."""
+"""The models with a step size for each weight."""
+
+import pickle
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from saved_models import (
+    assert_parallel,
+    diagonal_covariance,
+    features,
+    forged,
+    of_head,
+    plain_steps,
+    raw_log,
+    state,
+    taught,
+    weights,
+)
 from scipy.special import expit
-from tasks import matching
+from tasks import matching, play
 
 import fastcb
 from fastcb.models import Linear, Logistic
@@ -15,79 +29,50 @@ both_models = pytest.mark.parametrize("model", [Logistic(), Linear()], ids=["log
 
 def teach(learner, X, rewards):
     """Shows action 0 these rounds."""
-    learner.update_batch(X, np.zeros(len(X), int), rewards, np.ones(len(X)))
+    learner.update_batch(X, np.zeros(len(X), int), rewards, np.ones(len(X)), ordered=True)
     return learner
 
 
-def standardised(learner, x):
-    state = learner._native.save_state()
-    mean, scale, clip = (state[f"model.standardizer.{name}"] for name in ("mean", "scale", "clip"))
-    return np.clip((x - mean) * scale, -clip, clip)
-
-
-class Reference:
-    """One regressor, by a Newton step with an explicit covariance of weights and intercept."""
-
-    def __init__(self, n_features, logistic):
-        self.logistic = logistic
-        self.prior = np.append(
-            np.full(n_features, (0.5 if logistic else 8) * n_features**0.5), 1 if logistic else 10
-        )
-        self.precisions, self.center = self.prior.copy(), np.zeros(n_features)
-        self.first_weights = np.append(np.zeros(n_features), 0 if logistic else 0.5)
-        self.weights = self.first_weights.copy()
-
-    def predict(self, z):
-        score = self.weights @ np.append(z, 1)
-        return expit(score) if self.logistic else score
-
-    def learn(self, z, reward, kept):
-        self.precisions = self.prior + kept * (self.precisions - self.prior)
-        y, row = self.predict(z), np.append(z, 1)
-        relaxed = 0.1 * (1 - kept) * self.prior[-1] / self.precisions[-1]
-        self.weights += relaxed * (self.first_weights - self.weights)
-        up, down = reward * (1 - y), y * (1 - reward)
-        curvature = 0.2 * (up + down) + 0.6 * np.sqrt(up * down) if self.logistic else 1
-        centring = np.eye(len(row))
-        centring[:-1, -1] = -self.center
-        inverse = centring.T @ np.diag(self.precisions**-1.0) @ centring
-        hessian = np.linalg.inv(inverse) + curvature * np.outer(row, row)
-        self.weights += np.linalg.solve(hessian, (reward - y) * row)
-        mass = self.precisions[-1]
-        pull = curvature / (mass + curvature)
-        self.precisions += np.append(pull * mass * (z - self.center) ** 2, curvature)
-        self.center += pull * (z - self.center)
-
-
-@pytest.mark.parametrize("kind", [Logistic, Linear])
-@pytest.mark.parametrize("half_life", [None, 15])
+@both_models
+@pytest.mark.parametrize("weight", [1, 7])
 @pytest.mark.parametrize("shape", [(1, 1), (4, 4), (5, 3), (8, 5), (9, 2), (16, 4), (35, 19)])
-def test_an_update_is_a_newton_step(isa, kind, half_life, shape):
-    (n_features, n_actions), random = shape, np.random.default_rng(0)
-    learner = fastcb.FastCB(n_actions, n_features, model=kind(half_life=half_life))
-    references = [Reference(n_features, kind is Logistic) for _ in range(n_actions)]
-    last_update = np.zeros(n_actions)
-    for update in range(1, 80):
-        x, action = random.normal(5, 3, n_features), random.integers(n_actions)
-        z, reward = standardised(learner, x), random.choice([0, 1, random.random()])
-        expected = np.clip([each.predict(z) for each in references], 0, 1)
-        np.testing.assert_allclose(learner.scores(x), expected, atol=1e-4)
-        learner.update(x, action, reward, 1)
-        references[action].learn(
-            z, reward, 0.5 ** ((update - last_update[action]) / (half_life or np.inf))
-        )
-        last_update[action] = update
+def test_an_update_is_a_newton_step(isa, model, weight, shape):
+    log = raw_log(412, *shape)
+    learner = taught(model, *(column[:400] for column in log))
+    link = expit if isinstance(model, Logistic) else lambda score: score
+    for before, x, a, reward, after in plain_steps(learner, *(c[400:] for c in log), weight):
+        (z,), covariance = features(before, x), diagonal_covariance(before, a)
+        gain, error = covariance @ z, reward - link(weights(before, a) @ z)
+        size = assert_parallel(weights(after, a) - weights(before, a), gain)
+        # The logistic loss has a curvature from 0 to 1/4, and the squared one of 1.
+        curvatures = np.array([0, 0.25] if isinstance(model, Logistic) else [1, 1])
+        low, high = sorted(weight * error / (1 + weight * curvatures * (gain @ z)))
+        assert low - 1e-3 * weight <= size <= high + 1e-3 * weight
+
+        masses = [each["solver.masses"][a] for each in (before, after)]
+        offset = z[1:] - of_head(before, "centers", a)
+        moved = of_head(after, "centers", a) - of_head(before, "centers", a)
+        np.testing.assert_allclose(moved, (1 - masses[0] / masses[1]) * offset, atol=1e-6)
+        gained = 1 / of_head(after, "variances", a) - 1 / of_head(before, "variances", a)
+        assert np.corrcoef(np.r_[0, gained], np.r_[0, offset**2])[0, 1] > 0.999
+
+        for other in {*range(shape[1])} - {a}:
+            np.testing.assert_array_equal(weights(after, other), weights(before, other))
+    saved = state(learner)
+    scores = features(saved, log[0]) @ np.transpose([weights(saved, a) for a in range(shape[1])])
+    np.testing.assert_allclose(learner.scores(log[0]), link(scores).clip(0, 1), atol=1e-5)
 
 
 @both_models
-@given(st.integers(1, 2000), st.floats(0, 1))
-def test_no_step_passes_its_target(model, n_features, reward):
-    X = np.random.default_rng(0).normal(size=(50, n_features))
-    learner = fastcb.FastCB(2, n_features, model=model)
-    learner.update_batch(X, np.ones(50, int), np.zeros(50), np.ones(50))
-    learner.update(10 * X[0], 0, reward, 1)
-    # The update has also moved the standardiser a little.
-    assert min(0.5, reward) - 0.02 <= learner.scores(10 * X[0])[0] <= max(0.5, reward) + 0.02
+@given(st.integers(1, 2000), st.floats(0, 1), st.sampled_from([1, 1e3, 1e12]))
+def test_no_step_passes_its_target(model, n_features, reward, weight):
+    X, actions, rewards = raw_log(50, n_features, 2)
+    # A review would move the prior as well.
+    learner = forged(taught(model, X, actions, rewards), {"next_review": lambda _: 1e9})
+    x = X[0] + 3 * (X[1] - X[2])
+    before = learner.scores(x)[0]
+    learner.update_batch([x], [0], [reward], [1], weights=[weight])
+    assert min(before, reward) - 1e-3 <= learner.scores(x)[0] <= max(before, reward) + 1e-3
 
 
 @pytest.mark.parametrize(
@@ -122,14 +107,6 @@ def test_raw_columns_do_no_harm(model, spoil):
     assert run.rewards[2000:].mean() > 0.99
 
 
-@pytest.mark.parametrize("rows", [5000, 300_000])
-@pytest.mark.parametrize("period", [8, 512])
-def test_the_standardiser_finds_the_moments_of_a_periodic_stream(rows, period):
-    X = np.c_[np.arange(rows) % period, np.random.default_rng(0).normal(3, 10, rows)]
-    learner = teach(fastcb.FastCB(1, 2), X, np.zeros(rows))
-    np.testing.assert_allclose(standardised(learner, X.mean(0) + X.std(0)), 1, atol=0.06)
-
-
 @both_models
 def test_later_rounds_do_not_change_earlier_choices(model):
     problem = fastcb.problems.linear(rounds=2000, n_features=5, n_actions=3)
@@ -150,12 +127,36 @@ def test_rounding_does_not_bias_a_rare_reward_over_many_rounds():
     np.testing.assert_allclose(learner.scores([[-1], [1]])[:, 0], expit([-7, -3]), rtol=0.05)
 
 
+@both_models
+def test_a_copy_of_a_learner_that_began_with_one_action_goes_on_as_it_does(model):
+    learner = fastcb.FastCB(1, 3, model=model, seed=0)
+    learner.add_action(), learner.add_action()
+    twin = pickle.loads(pickle.dumps(learner))
+    assert play(twin, *matching(100)) == play(learner, *matching(100))
+
+
+@both_models
+def test_heavy_rounds_that_all_pay_in_full_leave_finite_scores(model):
+    learner, ones = fastcb.FastCB(2, 1, model=model), np.ones(30_000)
+    learner.update_batch(ones[:, None], [0] * len(ones), ones, ones, weights=1e12 * ones)
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(learner)).scores([1]), 1, atol=1e-3)
+
+
 @pytest.mark.parametrize(
-    ("name", "value"), [("precisions", 0), ("masses", -1), ("rows", 2**30), ("faded_at", 10**9)]
+    ("name", "value"),
+    [
+        ("solver.variances", 0),
+        ("solver.masses", -1),
+        ("solver.rows", 2**30),
+        ("solver.prior.precisions", 0),
+        ("reviewed_at", 1e9),
+        ("contexts.common", -1),
+        ("contexts.frames.scales", -1),
+        ("contexts.frames.counts", -1),
+        ("rewards.noise", 0),
+    ],
 )
-def test_damaged_regressors_are_refused(name, value):
-    restore, (state,) = fastcb.FastCB(2, 2).__reduce__()
-    key = f"model.regressors.{name}"
-    arrays = {**state["arrays"], key: np.full_like(state["arrays"][key], value)}
+def test_a_damaged_state_is_refused(name, value):
+    learner = taught(Logistic(), *raw_log(20, 1, 2))
     with pytest.raises(ValueError, match=f"damaged.*{name}"):
-        restore({**state, "arrays": arrays})
+        forged(learner, {name: lambda array: np.full_like(array, value)})

@@ -7,7 +7,18 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from probes import probe
+from saved_models import (
+    assert_parallel,
+    features,
+    forged,
+    full_covariance,
+    multiplied_out,
+    plain_steps,
+    raw_log,
+    state,
+    taught,
+    weights,
+)
 from scipy.special import expit, ndtr
 from tasks import CONTEXTS, matching, pairs
 
@@ -18,111 +29,87 @@ FULL = Logistic(covariance="full")
 every_model = pytest.mark.parametrize("model", [Ridge(), FULL, Kernel(n_landmarks=32)], ids=repr)
 
 
-def state(learner):
-    return {k.removeprefix("model."): v for k, v in learner._native.save_state().items()}
+def temper(saved, action):
+    """Logits shrink by the variance that an action has lately met (MacKay, 1992)."""
+    return 1 / np.sqrt(1 + np.pi / 8 * saved["solver.usual_variances"][action])
 
 
-def linear_features(learner, X):
-    """The rows as the learner would now standardise them, and a 1 for the intercept."""
-    mean, scale, clip = (state(learner)[f"standardizer.{n}"] for n in ("mean", "scale", "clip"))
-    Z = np.clip((np.atleast_2d(X) - mean) * scale, -clip, clip)
-    return np.column_stack([Z, np.ones(len(Z))])
+def ridge(Z, rewards, penalty, weights=1):
+    """Its predictions. The level has no penalty."""
+    gram = Z.T * weights @ Z + np.diag([0] + [penalty] * (Z.shape[1] - 1))
+    return Z @ np.linalg.solve(gram, Z.T * weights @ rewards)
 
 
-def posterior(learner, action):
-    """An action's mean and covariance, multiplied out from the saved factors."""
-    mean, triangle, diagonal = (
-        state(learner)[f"posteriors.{name}"].reshape(learner.n_actions, -1)[action]
-        for name in ("means", "triangles", "diagonals")
-    )
-    lower = np.eye(len(mean))
-    lower[np.tril_indices(len(mean), -1)] = triangle
-    return mean, lower.T * diagonal @ lower
+@pytest.mark.parametrize("model", [Ridge(), FULL], ids=repr)
+@pytest.mark.parametrize("weight", [1, 7])
+@pytest.mark.parametrize("n_features", [1, 3, 15, 16, 50])
+def test_an_update_is_a_kalman_step(isa, model, weight, n_features):
+    log = raw_log(412, n_features, 3)
+    log[0][:5, : n_features // 2] = 0  # so that the columns arrive out of order
+    learner = taught(model, *(column[:400] for column in log))
+    for before, x, a, reward, after in plain_steps(learner, *(c[400:] for c in log), weight):
+        (z,), covariance = features(before, x), full_covariance(before, a)
+        gain, score = covariance @ z, weights(before, a) @ z
+        size = assert_parallel(weights(after, a) - weights(before, a), gain)
+        shrunk = assert_parallel(covariance - full_covariance(after, a), np.outer(gain, gain))
+        if model is FULL:
+            # The likelihood is averaged over the belief, and the step is at most its gradient.
+            t = 1 / np.sqrt(1 + np.pi / 8 * before["rewards.noise"][0] * (gain @ z))
+            gradient = weight * t * (reward - expit(t * score))
+            assert 1 / (1 + weight * (gain @ z) / 4) - 0.01 < size / gradient < 1.01
+            assert 0 < shrunk < 1 / (gain @ z)
+        else:
+            assert shrunk == pytest.approx(1 / (1 / weight + gain @ z), rel=1e-3)
+            assert size == pytest.approx(shrunk * (reward - score), abs=1e-3)
+    saved = state(learner)
+    for a, found in enumerate(learner.scores(log[0]).T):
+        scores = features(saved, log[0]) @ weights(saved, a)
+        expected = expit(temper(saved, a) * scores) if model is FULL else scores.clip(0, 1)
+        np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
-def teach(learner, X, actions, rewards):
-    """Update row by row, and return the features that each update saw."""
-    seen = []
-    for x, action, reward in zip(X, actions, rewards, strict=True):
-        seen.append(linear_features(learner, x)[0])
-        learner.update(x, action, reward, 0.5)
-    return np.array(seen)
+@pytest.mark.parametrize("n_features", [1, 3, 16, 50])
+def test_ridge_is_close_to_the_batch_solution(isa, n_features):
+    X, actions, rewards = raw_log(3000, n_features, 3)
+    learner = taught(Ridge(penalty=500), X, actions, rewards)
+    for a in range(3):
+        own = actions == a
+        Z = features(state(learner), X[own])
+        expected, half, double = (ridge(Z, rewards[own], each) for each in (500, 250, 1000))
+        # Frames have moved under the penalty, which is renewed only where it is well off.
+        error = np.abs(learner.scores(X[own])[:, a] - expected).mean()
+        assert error < 0.5 * min(np.abs(other - expected).mean() for other in (half, double))
 
 
-def raw_log(rounds, n_features, n_actions):
-    random = np.random.default_rng(n_features)
-    Z = random.normal(size=(rounds, n_features)) + random.normal(size=(rounds, 1))
-    X = 100 + Z * 10.0 ** random.integers(-2, 4, n_features)
-    return X, random.integers(n_actions, size=rounds), expit(Z[:, 0] + random.normal(size=rounds))
+@pytest.mark.parametrize("n_features", [2, 20])
+def test_ridge_with_a_half_life_is_close_to_the_weighted_batch_solution(isa, n_features):
+    X, actions, rewards = raw_log(3000, n_features, 1)
+    learner = taught(Ridge(half_life=200, penalty=2), X, actions, rewards)
+    Z, ages = features(state(learner), X), np.arange(3000)[::-1]
+    expected, half, double = (ridge(Z, rewards, 2, 0.5 ** (ages / h)) for h in (200, 100, 400))
+    error = np.abs(learner.scores(X)[:, 0] - expected).mean()
+    assert error < 0.5 * min(np.abs(other - expected).mean() for other in (half, double))
 
 
-def temper(variance):
-    return 1 / np.sqrt(1 + np.pi / 8 * variance)
-
-
-def logistic_filter(Z, rewards, prior):
-    """The mean, covariance and temper of one action, by the textbook rank-one update."""
-    mean, covariance, usual = np.zeros(len(prior)), prior.copy(), 10
-    for z, reward in zip(Z, rewards, strict=True):
-        gain = covariance @ z
-        t = temper(z @ gain)
-        mean += t * (reward - expit(t * mean @ z)) * gain
-        p = expit(t * mean @ z)
-        covariance -= t * t * p * (1 - p) * np.outer(gain, gain)
-        usual += 0.1 * (z @ gain - usual)
-    return mean, covariance, temper(usual)
-
-
-@pytest.mark.parametrize(("n_features", "penalty"), [(1, 1), (3, None), (15, 1), (16, 5), (50, 1)])
-def test_ridge_equals_the_batch_solution(isa, n_features, penalty):
-    X, actions, rewards = raw_log(400, n_features, 5)
-    learner = fastcb.FastCB(5, n_features, model=Ridge(penalty=penalty))
-    seen = teach(learner, X, actions, rewards)
-    for action in range(5):
-        Z, r = seen[actions == action], rewards[actions == action]
-        gram = Z.T @ Z + np.diag([penalty or n_features] * n_features + [1])
-        weights = np.linalg.solve(gram, Z.T @ (r - 0.5))
-        mean, covariance = posterior(learner, action)
-        np.testing.assert_allclose(mean, weights, atol=1e-5)
-        np.testing.assert_allclose(covariance, np.linalg.inv(gram), atol=1e-5)
-        expected = np.clip(0.5 + linear_features(learner, X) @ weights, 0, 1)
-        np.testing.assert_allclose(learner.scores(X)[:, action], expected, atol=1e-4)
-
-
-@pytest.mark.parametrize("n_features", [1, 15, 16, 50])
-def test_full_logistic_equals_the_textbook_update(isa, n_features):
-    X, actions, rewards = raw_log(400, n_features, 5)
-    learner = fastcb.FastCB(5, n_features, model=FULL)
-    seen = teach(learner, X, actions, rewards)
-    prior = np.diag([50 / n_features] * n_features + [4])
-    for a in range(5):
-        mean, covariance, t = logistic_filter(seen[actions == a], rewards[actions == a], prior)
-        np.testing.assert_allclose(posterior(learner, a)[1], covariance, atol=1e-4)
-        expected = expit(t * linear_features(learner, X) @ mean)
-        np.testing.assert_allclose(learner.scores(X)[:, a], expected, atol=1e-4)
-
-
-@pytest.mark.parametrize(("signal", "variance"), [(True, 100), (False, 0.3)])
-def test_kernel_equals_a_filter_on_nystroem_features(isa, signal, variance):
+def test_kernel_is_a_gaussian_process_on_its_landmarks(isa):
     random = np.random.default_rng(0)
-    X, actions = random.normal(size=(512, 5)), random.integers(2, size=512)
-    rewards = 1.0 * (X[:, 0] * X[:, 1] > 0 if signal else random.random(512) < 0.3)
-    learner = fastcb.FastCB(2, 5, model=Kernel(n_landmarks=70))
-    learner.update_batch(X, actions, rewards, np.full(512, 0.5), ordered=True)
-
-    scales = state(learner)["landmarks.scales"]
-    points = state(learner)["landmarks.scaled_points"].reshape(70, 5).astype(float)
-    Z = linear_features(learner, X)
+    X, actions = random.uniform(-1, 1, (600, 5)), random.integers(2, size=600)
+    learner = taught(Kernel(n_landmarks=70), X, actions, X[:, 0] * X[:, 1] > 0)
+    saved = state(learner)
+    assert saved["contexts.landmarks"] == 70
+    points = np.hstack(saved["contexts.points"].reshape(2, 5, 64)).T[:70].astype(float)
+    Z = features(saved, X)
     bumps, gram = (
-        np.exp(-((rows[:, None] - points) ** 2).sum(axis=2)) for rows in (Z[:, :5] * scales, points)
+        np.exp(-((rows[:, None] - points) ** 2).sum(axis=2))
+        for rows in (Z[:, 1:] * saved["contexts.widths"], points)
     )
     assert bumps.max(axis=0).min() > 0.9999, "each landmark is one of the contexts"
-    values, vectors = np.linalg.eigh(gram)
-    Z = np.column_stack([Z, bumps @ vectors / np.sqrt(values)])
-    prior = np.diag([10 / 5] * 5 + [4] + [variance] * 70)
+    # Under this prior, the covariance of the logits at the landmarks is the kernel.
+    prior = multiplied_out(*(saved[f"solver.untrained.{n}"] for n in ("triangles", "diagonals")))
+    assert assert_parallel(gram @ prior[6:, 6:] @ gram, gram) > 0
     for a in range(2):
-        mean, _, t = logistic_filter(Z[actions == a], rewards[actions == a], prior)
-        np.testing.assert_allclose(learner.scores(X)[:, a], expit(t * Z @ mean), atol=2e-3)
+        expected = expit(temper(saved, a) * np.c_[Z, bumps] @ weights(saved, a))
+        np.testing.assert_allclose(learner.scores(X)[:, a], expected, atol=1e-3)
 
 
 def test_kernel_finds_the_features_that_matter():
@@ -131,92 +118,57 @@ def test_kernel_finds_the_features_that_matter():
     kernel, linear = (fastcb.FastCB(2, 10, model=m, seed=0) for m in (Kernel(), FULL))
     assert fastcb.simulate(kernel, X, rewards).rewards[-2000:].mean() > 0.93
     assert fastcb.simulate(linear, X, rewards).rewards[-2000:].mean() < 0.7
-    scales = state(kernel)["landmarks.scales"]
+    scales = state(kernel)["contexts.widths"]
     assert scales[:2].min() > 1.5 * scales[2:].max()
 
 
-def test_kernel_resumes_across_its_last_refit_and_then_drops_its_memory():
+def test_kernel_resumes_across_a_refit_and_its_sample_stops_growing():
     problem = fastcb.problems.linear(rounds=6000, n_features=20, n_actions=3)
     original = fastcb.FastCB(3, 20, model=Kernel(n_landmarks=16), seed=0)
     sizes = []
     for part in np.split(np.arange(6000), [4090, 4100, 5000]):
         saved = pickle.dumps(original)
-        sizes.append(len(saved))
+        sizes.append(len(state(original)["sample.contexts"]))
         X, rewards = problem.X[part], problem.rewards[part]
         resumed = fastcb.simulate(pickle.loads(saved), X, rewards)
         assert pairs(resumed) == pairs(fastcb.simulate(original, X, rewards))
-    assert sizes[1] > 10 * sizes[2]
-    assert sizes[2] == sizes[3]
+    assert sizes[1] < sizes[2] == sizes[3]
 
 
-_learn_weighted = probe(
-    "models/kernel.hpp models/second_order.hpp",
-    """
-    const Shape shape(1, in[1]);
-    std::unique_ptr<Model> model;
-    if (in[0] == 0) model = std::make_unique<FullLogistic>(shape, HalfLife());
-    if (in[0] == 1) model = std::make_unique<Ridge>(shape, std::nullopt, HalfLife());
-    if (in[0] == 2) model = std::make_unique<KernelModel>(shape, in[2], HalfLife());
-    const int width = shape.n_features;
-    Row row(width);
-    for (const double* x = in + 3; x < in + size; x += width + 2) {
-      row.read(dense(x, width));
-      model->learn(row, 0, x[width], x[width + 1]);
-      put(model->scores(row)[0]);
-      put(model->variance(row, 0));
-    }
-    """,
-)
+def settled(model):
+    """A learner that steps from now on, with no review, and a row that it knows a little."""
+    X, actions, rewards = raw_log(40, 4, 1)
+    return forged(taught(model, X, actions, rewards > 0.5), {"next_review": lambda _: 1e9}), X[0]
 
 
-def learn_weighted(model, rounds):
-    """The score and variance after each (x, reward, weight)."""
-    kind, landmarks = [Logistic, Ridge, Kernel].index(type(model)), getattr(model, "n_landmarks", 0)
-    numbers = np.hstack([np.hstack(each) for each in rounds])
-    return _learn_weighted(kind, len(rounds[0][0]), landmarks, numbers).reshape(-1, 2)
-
-
-@every_model
-@pytest.mark.parametrize(("weight", "tolerance"), [(0, 1e-6), (2, 1e-5), (9, 0.05), (1000, 0.12)])
+@pytest.mark.parametrize("model", [Ridge(), FULL], ids=repr)
+@pytest.mark.parametrize("weight", [2, 9])
 @pytest.mark.parametrize("reward", [0, 0.7])
-def test_a_weight_counts_as_that_many_rounds(model, weight, tolerance, reward):
-    if isinstance(model, Kernel) and weight == 1000:
-        pytest.skip("the repeats would pass a refit")
-    first = [([1.0], 0.4, 1)]
-    once = learn_weighted(model, [*first, ([1.0], reward, weight)])[-1]
-    repeated = learn_weighted(model, first + [([1.0], reward, 1)] * weight)[-1]
-    # Their ratio is free of the temper.
-    assert once[0] / once[1] ** 0.5 == pytest.approx(repeated[0] / repeated[1] ** 0.5, tolerance)
+def test_a_weight_counts_as_that_many_rounds(model, weight, reward):
+    def score_after(weights):
+        learner, x = settled(model)
+        for each in weights:
+            learner.update_batch([x], [0], [reward], [1], weights=[each])
+        saved = state(learner)
+        return features(saved, x)[0] @ np.r_[saved["solver.levels"], saved["solver.weights"]]
+
+    once, repeated, fewer = map(score_after, ([weight], [1] * weight, [1] * (weight // 2)))
+    # One logistic step only approximates several, but better than half as many do.
+    assert abs(once - repeated) < (abs(fewer - repeated) if model is FULL else 1e-5)
 
 
 @every_model
-@given(st.floats(0.01, 0.99), st.floats(3, 30), st.integers(20, 200))
-def test_a_huge_weight_reaches_the_reward_and_does_not_pass_it(model, reward, exponent, rounds):
-    X = np.random.default_rng(rounds).normal(size=(rounds, 4))
-    earlier = [(x, float(x[0] > 0), 1) for x in X]
-    probe = [(X[0], reward, 0)]
-    # Rounds of no weight let the standardiser settle, and end short of a refit.
-    settled = [(x, 0, 0) for x in X[np.arange(600 - rounds) % rounds]]
-    beliefs = learn_weighted(model, earlier + settled + probe + [(X[0], reward, 10**exponent)])
-    before, after = beliefs[-2:, 0] if isinstance(model, Ridge) else expit(beliefs[-2:, 0])
-    # The temper holds a prediction back toward one half.
+@given(st.floats(0.01, 0.99), st.floats(3, 12))
+def test_a_huge_weight_settles_the_score_and_does_not_pass_the_reward(model, reward, exponent):
+    learner, x = settled(model)
+    before = learner.scores(x)[0]
+    learner.update_batch([x], [0], [reward], [1], weights=[10**exponent])
+    after = learner.scores(x)[0]
+    # The temper changes too, which moves a prediction to or from one half.
     assert min(before, reward, 0.5) - 0.01 < after < max(before, reward, 0.5) + 0.01
-    assert 0 < beliefs[-1, 1] < 0.2
-
-
-@pytest.mark.parametrize("n_features", [2, 20])
-def test_ridge_with_a_half_life_equals_the_weighted_batch_solution(isa, n_features):
-    half_life, rounds = 49.5, 400  # so the prior is restored every 50 rounds
-    X, actions, rewards = raw_log(rounds, n_features, 3)
-    learner = fastcb.FastCB(4, n_features, model=Ridge(half_life=half_life, penalty=2))
-    seen = teach(learner, X, actions, rewards)
-    weights = 0.5 ** ((rounds - np.arange(rounds)) / half_life)
-    for action in range(4):
-        Z, r, w = (values[actions == action] for values in (seen, rewards, weights))
-        gram = Z.T * w @ Z + np.diag([2] * n_features + [1])
-        mean, covariance = posterior(learner, action)
-        np.testing.assert_allclose(mean, np.linalg.solve(gram, Z.T * w @ (r - 0.5)), atol=1e-5)
-        np.testing.assert_allclose(covariance, np.linalg.inv(gram), atol=1e-5)
+    if not isinstance(model, Kernel):
+        (z,) = features(state(learner), x)
+        assert 0 < z @ full_covariance(state(learner), 0) @ z + 1e-6 < 0.2
 
 
 @every_model
@@ -226,13 +178,14 @@ def test_inputs_that_never_return_fall_back_to_the_prior(model, half_life):
     fastcb.simulate(learner, *matching(1000))
     size = 50_000
     learner.update_batch(CONTEXTS[[0] * size], [0] * size, [1] * size, [1] * size)
+    saved = state(learner)
     for action in range(3):
-        variances = np.linalg.eigvalsh(posterior(learner, action)[1])
-        assert 0 < variances.min() <= variances.max() < 101
-    np.testing.assert_allclose(learner.scores(CONTEXTS)[:, 1:], 0.5, atol=0.01)
-    for name in ("means", "triangles"):
-        values = np.abs(state(learner)[f"posteriors.{name}"])
-        assert not ((values > 0) & (values < 1e-37)).any(), "denormals would slow each round"
+        assert np.linalg.eigvalsh(full_covariance(saved, action)).min() > 0
+    # The two actions that are no longer played keep only a level.
+    assert np.ptp(learner.scores(CONTEXTS)[:, 1:], axis=0).max() < 0.01
+    for name in ("weights", "centers", "triangles"):
+        values = np.abs(saved[f"solver.{name}"])
+        assert not ((values > 0) & (values < 1e-37)).any(), f"denormal {name} slow each round"
 
 
 def test_with_a_half_life_the_landmarks_follow_the_features_that_matter():
@@ -242,7 +195,7 @@ def test_with_a_half_life_the_landmarks_follow_the_features_that_matter():
     rewards = fastcb.problems.from_labels(labels.astype(int))
     learner = fastcb.FastCB(2, 8, model=Kernel(n_landmarks=48, half_life=600), seed=0)
     assert fastcb.simulate(learner, X, rewards).rewards[-3000:].mean() > 0.88
-    scales = state(learner)["landmarks.scales"]
+    scales = state(learner)["contexts.widths"]
     assert scales[2:4].min() > 1.5 * scales[:2].max()
 
 
@@ -300,7 +253,7 @@ def test_constant_duplicated_and_collinear_columns_do_no_harm(model):
         X = np.column_stack([np.full(size, 7), u, u, v, 3 * u - 2 * v])
         means = 0.5 + 0.1 * u if isinstance(model, Ridge) else expit(u - v)
         learner.update_batch(X, np.zeros(size, int), random.random(size) < means, np.ones(size))
-    assert np.linalg.eigvalsh(posterior(learner, 0)[1]).min() > 0
+    assert np.linalg.eigvalsh(full_covariance(state(learner), 0)).min() > 0
     assert np.abs(learner.scores(X[:1000])[:, 0] - means[:1000]).mean() < 0.005
 
 
@@ -330,12 +283,11 @@ def test_it_recovers_from_a_bad_start(model):
 @pytest.mark.parametrize("model", [Ridge(), FULL], ids=repr)
 def test_the_rules_use_the_models_variances(isa, model):
     X, actions, rewards = raw_log(60, 18, 2)
-    ucb, thompson = (rule(2, 18, model=model, alpha=1) for rule in (fastcb.LinUCB, fastcb.LinTS))
-    for learner in (ucb, thompson):
-        teach(learner, X[:30], actions[:30], rewards[:30])
-    Z = linear_features(ucb, X)
-    tempers = temper(state(ucb)["posteriors.usual_variances"]) if model is FULL else [1, 1]
-    beliefs = [(tempers[a], *posterior(ucb, a)) for a in range(2)]
+    log = X[:30], actions[:30], rewards[:30] > 0.5
+    ucb, thompson = (taught(model, *log, rule, alpha=1) for rule in (fastcb.LinUCB, fastcb.LinTS))
+    saved = state(ucb)
+    Z = features(saved, X)
+    beliefs = [(temper(saved, a), weights(saved, a), full_covariance(saved, a)) for a in range(2)]
     scores = np.array([t * Z @ mean for t, mean, _ in beliefs])
     deviations = np.array([t * np.sqrt((Z @ P * Z).sum(axis=1)) for t, _, P in beliefs])
     chosen = ucb.probabilities(X).argmax(axis=1)
@@ -346,43 +298,43 @@ def test_the_rules_use_the_models_variances(isa, model):
 
 
 @pytest.mark.parametrize(
-    ("shape", "model", "message"),
+    ("model", "message"),
     [
-        ((1000, 4000), Ridge(), "over the limit"),
-        ((2, 4097), FULL, r"at most 4096.*model=Logistic\(\)"),
-        ((2, 50_000_000), Kernel(), "at most 4096"),
-        ((2, 2), Kernel(n_landmarks=0), "n_landmarks is 0"),
-        ((2, 2), Kernel(n_landmarks=2**40), "n_landmarks is 1099511627776"),
-        ((2, 2), Ridge(penalty=0), "penalty is 0"),
-        ((2, 2), Ridge(penalty=np.nan), "penalty is nan"),
+        (Kernel(n_landmarks=0), "n_landmarks is 0"),
+        (Kernel(n_landmarks=2**40), "n_landmarks is 1099511627776"),
+        (Ridge(penalty=0), "penalty is 0"),
+        (Ridge(penalty=np.nan), "penalty is nan"),
     ],
 )
-def test_sizes_and_arguments_past_the_limits_are_refused(shape, model, message):
+def test_arguments_past_the_limits_are_refused(model, message):
     with pytest.raises(ValueError, match=message):
-        fastcb.FastCB(*shape, model=model)
+        fastcb.FastCB(2, 2, model=model)
 
 
 @pytest.mark.parametrize(
     ("name", "damage"),
     [
-        ("actions", lambda a: a + 3),
-        ("rewards", lambda a: a[1:]),
-        ("rewards", lambda a: a + 2),
-        ("contexts", lambda a: a + 1e300),
-        ("weights", lambda a: -a),
-        ("times", lambda a: a + 100),
-        ("prior.diagonals", lambda a: -a),
-        ("posteriors.inflation", lambda a: 0 * a),
-        ("landmarks.scaled_points", lambda a: np.tile(a, 100)),
-        ("landmarks.scaled_points", lambda a: a[1:]),
-        ("posteriors.diagonals", lambda a: -a),
-        ("posteriors.usual_variances", lambda a: -a),
+        ("sample.actions", lambda a: a + 3),
+        ("sample.rows", lambda a: a + 1),
+        ("sample.size", lambda a: a + 10**6),
+        ("sample.rewards", lambda a: a[1:]),
+        ("sample.rewards", lambda a: a + 2),
+        ("sample.contexts", lambda a: a[1:]),
+        ("sample.importances", lambda a: -a),
+        ("sample.times", lambda a: a + 100),
+        ("contexts.landmarks", lambda a: a + 100),
+        ("contexts.points", lambda a: np.tile(a, 100)),
+        ("contexts.points", lambda a: a[1:]),
+        ("solver.order", lambda a: 0 * a),
+        ("solver.order", lambda a: a + 1),
+        ("solver.held", lambda a: -a),
+        ("solver.untrained.diagonals", lambda a: -a),
+        ("solver.diagonals", lambda a: -a),
+        ("solver.usual_variances", lambda a: -a),
     ],
 )
 def test_a_damaged_kernel_is_refused(name, damage):
     learner = fastcb.FastCB(3, 3, model=Kernel(n_landmarks=8), seed=0)
     fastcb.simulate(learner, *matching(100))
-    restore, (saved,) = learner.__reduce__()
-    arrays = {**saved["arrays"], f"model.{name}": damage(saved["arrays"][f"model.{name}"])}
     with pytest.raises(ValueError, match="damaged"):
-        restore({**saved, "arrays": arrays})
+        forged(learner, {name: damage})

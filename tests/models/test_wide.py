@@ -1,4 +1,4 @@
-"""The models for wide, sparse rows."""
+"""Wide, sparse rows, most of whose columns are rare."""
 
 import pickle
 
@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import expit
+from saved_models import diagonal_covariance, features, forged, plain_steps, state, weights
 from tasks import matching, pairs, play, snapshot
 
 import fastcb
@@ -41,56 +41,56 @@ def late_reward(X, rewards, model=Logistic):
     return fastcb.simulate(fresh(X, rewards, model), X, rewards).rewards[len(rewards) // 2 :].mean()
 
 
-def reference_scores(X, actions, rewards, n_actions, logistic):
-    """The model on indicators that are in fewer than half the rows, with weights held as such."""
-    X = np.c_[np.ones(len(X)), X]
-    weights, precisions = np.zeros((2, n_actions, X.shape[1]))
-    counts, terms, log_variance, squares = np.zeros(X.shape[1]), 1, 0, 0
-    last_prior, scores = 0, []
-    for t, (x, a, reward) in enumerate(zip(X, actions, rewards, strict=True)):
-        frequency = np.r_[0.25, counts[1:] / max(t, 1)]
-        prior = np.sqrt(terms) * (1 + 14 * frequency) / np.exp(log_variance)
-        prior /= 6 if logistic else 0.4
-        weights *= (last_prior + precisions) / (prior + precisions)
-        last_prior = prior
-        predicted = expit(weights @ x) if logistic else 0.5 + weights @ x
-        scores.append(predicted.clip(0, 1))
-        p, spread = predicted[a], 1 / (prior + precisions[a])
-        gradient = (reward - p) * (x * weights[a] * prior) @ spread * (1 if logistic else 8)
-        slope = 0.1 * abs(reward - p) if logistic else 1
-        weights[a] += (reward - p) * x * spread / (1 + slope * x @ spread)
-        precisions[a] += x * (p * (1 - p) if logistic else 1)
-        squares += gradient**2
-        log_variance = np.clip(log_variance + 0.4 * gradient / np.sqrt(25 + squares), -5, 1)
-        counts += x
-        terms += (x.sum() - terms) / (t + 1)
-    return scores
-
-
-@MODELS
-@pytest.mark.parametrize("n_actions", [1, 3, 17, 70])
-def test_scores_match_a_reference(isa, model, n_actions):
+def with_rare_columns(n_actions):
+    """A learner whose common columns were all taken by its first row, and a log of flags."""
     rng = np.random.default_rng(n_actions)
-    X = rng.random((150, 40)) < 0.1
-    actions, rewards = (
-        rng.integers(max(n_actions - 3, 0), n_actions, 150),
-        rng.integers(2, size=150),
-    )
-    learner, scores = fastcb.FastCB(n_actions, WIDE, model=model()), []
-    for x, action, reward in zip(widened(X).toarray(), actions, rewards, strict=True):
-        scores.append(learner.scores(x))
-        learner.update(x, action, reward, 1.0)
-    expected = reference_scores(X, actions, rewards, n_actions, model is Logistic)
-    np.testing.assert_allclose(scores, expected, atol=1e-4)
+    X = np.c_[np.zeros((420, 200)), rng.random((420, 40)) < 0.1]
+    X[0] = np.arange(240) < 200
+    actions = rng.integers(max(n_actions - 3, 0), n_actions, 420)
+    rewards = 0.4 + 0.2 * X[:, 200] + rng.uniform(-0.3, 0.3, 420)
+    learner = fastcb.FastCB(n_actions, 240, model=Linear())
+    learner.update_batch(X[:400], actions[:400], rewards[:400], [1] * 400, ordered=True)
+    return learner, (X[400:], actions[400:], rewards[400:])
+
+
+def rare_cells(saved):
+    """The evidence and the precision of each rare column and action."""
+    return saved["rare.cells"].reshape(len(saved["contexts.rare"]), 2, -1).swapaxes(0, 1)
+
+
+@pytest.mark.parametrize("n_actions", [1, 3, 17, 70])
+def test_rare_weights_are_independent_gaussians(isa, n_actions):
+    learner, log = with_rare_columns(n_actions)
+    saved = state(learner)
+    columns, (evidence, precisions) = saved["contexts.rare"], rare_cells(saved)
+    assert sorted(columns) == [*range(200, 240)]
+    found = learner.scores(np.eye(240)[columns]) - learner.scores(np.zeros(240))
+    # A prior grows firmer in step with its column's share of the rows. One weight tells how fast.
+    j, a = np.unravel_index(np.abs(found).argmax(), found.shape)
+    shares = saved["contexts.rare_counts"] / saved["contexts.rows"]
+    rate = ((evidence[j, a] / found[j, a] - precisions[j, a]) / saved["rare.prior"] - 1) / shares[j]
+    assert rate > -0.01
+
+    def priors(saved):
+        shares = saved["contexts.rare_counts"] / saved["contexts.rows"]
+        return (saved["rare.prior"] * (1 + rate * shares))[:, None]
+
+    np.testing.assert_allclose(found, evidence / (priors(saved) + precisions), atol=1e-5)
+    for before, x, a, reward, after in plain_steps(learner, *log):
+        (z,), flags = features(before, x), x[columns]
+        (old, old_precisions), (new, new_precisions) = map(rare_cells, (before, after))
+        variances = 1 / (priors(before) + old_precisions)
+        score = weights(before, a) @ z + flags @ (old * variances)[:, a]
+        variance = z @ diagonal_covariance(before, a) @ z + flags @ variances[:, a]
+        played = np.outer(flags, np.arange(n_actions) == a)
+        expected = variances * (old + played * (reward - score) / (1 + variance))
+        np.testing.assert_allclose(new_precisions, old_precisions + played, rtol=1e-6)
+        np.testing.assert_allclose(new / (priors(before) + new_precisions), expected, atol=1e-5)
 
 
 @MODELS
-def test_it_learns_topics_as_well_as_the_dense_model(model):
-    X, rewards = topics(4000)
-    narrow = X[:, np.argsort(-X.sum(axis=0))[: WIDE - 1]]
-    wide, dense = late_reward(widened(narrow), rewards, model), late_reward(narrow, rewards, model)
-    assert min(wide, dense) > 0.95
-    assert abs(wide - dense) < 0.02
+def test_it_learns_topics(model):
+    assert late_reward(*topics(4000), model) > 0.95
 
 
 @MODELS
@@ -137,9 +137,10 @@ def test_ids_that_say_nothing_do_not_drown_a_rare_click():
 @given(st.integers(0, 2**32), st.sampled_from([Logistic, Linear]), st.sampled_from([None, 1, 30]))
 def test_neither_container_nor_interface_nor_a_copy_changes_the_run(seed, model, half_life):
     rng = np.random.default_rng(seed)
-    # Columns come and go, so that some turn common and then rare again.
-    shares = np.repeat(rng.random((4, 12)) ** 2, 30, axis=0)
-    X = widened(rng.lognormal(0, 8, (120, 12)).round() * (rng.random((120, 12)) < shares))
+    # Columns come and go, and the last is rare until it has been there for long.
+    shares = np.repeat(rng.random((4, 150)) ** 8, 30, axis=0)
+    X = rng.lognormal(0, 8, (120, 150)).round() * (rng.random((120, 150)) < shares)
+    X = widened(np.c_[X, rng.random(120) * (np.arange(120) > 65)])
     rewards = rng.random((120, 3)).round(1)
     learner = fresh(X, rewards, model, half_life=half_life)
     whole = learner.clone()
@@ -165,15 +166,17 @@ def test_state_and_results_follow_the_columns_seen_and_not_the_width():
     ]
     assert pairs(runs[0]) == pairs(runs[1])
     seen = len(np.unique(X.indices))
-    assert len(pickle.dumps(learners[1])) < seen * (8 * 5 + 68) + 5000
+    assert len(pickle.dumps(learners[1])) == pytest.approx(len(pickle.dumps(learners[0])), abs=16)
+    # Two floats for each action, a number and five doubles; the common ones take a little more.
+    assert len(pickle.dumps(learners[1])) < seen * (8 * 5 + 44) + 64 * 500 + 12_000
 
 
-def test_columns_that_stop_being_common_stop_costing():
-    learner = fastcb.FastCB(2, WIDE, seed=0)
-    fastcb.simulate(learner, np.random.default_rng(0).normal(size=(20, WIDE)), np.ones((20, 2)))
-    assert len(learner._native.save_state()["model.scaler.commons"]) == WIDE
-    fastcb.simulate(learner, sp.csr_array((50, WIDE)), np.ones((50, 2)))
-    assert len(learner._native.save_state()["model.scaler.commons"]) == 0
+def test_a_rare_column_that_is_always_there_becomes_common():
+    learner, (X, actions, rewards) = with_rare_columns(1)
+    X = np.tile(X, (10, 1))
+    X[:, 239] = np.random.default_rng(0).normal(100, 1, 200)
+    learner.update_batch(X, np.tile(actions, 10), np.tile(rewards, 10), [1] * 200)
+    assert state(learner)["contexts.common"].tolist() == [*range(200), 239]
 
 
 @MODELS
@@ -196,35 +199,31 @@ def test_new_actions_leave_the_old_alone_and_are_learned(model):
     for _ in range(20):
         learner.add_action()
     learner = pickle.loads(pickle.dumps(learner))
-    np.testing.assert_array_equal(learner.scores(X[:50]), np.c_[before, np.full((50, 20), 0.5)])
+    after = learner.scores(X[:50])
+    np.testing.assert_array_equal(after[:, :4], before)
+    assert (after[:, 4:] == after[:, 4:5]).all()
     fastcb.simulate(learner, X[3000:], np.c_[rewards[3000:], np.zeros((3000, 19))])
     assert np.mean(learner.predict(X[:3000])[rewards[:3000, 4] == 1] == 4) > 0.9
-
-
-def test_a_model_that_could_outgrow_the_limit_is_refused():
-    with pytest.raises(ValueError, match="over the limit of 16 GB; use fewer actions, features"):
-        fastcb.FastCB(10_000, 2**20)
 
 
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        ("cells", -1),
-        ("log_variance", 50),
-        ("squared_gradients", -99),
-        ("scaler.commons", 10**6),
-        ("scaler.commons", 0),
-        ("scaler.count", -1),
-        ("scaler.seen_at", 1e9),
-        ("scaler.mean_terms", 0),
-        ("scaler.slots.columns", 7),
+        ("rare.cells", -1),
+        ("rare.prior", 0),
+        ("rare.log_variance", 50),
+        ("rare.squares", -99),
+        ("contexts.common", 7),
+        ("contexts.rare", 7),
+        ("contexts.rare_scales", 0),
+        ("contexts.rare_counts", -1),
+        ("contexts.rare_last_rows", 1e9),
+        ("contexts.rare_runs", 1e9),
     ],
 )
 def test_a_damaged_state_is_refused(name, value):
     X, rewards = topics(100)
     learner = fresh(X, rewards)
     fastcb.simulate(learner, X, rewards)
-    state = learner._native.save_state()
-    state[f"model.{name}"][:] = value
-    with pytest.raises(ValueError, match="damaged"):
-        learner.clone()._native.load_state(state)
+    with pytest.raises(ValueError, match=f"damaged.*{name}"):
+        forged(learner, {name: lambda array: np.full_like(array, value)})

@@ -33,12 +33,12 @@ def path(tmp_path):
 def split(raw):
     """Reads a file as docs/saving.md describes it."""
     magic, version, checksum, header_bytes, array_bytes = struct.unpack("<8sIIQQ", raw[:32])
-    assert (magic, version, checksum) == (b"\x89fastcb\n", 1, zlib.crc32(raw[32:]))
+    assert (magic, version, checksum) == (b"\x89fastcb\n", 2, zlib.crc32(raw[32:]))
     assert len(raw) == 32 + header_bytes + array_bytes
     return json.loads(raw[32 : 32 + header_bytes]), raw[32 + header_bytes :]
 
 
-def join(header, data, version=1):
+def join(header, data, version=2):
     text = (header if isinstance(header, str) else json.dumps(header)).encode()
     sizes = struct.pack("<IIQQ", version, zlib.crc32(text + data), len(text), len(data))
     return b"\x89fastcb\n" + sizes + text + data
@@ -107,8 +107,8 @@ def test_every_cut_and_every_damaged_byte_is_refused(path):
 
 
 def test_a_newer_file_and_a_pickle_are_named(path):
-    path.write_bytes(join("anything", b"", version=2))
-    with pytest.raises(ValueError, match=r"format 2.*upgrade"):
+    path.write_bytes(join("anything", b"", version=3))
+    with pytest.raises(ValueError, match=r"format 3.*upgrade"):
         fastcb.load(path)
     path.write_bytes(pickle.dumps(fastcb.FastCB(3, 3)))
     with pytest.raises(ValueError, match=r"pickle\.load"):
@@ -157,7 +157,9 @@ def test_a_header_that_describes_nothing_is_refused(path, header):
 
 
 def test_state_that_is_not_finite_is_refused():
-    restore, (state,) = fastcb.FastCB(2, 5000).__reduce__()
+    learner = fastcb.FastCB(2, 100)
+    fastcb.simulate(learner, np.eye(100), np.ones((100, 2)))  # both common and rare columns
+    restore, (state,) = learner.__reduce__()
     for name, array in state["arrays"].items():
         for value in (np.nan, -np.inf) if array.dtype.kind == "f" and array.size else ():
             spoiled = np.append(array[:-1], array.dtype.type(value))
@@ -185,7 +187,7 @@ def test_a_save_that_stops_halfway_leaves_the_previous_file(path, disposition):
         signal.signal(signal.SIGXFSZ, signal.{disposition})
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-        fastcb.FastCB(100, 1000).save(sys.argv[1])
+        fastcb.FastCB(10_000, 3).save(sys.argv[1])
     """
     done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True)
     assert path.read_bytes() == before

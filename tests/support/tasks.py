@@ -46,6 +46,10 @@ def snapshot(learner):
     return names, {name: array.tobytes() for name, array in arrays.items()}
 
 
+def state_bytes(learner):
+    return sum(array.nbytes for array in learner._native.save_state().values())
+
+
 def skip_unless_exact(learner):
     if not learner.exact_probabilities:
         pytest.skip("its probabilities are estimates")
