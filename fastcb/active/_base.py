@@ -28,8 +28,8 @@ def read_labels(name: str, values: ArrayLike, count: int) -> NDArray[np.bool_]:
 class ActiveLearner(Queries, Trainable):
     """A binary classifier that learns from a stream, and chooses which labels to ask for.
 
-    It asks for every label until it has two of each class. Its arguments are its read-only
-    attributes.
+    Until it has two labels of each class, it may ask about any example. Its arguments are its
+    read-only attributes.
 
     Parameters
     ----------
