@@ -44,6 +44,7 @@ __all__: list[str] = [
     "ModelLearner",
     "OnlineCover",
     "OracleLearner",
+    "OwnRule",
     "PolicyBandit",
     "PolicyClass",
     "Runtime",
@@ -54,6 +55,7 @@ __all__: list[str] = [
     "UncertaintySampling",
     "Uniform",
     "UserClass",
+    "UserModel",
     "active_isa",
     "diagonal_model",
     "fill_blas",
@@ -517,6 +519,19 @@ class BISTRO(OracleLearner):
         horizon: typing.SupportsInt | typing.SupportsIndex | None,
         gamma: typing.SupportsFloat | typing.SupportsIndex | None,
         exact_noise: bool,
+    ) -> None: ...
+
+class UserModel(Model):
+    def __init__(self, shape: Shape, link: typing.Any) -> None: ...
+
+class OwnRule(ModelLearner):
+    def __init__(
+        self,
+        settings: Settings,
+        model: Model,
+        call: typing.Any,
+        compiled: typing.SupportsInt | typing.SupportsIndex,
+        min_prob: typing.SupportsFloat | typing.SupportsIndex,
     ) -> None: ...
 
 def active_isa() -> str: ...

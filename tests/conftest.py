@@ -1,5 +1,5 @@
 import pytest
-from catalogue import RECIPES
+from catalogue import RECIPES, UNSAVED
 from hypothesis import HealthCheck, settings
 
 from fastcb import _core
@@ -11,10 +11,10 @@ settings.register_profile("thorough", settings.get_profile("quick"), max_example
 settings.load_profile("quick")  # pass --hypothesis-profile=thorough for the other
 
 
-@pytest.fixture(params=RECIPES)
+@pytest.fixture(params=RECIPES | UNSAVED)
 def make(request):
     """Builds each exported learner in turn, over each class or model, for the matching task."""
-    return RECIPES[request.param]
+    return (RECIPES | UNSAVED)[request.param]
 
 
 @pytest.fixture(params=["baseline", "avx2", "avx512"])

@@ -7,6 +7,7 @@
 #include "fastcb/policies/linear_set.hpp"
 #include "fastcb/policies/table.hpp"
 #include "fastcb/policies/trees.hpp"
+#include "held.hpp"
 
 namespace fastcb::bindings {
 namespace {
@@ -33,26 +34,6 @@ std::shared_ptr<policies::LinearSet> make_linear_set(Shape shape, const Array<do
   }
   return std::make_shared<policies::LinearSet>(shape, weights.data(), weights.shape(0));
 }
-
-// A Python object that native code may own, call and drop without holding the GIL.
-class Held {
- public:
-  explicit Held(py::object object) : object_(std::move(object)) {}
-  Held(const Held&) = delete;
-  ~Held() {
-    const py::gil_scoped_acquire gil;
-    object_ = py::object();
-  }
-
-  template <class Use>
-  auto with_gil(Use use) const {
-    const py::gil_scoped_acquire gil;
-    return use(object_);
-  }
-
- private:
-  py::object object_;
-};
 
 // The history is native. The policies are Python objects, which a link (fastcb.policies._user)
 // keeps under numbers, from the call that finds one to the next deployment without it.

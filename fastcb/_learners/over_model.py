@@ -10,7 +10,7 @@ from fastcb import _core
 from fastcb._input.actions import Name, read_name
 from fastcb._input.contexts import ContextLike
 from fastcb._input.raw import Reader
-from fastcb._input.rounds import ActionFeatures, Offer
+from fastcb._input.rounds import ActionFeatures, Offer, Rounds
 from fastcb._learners.learner import Chooser, Learner
 from fastcb.models import Logistic, Model
 
@@ -65,6 +65,14 @@ class ModelChooser(Chooser):
 
     def _build_model(self, shape: _core.Shape) -> _core.Model:
         return self.model._build(shape)
+
+    def _ask(self, rounds: Rounds, *arguments: Any) -> Any:
+        with self.model._expecting(rounds):
+            return super()._ask(rounds, *arguments)
+
+    def _train(self, rounds: Rounds, *arguments: Any, **options: Any) -> Any:
+        with self.model._expecting(rounds):
+            return super()._train(rounds, *arguments, **options)
 
     def scores(
         self,

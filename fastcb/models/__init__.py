@@ -5,5 +5,6 @@ from fastcb.models._kernel import Kernel
 from fastcb.models._linear import Linear
 from fastcb.models._logistic import Logistic
 from fastcb.models._ridge import Ridge
+from fastcb.models._sklearn import Sklearn
 
-__all__ = ["Kernel", "Linear", "Logistic", "Model", "Ridge"]
+__all__ = ["Kernel", "Linear", "Logistic", "Model", "Ridge", "Sklearn"]

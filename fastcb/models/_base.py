@@ -1,9 +1,11 @@
 """The base of the models."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 from fastcb import _core
 from fastcb._arguments import Configured
+from fastcb._input.rounds import Rounds
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -28,4 +30,13 @@ class Model(Configured):
         return False
 
     def _build(self, shape: _core.Shape) -> _core.Model:
-        raise TypeError(f"model is {self}, a base class; pass {self._description}")
+        if type(self) is Model:
+            raise TypeError(f"model is {self}, a base class; pass {self._description}")
+        raise TypeError(
+            f"model is a {type(self).__name__}, but a learner calls no method of a subclass of "
+            "Model; write a scikit-learn estimator, and pass fastcb.models.Sklearn(estimator)"
+        )
+
+    def _expecting(self, rounds: Rounds) -> AbstractContextManager[None]:
+        """Surrounds a batch call, for a model that gains by knowing the rows beforehand."""
+        return nullcontext()

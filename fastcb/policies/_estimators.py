@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastcb.models import _estimators
+
 
 class Constant(NamedTuple):
     """Plays one action everywhere."""
@@ -46,25 +48,15 @@ class EachAction(NamedTuple):
 
 def checked_clone(estimator: Any) -> Any:
     """Return an unfitted copy that fits alike every time, having checked that it can serve."""
-    from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+    from sklearn.base import is_classifier
 
-    classifies = isinstance(estimator, BaseEstimator) and is_classifier(estimator)
-    if not (classifies or (isinstance(estimator, BaseEstimator) and is_regressor(estimator))):
-        raise TypeError(
-            f"estimator is {reprlib.repr(estimator)}; pass an instance of a scikit-learn "
-            "regressor or classifier, such as Ridge()"
-        )
-    if classifies and _weight_keyword(estimator) is None:
+    estimator = _estimators.checked_clone(estimator)
+    if is_classifier(estimator) and _estimators.weight_keyword(estimator) is None:
         raise TypeError(
             f"estimator is {reprlib.repr(estimator)}, whose fit takes no sample_weight; pass a "
             "classifier that does, or a regressor"
         )
-    unseeded = [
-        name
-        for name, value in estimator.get_params().items()
-        if name.split("__")[-1] == "random_state" and value is None
-    ]
-    return clone(estimator).set_params(**dict.fromkeys(unseeded, 0))
+    return estimator
 
 
 def takes_gaps(estimator: Any) -> bool:
@@ -104,18 +96,7 @@ def fit_policy(estimator: Any, X: NDArray[Any], rewards: NDArray[Any], counts: N
 def _fitted(estimator: Any, X: NDArray[Any], y: NDArray[Any], weights: NDArray[Any]) -> Any:
     from sklearn.base import clone
 
-    if (keyword := _weight_keyword(estimator)) and (weights != 1).any():
+    if (keyword := _estimators.weight_keyword(estimator)) and (weights != 1).any():
         return clone(estimator).fit(X.copy(), y, **{keyword: weights})
     repeats = weights.astype(np.intp)
     return clone(estimator).fit(X.repeat(repeats, axis=0), y.repeat(repeats, axis=0))
-
-
-def _weight_keyword(estimator: Any) -> str | None:
-    from sklearn.pipeline import Pipeline
-    from sklearn.utils.validation import has_fit_parameter
-
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        keyword = _weight_keyword(last)
-        return keyword and f"{name}__{keyword}"
-    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None

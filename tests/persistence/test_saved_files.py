@@ -51,6 +51,7 @@ def test_the_files_hold_every_exported_class_that_can_be_saved(todays_files):
         *exported(fastcb.policies, fastcb.policies.PolicyClass),
     }
     need_pickle = {fastcb.policies.Oracle, fastcb.policies.Sklearn}
+    need_pickle |= {fastcb.Rule, fastcb.models.Sklearn}
     assert expected - set(map(type, learners + parts)) == need_pickle
 
 

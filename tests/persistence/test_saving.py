@@ -19,6 +19,7 @@ import zlib
 import numpy as np
 import pandas as pd
 import pytest
+from catalogue import RECIPES
 from tasks import CONTEXTS, matching, play, snapshot, trained
 
 import fastcb
@@ -28,6 +29,12 @@ from fastcb import _core
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "learner.fastcb"
+
+
+@pytest.fixture(params=RECIPES)
+def make(request):
+    """Only the learners that a file can hold."""
+    return RECIPES[request.param]
 
 
 def split(raw):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from catalogue import LEARNERS, RECIPES, exported
+from catalogue import LEARNERS, RECIPES, UNSAVED, exported
 
 import fastcb
 from fastcb.models import Kernel
@@ -27,7 +27,7 @@ def grows(learner):
     random, sizes = np.random.default_rng(0), []
     for _ in range(2):
         fastcb.simulate(learner, random.normal(size=(2000, 3)), random.random((2000, 3)))
-        sizes.append(len(pickle.dumps(learner)))
+        sizes.append(len(pickle.dumps(learner._native.save_state())))
     return sizes[1] > sizes[0] + 500
 
 
@@ -39,6 +39,7 @@ def test_every_learner_has_a_row():
 def test_a_learners_row_is_true(cls):
     row = table("learners.md", "What each needs and offers")[cls.__name__]
     built = [make() for make in RECIPES.values() if make.func is cls]
+    built = built or [UNSAVED[cls.__name__]()]
     takes_contexts = "contexts" in {field.name for field in dataclasses.fields(cls)}
     assert row["needs"] == cls.needs + ", `contexts=`" * takes_contexts
     assert row["exact `prob`"] == YES[cls.exact_probabilities]

@@ -16,6 +16,18 @@ ALL_MAPS = fastcb.policies.LinearSet(
 )
 
 
+def softmax(scores, t):
+    weights = np.exp(np.sqrt(t) * (scores - scores.max()))
+    return weights / weights.sum()
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Softmax(fastcb.Rule):
+    __doc__ = fastcb.Rule.__doc__
+    # As a keyword, it leaves the other arguments in the places that they have in every learner.
+    fn: typing.Callable = dataclasses.field(default=softmax, kw_only=True)
+
+
 def exported(module, base):
     members = [getattr(module, name) for name in module.__all__]
     concrete = [m for m in members if inspect.isclass(m) and issubclass(m, base)]
@@ -49,6 +61,8 @@ def parts_for(cls):
 
 def recipes():
     for cls in LEARNERS:
+        if cls is fastcb.Rule:
+            continue
         fields = {field.name for field in dataclasses.fields(cls)}
         contexts = {"contexts": np.eye(3)} if "contexts" in fields else {}
         for name, part in parts_for(cls).items():
@@ -59,3 +73,5 @@ def recipes():
 MODULES = [fastcb, *([fastcb.baselines] if "baselines" in fastcb.__all__ else [])]
 LEARNERS = [cls for module in MODULES for cls in exported(module, fastcb.Learner)]
 RECIPES = dict(recipes())
+# These hold the user's code, so they cannot be saved to a file.
+UNSAVED = {"Rule": functools.partial(Softmax, 3, 3, seed=0)}

@@ -1,0 +1,27 @@
+// A Python object that native code may own, call and drop without holding the GIL.
+#pragma once
+
+#include "bindings.hpp"
+
+namespace fastcb::bindings {
+
+class Held {
+ public:
+  explicit Held(py::object object) : object_(std::move(object)) {}
+  Held(const Held&) = delete;
+  ~Held() {
+    const py::gil_scoped_acquire gil;
+    object_ = py::object();
+  }
+
+  template <class Use>
+  auto with_gil(Use use) const {
+    const py::gil_scoped_acquire gil;
+    return use(object_);
+  }
+
+ private:
+  py::object object_;
+};
+
+}  // namespace fastcb::bindings
