@@ -1,6 +1,5 @@
 """Replaying a learning algorithm on a log."""
 
-import copy
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,15 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastcb import _core
 from fastcb._arguments import coerce
 from fastcb._evaluation.estimate import Estimate
 from fastcb._evaluation.order import require_order
 from fastcb._evaluation.piece import Piece, Reader
 from fastcb._evaluation.sequence import ConfidenceSequence
 from fastcb._evaluation.tally import in_reward_units, read_confidence
+from fastcb._input.arrays import indices
 from fastcb._input.contexts import ContextLike
 from fastcb._input.log import Columns, Log, Source, counting_from
 from fastcb._input.rounds import ActionFeatures, Rounds
+from fastcb._learners import players
 from fastcb._learners.learner import Learner
 from fastcb._learners.trainable import stream_seed
 
@@ -38,11 +40,11 @@ class Replay(Estimate):
 
     kept: NDArray[np.intp]
     rewards: NDArray[np.float64]
-    learner: Learner
+    learner: Any
 
 
 def replay(
-    learner: Learner,
+    learner: Learner | players.Player,
     X: Log | ContextLike,
     actions: ArrayLike | None = None,
     rewards: ArrayLike | None = None,
@@ -63,7 +65,8 @@ def replay(
     Parameters
     ----------
     learner : Learner
-        It is left as it is.
+        It is left as it is. Any object with ``choose`` and ``update`` will do. Unless it has
+        ``n_actions`` and ``reward_range``, it is taken to have the log's actions, and (0, 1).
     X, actions, rewards, probs, available, action_features, confidence
         As for `evaluate`, in the order of time.
     min_prob : float, optional
@@ -93,18 +96,20 @@ def replay(
     >>> round(len(run.kept), -3), run.low > 0.6
     (5000, True)
     """
-    coerce("learner", learner, Learner)
+    if not (in_python := players.plays_in_python(learner)):
+        coerce("learner", learner, Learner)
     confidence = read_confidence(confidence)
     source = Source(Columns(X, actions, rewards, probs, available, action_features), min_prob)
-    reader = Reader.of(learner, source)
+    like = learner if isinstance(learner, Learner) else _stand_in(learner, source)
+    reader = Reader.of(like, source)
 
     floor = source.min_prob or min(
         float(piece.known_probs.min()) for piece in reader.pieces(source)
     )
     # Draws that repeated the logger's would bias the run, and its seed was likely 0 as well.
     random = np.random.default_rng([stream_seed(coerce("seed", seed, int | None)), *b"replay"])
-    player = copy.deepcopy(learner)
-    player.reseed(int(random.integers(2**63)))
+    player = players.fresh_copy(learner, int(random.integers(2**63)))
+    like = player if like is learner else like
 
     rounds, rows = [], 0
     with source.progress_bar() as show:
@@ -112,11 +117,12 @@ def replay(
             require_order(piece, "a learner depends on their order")
             for block in piece.blocks():
                 with counting_from(block.index):
-                    player.predict(block.contexts(player), **block.offer())  # checks every row
+                    like.predict(block.contexts(like), **block.offer())  # checks every row
                 # The coin ignores the learner's choice, so it can be tossed first.
                 lucky = np.flatnonzero(random.random(len(block)) * block.known_probs < floor)
                 if len(lucky):
-                    rounds.append(_play(player, block.take(lucky)))
+                    part = block.take(lucky)
+                    rounds.append(_play_own(player, like, part) if in_python else _play(like, part))
                 show(rows := rows + len(block))
 
     kept, earned = map(np.concatenate, zip((np.zeros(0, np.intp), []), *rounds, strict=True))
@@ -134,7 +140,7 @@ def replay(
         tail = (1 - confidence) / 2
         low, high = below.lower_limit(tail), 1 - above.lower_limit(tail)
     return Replay(
-        *in_reward_units(value, low, high, learner.reward_range, is_gain=False),
+        *in_reward_units(value, low, high, like.reward_range, is_gain=False),
         method="replay",
         interval="sequence",
         confidence=confidence,
@@ -161,6 +167,33 @@ def _play(player: Learner, piece: Piece) -> tuple[NDArray[np.intp], NDArray[np.f
             player.update(x, action, rewards[row], prob, available=mask, action_features=table)
             kept.append(row)
     return np.asarray(piece.index)[kept], piece.own_rewards[kept]
+
+
+def _play_own(
+    player: Any, like: Learner, piece: Piece
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """The same for the user's code, which gets the rows as they were logged, and is checked."""
+    offered = piece.offer()
+    rounds = like._read_rounds(like._read_rows("X", piece.contexts(like), many=True), **offered)
+    each, kept = players.each_round(piece.X, offered.get("action_features"), rounds), []
+    for row, (x, offer, cells) in enumerate(each):
+        action, index, prob = players.choose(player, x, offer, cells.stop - cells.start)
+        if index == piece.actions[row]:
+            player.update(x, action, float(piece.own_rewards[row]), prob, **offer)
+            kept.append(row)
+    return np.asarray(piece.index)[kept], piece.own_rewards[kept]
+
+
+def _stand_in(player: Any, source: Source) -> Learner:
+    """Return a learner that reads the log for an object that is none."""
+    if (count := getattr(player, "n_actions", None)) is None:
+        count = 1
+        for batch in source.batches():
+            if batch.action_features is not None:
+                return players.reader_for(player, None)
+            played = indices("actions", batch.actions, _core.MAX_CANDIDATES)
+            count = max(count, int(played.max(initial=0)) + 1)
+    return players.reader_for(player, count)
 
 
 def _tables(rounds: Rounds) -> Iterator[Any]:

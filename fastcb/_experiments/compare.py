@@ -1,6 +1,5 @@
 """Many learners and seeds in one call."""
 
-import copy
 import math
 import reprlib
 import time
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastcb._arguments import coerce, real, whole
 from fastcb._experiments.comparison import Comparison
+from fastcb._experiments.environment import is_environment, seeded_copy
 from fastcb._experiments.simulate import simulate
 from fastcb._experiments.sweep import sweep
 from fastcb._input.arrays import floats
@@ -20,11 +20,11 @@ from fastcb._input.contexts import ContextLike
 from fastcb._input.named import read_named
 from fastcb._input.rounds import ActionFeatures, Offer
 from fastcb._input.sparse import densified
-from fastcb._learners.learner import Learner
+from fastcb._learners.players import Player, fresh_copy, is_player, plays_in_python
 from fastcb.problems import Problem
 
 Label = TypeVar("Label", bound=Hashable)
-Entrant: TypeAlias = Learner | Callable[[Problem], Learner]
+Entrant: TypeAlias = Player | Callable[[Any], Player]
 Source: TypeAlias = Problem | Callable[[int], Problem]
 
 # Enough jobs that no worker idles long while the last ones finish.
@@ -55,6 +55,7 @@ def compare(
     X: ContextLike | Source,
     rewards: ArrayLike | None = None,
     *,
+    rounds: int | None = None,
     seeds: int | Iterable[int] = 10,
     n_jobs: int | None = None,
     available: Offer = None,
@@ -72,11 +73,13 @@ def compare(
     Parameters
     ----------
     learners : mapping
-        From a label to a learner, or to a function that builds one from a `Problem`.
+        From a label to a learner, or to a function that builds one from a `Problem`. Any object
+        with ``choose`` and ``update`` will do; give it ``reseed(seed)`` if it draws at random.
     X : array_like of shape (T, n_features), Problem or callable
         The contexts; or a problem; or a function from a seed to a problem, such as
         `fastcb.problems.stochastic`, which all learners then play. Regret is that of
-        `Run.regret`, with a problem's ``policies`` and ``means``.
+        `Run.regret`, with a problem's ``policies`` and ``means``. Or a Gymnasium environment, in
+        which regret is to the learner that earned the most.
     rewards : array_like of shape (T, n_actions), optional
         The reward of every action in every round, where `X` is the contexts.
     seeds : int or iterable of int, default 10
@@ -84,7 +87,7 @@ def compare(
     n_jobs : int, optional
         The number of threads; -1 is one for each core. By default there is one, unless
         ``joblib.parallel_config`` says otherwise. That also selects processes or a cluster.
-    available, action_features, delay, batch
+    rounds, available, action_features, delay, batch
         As for `simulate`.
     confidence : float, default 0.95
         The coverage of the intervals.
@@ -130,6 +133,7 @@ def compare(
         for seed in seeds
     ]
     keywords = {
+        "rounds": rounds,
         "available": available,
         "action_features": action_features,
         "delay": delay,
@@ -149,7 +153,7 @@ def _read_learners(learners: Mapping[Label, Entrant]) -> list[tuple[Label, Entra
     if not learners:
         raise ValueError("learners is empty; pass a dict from label to learner")
     for label, entrant in learners.items():
-        if isinstance(entrant, type) or not (isinstance(entrant, Learner) or callable(entrant)):
+        if isinstance(entrant, type) or not (is_player(entrant) or callable(entrant)):
             raise TypeError(
                 f"learners[{label!r}] is {reprlib.repr(entrant)}; pass a learner, or a function "
                 "that builds one from a Problem"
@@ -158,7 +162,7 @@ def _read_learners(learners: Mapping[Label, Entrant]) -> list[tuple[Label, Entra
 
 
 def _read_source(X: ContextLike | Source, rewards: ArrayLike | None) -> Source:
-    if isinstance(X, Problem) or callable(X):
+    if isinstance(X, Problem) or callable(X) or is_environment(X):
         if rewards is not None:
             raise ValueError("rewards was given, but X is a problem, with its own; leave it out")
         return X
@@ -188,25 +192,28 @@ def _play_job(
     entrants: list[tuple[Hashable, Entrant]],
 ) -> list[_Outcome]:
     """Play some learners on one seed. One run on each problem also finds its comparator."""
-    problem = data.source(seed) if callable(data.source) else data.source
-    if not isinstance(problem, Problem):
+    problem: Any = data.source(seed) if callable(data.source) else data.source
+    if not (isinstance(problem, Problem) or is_environment(problem)):
         raise TypeError(f"X({seed}) is {reprlib.repr(problem)}; return a fastcb.problems.Problem")
     outcomes: list[_Outcome] = []
     for label, entrant in entrants:
         try:
-            learner = entrant if isinstance(entrant, Learner) else entrant(problem)
-            learner = copy.deepcopy(coerce(f"learners[{label!r}](problem)", learner, Learner))
-            learner.reseed(seed)
-            outcomes.append(_play(learner, problem, data.keywords, finds_best and not outcomes))
+            learner = entrant(problem) if callable(entrant) and not is_player(entrant) else entrant
+            plays_in_python(
+                learner, f"learners[{label!r}]" + "(problem)" * (learner is not entrant)
+            )
+            learner = fresh_copy(learner, seed)
+            played = seeded_copy(problem, seed) if is_environment(problem) else problem
+            outcomes.append(_play(learner, played, data.keywords, finds_best and not outcomes))
         except Exception as error:
             error.add_note(f"while comparing {label!r} on seed {seed}")
             raise
     return outcomes
 
 
-def _play(
-    learner: Learner, problem: Problem, keywords: dict[str, Any], finds_best: bool
-) -> _Outcome:
+def _play(learner: Any, problem: Any, keywords: dict[str, Any], finds_best: bool) -> _Outcome:
+    if is_environment(problem):
+        problem, finds_best = Problem(problem, None), False  # type: ignore[arg-type]
     calls_before, start = getattr(learner, "oracle_calls", 0), time.thread_time()
     run = simulate(learner, problem.X, problem.rewards, progress=False, **keywords)
     seconds, calls = time.thread_time() - start, getattr(learner, "oracle_calls", 0) - calls_before
@@ -241,6 +248,9 @@ def _tabulate(
         return {label: np.array([getattr(run, field) for run in runs[label]]) for label in runs}
 
     best = np.array([run.best for run in first if run.best is not None])
-    regrets = {label: best - earned for label, earned in by_label("earned").items()}
+    totals = by_label("earned")
+    if not len(best):  # an environment tells nothing of the actions that were not played
+        best = max(totals.values(), key=lambda earned: earned[:, -1].sum())
+    regrets = {label: best - earned for label, earned in totals.items()}
     figures = map(by_label, ["reward", "oracle_calls", "seconds"])
     return Comparison(seeds, confidence, first[0].rounds, regrets, *figures)

@@ -1,5 +1,7 @@
 """Playing a learner against a known matrix of rewards."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,11 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastcb import _core
 from fastcb._arguments import coerce
+from fastcb._experiments import environment, loop
 from fastcb._input.arrays import first_where, numeric, one_per_row
 from fastcb._input.contexts import ContextLike
 from fastcb._input.rounds import ActionFeatures, Offer, Rounds
 from fastcb._learners import marks
 from fastcb._learners.learner import Learner
+from fastcb._learners.players import Player, plays_in_python
 from fastcb._progress import progress_bar
 from fastcb.policies import PolicyClass
 
@@ -82,11 +86,24 @@ class Run:
         return np.cumsum(np.subtract(best, table.take(rounds.cells(self._indices)), dtype=float))
 
 
+class EnvironmentRun(Run):
+    """A run in an environment, which has no table of rewards."""
+
+    def regret(
+        self, policies: PolicyClass | None = None, *, means: ArrayLike | None = None
+    ) -> NDArray[np.float64]:
+        raise ValueError(
+            "an environment does not tell what the other actions would have paid; look at the "
+            "run's rewards, or compare learners"
+        )
+
+
 def simulate(
-    learner: Learner,
+    learner: Learner | Player,
     X: ContextLike,
-    rewards: ArrayLike,
+    rewards: ArrayLike | None = None,
     *,
+    rounds: int | None = None,
     available: Offer = None,
     action_features: ActionFeatures = None,
     delay: ArrayLike = 0,
@@ -102,12 +119,16 @@ def simulate(
     Parameters
     ----------
     learner : Learner
-        It is trained in place.
+        It is trained in place. Any object with ``choose`` and ``update`` will do. That, or a
+        subclass that overrides either, is played by a loop in Python.
     X : array_like of shape (T, n_features)
         The contexts: an array, a sparse matrix, a dataframe or a list of dicts; None for none.
+        Or a Gymnasium environment with discrete actions, whose every step is a round.
     rewards : array_like of shape (T, n_actions)
         The reward of every action in every round, within the learner's ``reward_range``. For
         actions with names, a dataframe's columns are matched to them.
+    rounds : int, optional
+        For an environment: how many steps to take, in place of `rewards`.
     available : array_like, optional
         The actions on offer: one mask or list of actions for all rounds, or one for each.
     action_features : array_like, optional
@@ -135,16 +156,71 @@ def simulate(
     >>> bool(run.rewards.mean() > 0.8)
     True
     """
-    coerce("learner", learner, Learner)
+
+    @contextmanager
+    def schedule(count: int) -> Iterator[tuple[Any, Any]]:
+        late = _arrivals(count, delay, coerce("batch", batch, int))
+        with progress_bar(count, " rounds", coerce("progress", progress, bool | None)) as report:
+            yield late, report
+
+    in_python = plays_in_python(learner)
+    if environment.is_environment(X):
+        unused = {"rewards": rewards, "available": available, "action_features": action_features}
+        return _simulate_environment(learner, X, rounds, unused, schedule)
+    if rounds is not None:
+        raise ValueError("rounds was given, but X is no environment; pass only the rows to play")
+    if rewards is None:
+        raise TypeError("rewards is missing; pass one for each round and action")
+    play = _simulate_in_python if in_python else _simulate_natively
+    return play(learner, X, rewards, available, action_features, schedule)
+
+
+def _simulate_natively(
+    learner: Any,
+    X: ContextLike,
+    rewards: Any,
+    available: Offer,
+    action_features: ActionFeatures,
+    schedule: loop.Schedule,
+) -> Run:
     rows = learner._read_rows("X", X, many=True, like=rewards)
     rounds = learner._read_rounds(rows, available, action_features)
     table = rounds.table("rewards", rewards)
-    late = _arrivals(rounds.n, delay, coerce("batch", batch, int))
-    with progress_bar(rounds.n, " rounds", coerce("progress", progress, bool | None)) as report:
+    with schedule(rounds.n) as (late, report):
         played, probs, earned = learner._train(rounds, "simulate", table, late, report)
     marks.remember(learner, X, played, earned)
     retired = tuple(learner._native.retired_actions())
     return Run(rounds.named(played), probs, earned, played, rounds, table, retired)
+
+
+def _simulate_in_python(
+    learner: Any,
+    X: ContextLike,
+    rewards: Any,
+    available: Offer,
+    action_features: ActionFeatures,
+    schedule: loop.Schedule,
+) -> Run:
+    rounds, table = loop.read_table(learner, X, rewards, available, action_features)
+    each = loop.table_rounds(X, action_features, rounds, table)
+    played, probs, earned = loop.play(learner, each, rounds.n, schedule)
+    retired: tuple[int, ...] = ()
+    if isinstance(learner, Learner):
+        marks.remember(learner, X, played, earned)
+        retired = tuple(learner._native.retired_actions())
+    return Run(rounds.named(played), probs, earned, played, rounds, table, retired)
+
+
+def _simulate_environment(
+    learner: Any, env: Any, rounds: int | None, unused: dict[str, Any], schedule: loop.Schedule
+) -> Run:
+    count = environment.check_environment(learner, env, rounds, **unused)
+    each = environment.environment_rounds(learner, env)
+    played, probs, earned = loop.play(learner, each, count, schedule)
+    names = learner._actions if isinstance(learner, Learner) else None
+    actions = played if names is None else names.named(played)
+    unknown: Any = None
+    return EnvironmentRun(actions, probs, earned, played, unknown, unknown, ())
 
 
 def _arrivals(n: int, delay: ArrayLike, batch: int) -> tuple[NDArray[np.int64], ...] | None:

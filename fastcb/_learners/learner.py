@@ -29,6 +29,14 @@ from fastcb._learners.trainable import Trainable, Untrained, batch_options, stre
 from fastcb._steps import Choices, Steps
 
 
+def subclass_error(cls: type) -> TypeError:
+    return TypeError(
+        f"{cls.__name__} subclasses Learner, but builds none of fastcb's learners; pass your rule "
+        "to fastcb.Rule, or drop the base class: simulate, compare and replay take any object with "
+        "choose and update"
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Chooser(Choices, Trainable):
     """What a bandit, which picks one action, shares with a ranker, which picks several."""
@@ -82,7 +90,9 @@ class Chooser(Choices, Trainable):
         return super()._can_change(name, twin)
 
     def _build(self, settings: _core.Settings) -> _core.Runtime:
-        raise TypeError(f"{type(self).__name__} is a base class; build a learner such as ILTCB")
+        if type(self).__module__.startswith("fastcb."):
+            raise TypeError(f"{type(self).__name__} is a base class; build a learner such as ILTCB")
+        raise subclass_error(type(self))
 
     def choose_batch(
         self,
