@@ -114,9 +114,9 @@ class Regression : public Model {
   }
 
   void reserve(std::size_t size) {
+    solver_.reserve(structure_.heads(), size);  // first, since it refuses what is too large
     fit_.reserve(size);
     drift_.reserve(structure_.heads(), size);
-    solver_.reserve(structure_.heads(), size);
   }
 
   // For a model that has restarted the solver on other features.
