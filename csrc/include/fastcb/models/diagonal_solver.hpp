@@ -258,6 +258,9 @@ class DiagonalSolver {
     prior_ = next;
   }
 
+  // Lets a value that decays reach 0 without passing through the denormals.
+  static float tidy(float value) { return std::fabs(value) < 1e-15f ? 0 : value; }
+
   Prior prior_;
   Table<float> weights_, centers_, variances_;
   std::vector<Head> heads_;
@@ -274,9 +277,6 @@ class DiagonalSolver {
     const float share = 1 - prior * variance;
     return share > 1e-6f ? share / variance : 0;
   }
-
-  // Lets a value that decays reach 0 without passing through the denormals.
-  static float tidy(float value) { return std::fabs(value) < 1e-15f ? 0 : value; }
 
   // How far the head's score at its centre lies from the prior's.
   double own_level(std::size_t head) const {

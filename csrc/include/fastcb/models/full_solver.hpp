@@ -69,6 +69,8 @@ class FullSolver : public DiagonalSolver {
     if ((faded_ += (1 - kept) / heads()) < 8) return;
     faded_ = 0;
     for (Covariance& each : covariances_) each.drop_faint_entries();
+    for (auto* each : {&weights_, &centers_})
+      std::transform((*each)[0], (*each)[heads()], (*each)[0], tidy);
   }
 
   void reserve(std::size_t heads, std::size_t size) {
