@@ -24,6 +24,7 @@ from fastcb._learners.learner import Learner
 from fastcb._learners.myga import MYGA
 from fastcb._learners.online_cover import OnlineCover
 from fastcb._learners.perturbed import BISTRO, CtxFTPL
+from fastcb._learners.ranker import Ranker
 from fastcb._learners.rule import Rule
 from fastcb._learners.uncertainty import LinTS, LinUCB
 from fastcb._native import get_include
@@ -48,6 +49,7 @@ __all__ = [
     "LinUCB",
     "Log",
     "OnlineCover",
+    "Ranker",
     "Replay",
     "Rule",
     "Run",

@@ -47,6 +47,7 @@ __all__: list[str] = [
     "OwnRule",
     "PolicyBandit",
     "PolicyClass",
+    "Ranker",
     "Runtime",
     "Settings",
     "Shape",
@@ -414,6 +415,51 @@ class OnlineCover(ModelLearner):
         mu_scale: typing.SupportsFloat | typing.SupportsIndex,
         uniform: bool,
         min_prob: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+
+class Ranker(Runtime):
+    def __init__(
+        self,
+        settings: Settings,
+        model: Model,
+        slots: typing.SupportsInt | typing.SupportsIndex,
+        scale: GapScale,
+        gamma: typing.SupportsFloat | typing.SupportsIndex,
+        gamma_exponent: typing.SupportsFloat | typing.SupportsIndex,
+        min_prob: typing.SupportsFloat | typing.SupportsIndex,
+        optimism: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+    def capsule(self) -> typing_extensions.CapsuleType: ...
+    def choose_batch(
+        self, contexts: Contexts
+    ) -> tuple[numpy.typing.NDArray[numpy.int64], numpy.typing.NDArray[numpy.float64]]: ...
+    def position_weights(self) -> list[float]: ...
+    def predict(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.int64]: ...
+    def probabilities(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.float64]: ...
+    def scores(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.float64]: ...
+    def simulate(
+        self,
+        contexts: Contexts,
+        table: numpy.ndarray,
+        late: tuple[
+            typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+            typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+        ]
+        | None,
+        progress: typing.Any,
+    ) -> tuple[
+        numpy.typing.NDArray[numpy.int64],
+        numpy.typing.NDArray[numpy.float64],
+        numpy.typing.NDArray[numpy.float64],
+    ]: ...
+    def update_batch(
+        self,
+        contexts: Contexts,
+        actions: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+        rewards: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        probs: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None,
+        ordered: bool,
     ) -> None: ...
 
 class Exp4(Learner):

@@ -1,7 +1,8 @@
+from collections.abc import Sequence
 from typing import Any, SupportsFloat, SupportsIndex
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from fastcb._input.actions import ActionNames, Name
 from fastcb._input.contexts import ContextLike, Names
@@ -64,6 +65,39 @@ class Steps(Choices):
         available: Offer = None,
         action_features: ActionFeatures = None,
     ) -> Any: ...
+
+class PageSteps(Choices):
+    def choose(
+        self,
+        x: ContextLike = None,
+        *,
+        available: Offer = None,
+        action_features: ActionFeatures = None,
+    ) -> tuple[NDArray[Any], NDArray[np.float64]]: ...
+    def update(
+        self,
+        x: ContextLike,
+        actions: ArrayLike,
+        rewards: ArrayLike | Sequence[float | None],
+        probs: ArrayLike | None = None,
+        *,
+        available: Offer = None,
+        action_features: ActionFeatures = None,
+    ) -> None: ...
+    def probabilities(
+        self,
+        x: ContextLike = None,
+        *,
+        available: Offer = None,
+        action_features: ActionFeatures = None,
+    ) -> NDArray[np.float64]: ...
+    def predict(
+        self,
+        X: ContextLike = None,
+        *,
+        available: Offer = None,
+        action_features: ActionFeatures = None,
+    ) -> NDArray[Any]: ...
 
 class Queries(TableHolder):
     def query(self, x: ContextLike) -> tuple[bool, float]: ...

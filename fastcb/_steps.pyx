@@ -13,6 +13,7 @@ from fastcb.c_api cimport (
     FCB_ACTIVE_CAPSULE_NAME, FCB_CAPSULE_NAME, FCB_FLOAT32, FCB_FLOAT64, fcb_active_learner,
     fcb_context, fcb_dense, fcb_learner, fcb_table_head
 )
+from fastcb.c_api cimport FCB_RANKER_CAPSULE_NAME, fcb_ranker
 
 import numpy
 
@@ -623,4 +624,5 @@ cdef class Steps(Choices):
         return self.name_of(action)
 
 
+include "_learners/_pages.pxi"
 include "active/_queries.pxi"

@@ -4,10 +4,12 @@ from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
 
 cdef extern from "fastcb/c_api.h" nogil:
     const char* FCB_CAPSULE_NAME
+    const char* FCB_RANKER_CAPSULE_NAME
     const char* FCB_ACTIVE_CAPSULE_NAME
 
     enum:
         FCB_ABI_VERSION
+        FCB_RANKER_ABI_VERSION
         FCB_ACTIVE_ABI_VERSION
         FCB_FLOAT64
         FCB_FLOAT32
@@ -69,6 +71,27 @@ cdef extern from "fastcb/c_api.h" nogil:
             void*, const int64_t*, int64_t, int64_t, uint8_t*, int64_t
         ) noexcept nogil
 
+    ctypedef struct fcb_ranker:
+        int32_t abi_version
+        int32_t n_action_features
+        int64_t n_features
+        void* self
+        int64_t (*n_actions)(void*) noexcept nogil
+        int64_t slots
+        int (*choose)(void*, const fcb_context*, int64_t*, double*, int64_t) noexcept nogil
+        int (*update)(
+            void*, const fcb_context*, const int64_t*, const double*, const double*, int64_t
+        ) noexcept nogil
+        int (*probabilities)(void*, const fcb_context*, double*, int64_t) noexcept nogil
+        int (*predict)(void*, const fcb_context*, int64_t*, int64_t) noexcept nogil
+        int (*add_action)(void*, int64_t*) noexcept nogil
+        int (*retire_action)(void*, int64_t) noexcept nogil
+        int (*mask_of_indices)(
+            void*, const int64_t*, int64_t, int64_t, uint8_t*, int64_t
+        ) noexcept nogil
+        const char* (*last_error)() noexcept nogil
+        size_t table_size
+
     ctypedef struct fcb_active_learner:
         int32_t abi_version
         int64_t n_features
@@ -98,6 +121,11 @@ cdef inline const void* checked_table(object learner, const char* name, int vers
 cdef inline const fcb_learner* table_of(object learner) except NULL:
     """A bandit's table, which is valid while the learner lives."""
     return <const fcb_learner*>checked_table(learner, FCB_CAPSULE_NAME, FCB_ABI_VERSION)
+
+
+cdef inline const fcb_ranker* ranker_table_of(object ranker) except NULL:
+    """The same for a ranker."""
+    return <const fcb_ranker*>checked_table(ranker, FCB_RANKER_CAPSULE_NAME, FCB_RANKER_ABI_VERSION)
 
 
 cdef inline const fcb_active_learner* active_table_of(object learner) except NULL:
@@ -151,6 +179,39 @@ cdef inline int64_t add_action(const fcb_learner* table) except -1 nogil:
 
 cdef inline int retire_action(const fcb_learner* table, int64_t action) except -1 nogil:
     if table.retire_action(table.self, action):
+        raise_last_error()
+    return 0
+
+
+cdef inline int choose_page(
+    const fcb_ranker* table, fcb_context x, int64_t* actions, double* probs, int64_t size
+) except -1 nogil:
+    if table.choose(table.self, &x, actions, probs, size):
+        raise_last_error()
+    return 0
+
+
+cdef inline int update_page(
+    const fcb_ranker* table, fcb_context x, const int64_t* actions, const double* rewards,
+    const double* probs, int64_t size,
+) except -1 nogil:
+    if table.update(table.self, &x, actions, rewards, probs, size):
+        raise_last_error()
+    return 0
+
+
+cdef inline int page_probabilities(
+    const fcb_ranker* table, fcb_context x, double* out, int64_t size
+) except -1 nogil:
+    if table.probabilities(table.self, &x, out, size):
+        raise_last_error()
+    return 0
+
+
+cdef inline int predict_page(
+    const fcb_ranker* table, fcb_context x, int64_t* actions, int64_t size
+) except -1 nogil:
+    if table.predict(table.self, &x, actions, size):
         raise_last_error()
     return 0
 

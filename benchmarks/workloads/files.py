@@ -18,8 +18,10 @@ def sets_in(folder: str) -> list[Path]:
     return paths
 
 
-def read_set(path: Path) -> tuple[NDArray | csr_array, NDArray]:
+def read_set(path: Path, labels: str = "y") -> tuple[NDArray | csr_array, NDArray]:
     with np.load(path) as data:
         if "X" in data:
-            return data["X"], data["y"]
-        return csr_array((data["data"], data["indices"], data["indptr"]), data["shape"]), data["y"]
+            return data["X"], data[labels]
+        return csr_array((data["data"], data["indices"], data["indptr"]), data["shape"]), data[
+            labels
+        ]

@@ -8,6 +8,7 @@ _METHODS = {
     "snips": "self-normalised inverse propensity",
     "dm": "direct method",
     "dr": "doubly robust",
+    "pi": "pseudo-inverse",
     "replay": "a run on the rows that match",
 }
 _INTERVALS = {

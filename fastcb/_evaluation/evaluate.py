@@ -10,6 +10,7 @@ from fastcb._arguments import coerce
 from fastcb._evaluation.estimate import Estimate
 from fastcb._evaluation.intervals import Question
 from fastcb._evaluation.judge import IntervalKind, Judge, Method
+from fastcb._evaluation.pages import evaluate_pages, is_for_pages
 from fastcb._evaluation.piece import Reader
 from fastcb._evaluation.tally import read_confidence
 from fastcb._evaluation.targets import action_names, read_baseline, read_policy
@@ -17,20 +18,21 @@ from fastcb._input.contexts import ContextLike
 from fastcb._input.log import Columns, Log, Source
 from fastcb._input.rounds import ActionFeatures
 from fastcb._learners.learner import Learner
+from fastcb._learners.ranker import Ranker
 
 if TYPE_CHECKING:
     from fastcb._evaluation.cluster import Partitions
 
 
 def evaluate(
-    target: Learner | ArrayLike,
+    target: Learner | Ranker | ArrayLike,
     X: Log | ContextLike | None,
     actions: ArrayLike | None = None,
     rewards: ArrayLike | None = None,
     probs: ArrayLike | None = None,
     method: Method = "dr",
     *,
-    baseline: Learner | ArrayLike | Literal["logger"] | None = None,
+    baseline: Learner | Ranker | ArrayLike | Literal["logger"] | None = None,
     model: Any = None,
     interval: IntervalKind = "betting",
     confidence: float = 0.95,
@@ -43,6 +45,10 @@ def evaluate(
 
     The target must not have been trained on these rows: see `split_log` and `cross_evaluate`. The
     cost is O(n K), plus that of the target and the model, and the log is read once.
+
+    For pages, `target` is a `Ranker` or has the shape (n, slots, n_actions), the log's columns have
+    the shape (n, slots), and the value is that of a whole page. An unseen slot earned nothing. With
+    one reward for each page, of shape (n,), all pages must have been equally likely.
 
     Parameters
     ----------
@@ -108,6 +114,13 @@ def evaluate(
     partitions = _partitions(source.log)
     batches = source.batches() if partitions is None else iter([partitions.head()])
     first = next(batches)
+    question = Question(
+        read_confidence(confidence), baseline is not None, isinstance(baseline, str)
+    )
+    if is_for_pages(target, first):
+        batches = itertools.chain([first], batches) if partitions is None else source.batches()
+        options = method, baseline, model, interval, reward_range
+        return evaluate_pages(target, source, batches, question, *options)
     names = action_names(target, baseline, first)
     policy = read_policy("target", target, first, names)
     policies = [policy, *read_baseline(baseline, policy, first, names)]
@@ -116,9 +129,6 @@ def evaluate(
         reward_range = learners[0].reward_range if learners else (0.0, 1.0)
     reward_range = coerce("reward_range", reward_range, tuple[float, float])
     reader = Reader(policy.n_actions, reward_range, source.min_prob, method != "dm", names)
-    question = Question(
-        read_confidence(confidence), baseline is not None, isinstance(baseline, str)
-    )
     judge = Judge(policies, reader, question, method, model, interval)
     with source.progress_bar() as show:
         findings = judge.read(map(reader.read, itertools.chain([first], batches)), show)

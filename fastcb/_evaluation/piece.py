@@ -22,7 +22,7 @@ from fastcb._input.named import is_record
 from fastcb._input.raw import as_raw, without_context
 from fastcb._input.sparse import checked_csr, is_sparse
 from fastcb._learners import marks
-from fastcb._learners.learner import Learner
+from fastcb._learners.learner import Chooser, Learner
 
 # Probabilities that went through float32, or six decimals of text, are off by less than this.
 ROUNDING = 1e-4
@@ -77,7 +77,7 @@ class Piece:
             return matrix[self.index.start : self.index.stop]
         return matrix[self.index]
 
-    def contexts(self, learner: Learner) -> ContextLike:
+    def contexts(self, learner: Chooser) -> ContextLike:
         """Return X in a form that the learner cannot take for a single context."""
         X = without_context(len(self)) if self.X is None else self.X
         if learner._schema and (raw := as_raw("X", X, learner._schema, many=True)) is not None:
@@ -118,7 +118,7 @@ class Piece:
             X = self.contexts(learner)
             learner.update_batch(X, played, rewards, probs, **self.offer(), ordered=ordered)
 
-    def was_seen_by(self, learner: Learner) -> bool:
+    def was_seen_by(self, learner: Chooser) -> bool:
         if self.X is None or self.probs is None:
             return False
         head = self.take(slice(0, marks.SEARCHED_ROWS))

@@ -48,6 +48,7 @@ class _Outcome(NamedTuple):
     reward: float
     oracle_calls: int
     seconds: float
+    slots: int
 
 
 def compare(
@@ -226,12 +227,11 @@ def _play(learner: Any, problem: Any, keywords: dict[str, Any], finds_best: bool
     # All learners share one comparator, so the actions that this one has retired stay open to it.
     run = replace(run, _retired=())
     regret = run.regret(problem.policies, means=problem.means) if finds_best else None
-    paid = run.rewards
-    if problem.means is not None:
-        paid = run._rounds.table("means", problem.means).take(run._rounds.cells(run._indices))
+    paid = run._earned(problem.means)
     earned = np.add.reduceat(paid, np.r_[0, rounds[:-1]], dtype=float).cumsum()
     best = None if regret is None else regret[rounds - 1] + earned
-    return _Outcome(rounds, earned, best, float(run.rewards.mean()), calls, seconds)
+    slots = math.prod(run.actions.shape[1:])
+    return _Outcome(rounds, earned, best, float(run._earned().mean()), calls, seconds, slots)
 
 
 def _tabulate(
@@ -242,6 +242,11 @@ def _tabulate(
         raise ValueError(
             f"X drew problems of {min(lengths)} to {max(lengths)} rounds; return the same number "
             "for every seed"
+        )
+
+    if len(slots := {run.slots for each in runs.values() for run in each}) > 1:
+        raise ValueError(
+            f"learners fill {min(slots)} to {max(slots)} slots; pass ones that all fill as many"
         )
 
     def by_label(field: str) -> dict[Hashable, NDArray[Any]]:

@@ -13,10 +13,12 @@ from fastcb._arguments import coerce
 from fastcb._experiments import environment, loop
 from fastcb._input.arrays import first_where, numeric, one_per_row
 from fastcb._input.contexts import ContextLike
+from fastcb._input.pages import at_pages, best_pages, read_page_table
 from fastcb._input.rounds import ActionFeatures, Offer, Rounds
 from fastcb._learners import marks
 from fastcb._learners.learner import Learner
 from fastcb._learners.players import Player, plays_in_python
+from fastcb._learners.ranker import Ranker
 from fastcb._progress import progress_bar
 from fastcb.policies import PolicyClass
 
@@ -31,7 +33,7 @@ class Run:
     ----------
     actions, probs, rewards : ndarray of shape (T,)
         The action played, by name if it has one, the probability with which it was drawn, and
-        its reward.
+        its reward. For a `Ranker` the shape is (T, slots), and regret is to the best page.
     """
 
     actions: NDArray[Any]
@@ -46,7 +48,7 @@ class Run:
         return len(self.actions)
 
     def __repr__(self) -> str:
-        mean = f", mean reward {self.rewards.mean():.4g}" if len(self) else ""
+        mean = f", mean reward {self._earned().mean():.4g}" if len(self) else ""
         return f"<Run of {len(self):,} rounds{mean}>"
 
     def regret(
@@ -69,9 +71,7 @@ class Run:
         """
         rounds, table = self._rounds.without(self._retired), self._table
         if means is not None:
-            table = rounds.table("means", means)
-            if (faulty := ~np.isfinite(table)).any():
-                raise ValueError(f"{first_where('means', table, faulty)}; pass finite rewards")
+            table = _finite(rounds.table("means", means))
         if coerce("policies", policies, PolicyClass | None) is None or policies is None:
             best = rounds.best(table)
         elif rounds.candidates is None:
@@ -84,6 +84,40 @@ class Run:
                 "heed; call regret() without it"
             )
         return np.cumsum(np.subtract(best, table.take(rounds.cells(self._indices)), dtype=float))
+
+    def _earned(self, means: ArrayLike | None = None) -> NDArray[Any]:
+        """Return each round's reward, or else its expected one."""
+        if means is None:
+            return self.rewards
+        return self._rounds.table("means", means).take(self._rounds.cells(self._indices))
+
+
+class PageRun(Run):
+    """The run of a ranker. A slot that was not seen earned nothing."""
+
+    def regret(
+        self, policies: PolicyClass | None = None, *, means: ArrayLike | None = None
+    ) -> NDArray[np.float64]:
+        if policies is not None:
+            raise ValueError("policies was given, but a policy fills no page; leave it out")
+        rounds, table = self._rounds.without(self._retired), self._read(means)
+        best = best_pages(rounds, np.nan_to_num(table), self.actions.shape[1])
+        return np.cumsum(best - self._earned(means))
+
+    def _read(self, means: ArrayLike | None) -> NDArray[Any]:
+        if means is None:
+            return self._table
+        return _finite(read_page_table(self._rounds, self.actions.shape[1], "means", means))
+
+    def _earned(self, means: ArrayLike | None = None) -> NDArray[Any]:
+        paid = at_pages(self._rounds, self._read(means), self._indices)
+        return np.asarray(np.nansum(paid, axis=1, dtype=float))
+
+
+def _finite(means: NDArray[Any]) -> NDArray[Any]:
+    if (faulty := ~np.isfinite(means)).any():
+        raise ValueError(f"{first_where('means', means, faulty)}; pass finite rewards")
+    return means
 
 
 class EnvironmentRun(Run):
@@ -99,7 +133,7 @@ class EnvironmentRun(Run):
 
 
 def simulate(
-    learner: Learner | Player,
+    learner: Learner | Ranker | Player,
     X: ContextLike,
     rewards: ArrayLike | None = None,
     *,
@@ -118,7 +152,7 @@ def simulate(
 
     Parameters
     ----------
-    learner : Learner
+    learner : Learner or Ranker
         It is trained in place. Any object with ``choose`` and ``update`` will do. That, or a
         subclass that overrides either, is played by a loop in Python.
     X : array_like of shape (T, n_features)
@@ -126,7 +160,8 @@ def simulate(
         Or a Gymnasium environment with discrete actions, whose every step is a round.
     rewards : array_like of shape (T, n_actions)
         The reward of every action in every round, within the learner's ``reward_range``. For
-        actions with names, a dataframe's columns are matched to them.
+        actions with names, a dataframe's columns are matched to them. For a `Ranker` the shape may
+        be (T, slots, n_actions), and NaN marks a slot that goes unseen.
     rounds : int, optional
         For an environment: how many steps to take, in place of `rewards`.
     available : array_like, optional
@@ -185,12 +220,16 @@ def _simulate_natively(
 ) -> Run:
     rows = learner._read_rows("X", X, many=True, like=rewards)
     rounds = learner._read_rounds(rows, available, action_features)
-    table = rounds.table("rewards", rewards)
+    if isinstance(learner, Ranker):
+        table = read_page_table(rounds, learner.slots, "rewards", rewards)
+    else:
+        table = rounds.table("rewards", rewards)
     with schedule(rounds.n) as (late, report):
         played, probs, earned = learner._train(rounds, "simulate", table, late, report)
     marks.remember(learner, X, played, earned)
     retired = tuple(learner._native.retired_actions())
-    return Run(rounds.named(played), probs, earned, played, rounds, table, retired)
+    kind = PageRun if isinstance(learner, Ranker) else Run
+    return kind(rounds.named(played), probs, earned, played, rounds, table, retired)
 
 
 def _simulate_in_python(

@@ -99,6 +99,25 @@ def one_per_row(name: str, values: Any, rows: int) -> NDArray[Any]:
     return array.reshape(rows)
 
 
+def unnested(values: Any) -> Any:
+    """Turn a frame's column of lists into a list of them. Leave anything else alone."""
+    if getattr(values, "ndim", 1) == 1 and hasattr(values, "dtype"):
+        array = np.asarray(values)
+        if array.dtype == object and len(array) and np.ndim(array[0]):
+            return [list(row) if np.ndim(row) else row for row in array]
+    return values
+
+
+def one_per_slot(name: str, values: Any, rows: int, slots: int) -> NDArray[Any]:
+    """Return a (rows, slots) matrix of numbers."""
+    array = numeric(name, unnested(values))
+    if array.shape != (rows, slots) and (rows or array.size):
+        raise ValueError(
+            f"{name} has shape {array.shape}; pass {(rows, slots)}, a value for each page and slot"
+        )
+    return array.reshape(rows, slots)
+
+
 def reward_matrix(name: str, values: Any, rows: int, n_actions: int) -> NDArray[Any]:
     """Return a (rows, n_actions) matrix of floats."""
     matrix = floats(name, densified(name, values))

@@ -10,6 +10,7 @@ from fastcb._interop.numba_inputs import (
     check_action,
     check_context,
     count_actions,
+    expose_catalogue,
 )
 from fastcb._interop.numba_tables import TableType, entry, method, register
 
@@ -20,14 +21,13 @@ class LearnerType(TableType):
 
 
 register(LearnerType)
+expose_catalogue(LearnerType)
 learner_type = LearnerType("fastcb.Learner(abi=1)")
 
 _choose = entry("choose", gives=(types.int64, types.float64))
 _update = entry("update", takes=(types.int64, types.float64, types.float64))
 _probabilities = entry("probabilities", takes=(types.float64[::1],))
 _predict = entry("predict", gives=(types.int64,))
-_add_action = entry("add_action", gives=(types.int64,))
-_retire_action = entry("retire_action", takes=(types.int64,))
 
 
 @method(LearnerType)
@@ -70,18 +70,4 @@ def predict(learner, x, available=None, action_features=None):
         return _predict(learner, as_floats(x), mask, as_candidates(action_features), ())[0]
 
     check_context(x)
-    return compiled
-
-
-@method(LearnerType)
-def add_action(learner):
-    return lambda learner: _add_action(learner, None, None, None, ())[0]
-
-
-@method(LearnerType)
-def retire_action(learner, action):
-    def compiled(learner, action):
-        _retire_action(learner, None, None, None, (action,))
-
-    check_action(action)
     return compiled

@@ -6,12 +6,14 @@ import numpy as np
 from numba import extending, types
 from numba.core.errors import TypingError
 
-from fastcb._interop.numba_tables import DTYPES, entry
+from fastcb._interop.numba_tables import DTYPES, TableType, entry, method
 
+_add_action = entry("add_action", gives=(types.int64,))
+_retire_action = entry("retire_action", takes=(types.int64,))
 _mask_of_indices = entry("mask_of_indices", (types.int64[::1], types.int64, types.boolean[::1]))
 
 
-def _is_row(x: Any, *kinds: type) -> bool:
+def is_row(x: Any, *kinds: type) -> bool:
     if isinstance(x, types.Array):
         return x.ndim == 1 and isinstance(x.dtype, kinds)
     return isinstance(x, types.List | types.UniTuple) and isinstance(x.dtype, kinds)
@@ -78,18 +80,34 @@ def _(available, learner, action_features):
 
     if available == types.none:
         return lambda available, learner, action_features: None
-    if _is_row(available, types.Boolean):
+    if is_row(available, types.Boolean):
         return from_flags
-    if _is_row(available, types.Integer):
+    if is_row(available, types.Integer):
         return from_indices
     raise TypingError(f"available is of type {available}; pass a boolean mask, or indices")
 
 
 def check_context(x: Any) -> None:
-    if not _is_row(x, types.Float, types.Integer, types.Boolean):
+    if not is_row(x, types.Float, types.Integer, types.Boolean):
         raise TypingError(f"x is of type {x}; pass one context, as a row of real numbers")
 
 
 def check_action(action: Any) -> None:
     if not isinstance(action, types.Integer):
         raise TypingError(f"action is of type {action}; pass an integer")
+
+
+def expose_catalogue(kind: type[TableType]) -> None:
+    """Give a kind of learner `add_action` and `retire_action`."""
+
+    @method(kind)
+    def add_action(learner):
+        return lambda learner: _add_action(learner, None, None, None, ())[0]
+
+    @method(kind)
+    def retire_action(learner, action):
+        def compiled(learner, action):
+            _retire_action(learner, None, None, None, (action,))
+
+        check_action(action)
+        return compiled

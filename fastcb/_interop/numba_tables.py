@@ -84,6 +84,11 @@ def register(kind: type[TableType]) -> None:
     _expose(kind, "n_actions", lambda *where: _invoke(*where, INT64))
 
 
+def expose_size(kind: type[TableType], name: str) -> None:
+    """Make an attribute of an int64 that lies among the table's entries."""
+    _expose(kind, name, lambda builder, *where: builder.ptrtoint(_field(builder, *where), INT64))
+
+
 def _field(builder: Any, kind: TableType, learner: Any, name: str) -> Any:
     fields = HEAD | dict.fromkeys(kind.entries.split(), POINTER)
     layout = ir.LiteralStructType(fields.values())
@@ -136,8 +141,8 @@ def entry(name: str, takes: tuple[Any, ...] = (), gives: tuple[Any, ...] = ()) -
     """Return a compiled ``call(learner, x, mask, candidates, arguments)`` of a table's entry.
 
     The entry gets a context unless x is None; then `arguments`, as the types that it `takes`,
-    an array being its address and size; then a place for each type that it `gives`. The call
-    returns those as a tuple, or raises what the core threw.
+    an array being its address and size, or as a pointer its address alone; then a place for each
+    type that it `gives`. The call returns those as a tuple, or raises what the core threw.
     """
 
     @extending.intrinsic
@@ -150,6 +155,9 @@ def entry(name: str, takes: tuple[Any, ...] = (), gives: tuple[Any, ...] = ()) -
             )
             values = cgutils.unpack_tuple(builder, args[4], len(takes))
             for value, given, wanted in zip(values, arguments, takes, strict=True):
+                if isinstance(wanted, types.CPointer):
+                    passed.append(context.make_array(given)(context, builder, value).data)
+                    continue
                 value = context.cast(builder, value, given, wanted)
                 if isinstance(wanted, types.Array):
                     array = context.make_array(wanted)(context, builder, value)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastcb import _core
 from fastcb._input.actions import ActionNames, Name
-from fastcb._input.arrays import contiguous, indices, one_per_row
+from fastcb._input.arrays import contiguous, indices, one_per_row, unnested
 from fastcb._input.contexts import ContextLike, Rows
 from fastcb._input.log import Columns, Log
 from fastcb._input.raw import Reader
@@ -194,7 +194,7 @@ class Chooser(Choices, Trainable):
     def _read_actions(self, name: str, actions: Any, n: int) -> NDArray[np.int64]:
         """Return the indices of the actions of `n` rounds."""
         if self._actions is not None:
-            actions = self._actions.indices(name, actions)
+            actions = self._actions.indices(name, unnested(actions))
         most = self.n_actions or _core.MAX_CANDIDATES
         return contiguous(indices(name, self._per_round(name, actions, n), most), np.int64)
 

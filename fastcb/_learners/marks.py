@@ -30,6 +30,8 @@ NO_MARKS: Marks = np.zeros((0, 3), np.uint32)
 
 def remember(learner: "Chooser", X: Any, actions: NDArray[Any], rewards: NDArray[Any]) -> None:
     """Mark a batch that the learner has just learned."""
+    if actions.ndim > 1:  # a page is known by its first slot
+        actions, rewards = actions[:, 0], np.nan_to_num(rewards[:, 0])
     count = min(len(actions), SEARCHED_ROWS)
     small = count < _SMALL and learner.rounds > _SMALL + len(actions)
     if X is None or not count or small:

@@ -33,7 +33,7 @@ class Problem:
     @property
     def n_actions(self) -> int:
         """The number of actions."""
-        return int(np.shape(self.rewards)[1])
+        return int(np.shape(self.rewards)[-1])
 
     @property
     def n_features(self) -> int:
@@ -41,6 +41,6 @@ class Problem:
         return int(np.shape(self.X)[1])
 
     def __repr__(self) -> str:
-        rounds, n_actions = np.shape(self.rewards)
+        rounds, *_, n_actions = np.shape(self.rewards)
         policies = "" if self.policies is None else f", {self.policies}"
         return f"<Problem of {rounds:,} rounds and {n_actions} actions{policies}>"

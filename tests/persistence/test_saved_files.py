@@ -47,6 +47,7 @@ def test_the_files_hold_every_exported_class_that_can_be_saved(todays_files):
     expected = {
         *LEARNERS,
         *ACTIVE_LEARNERS,
+        fastcb.Ranker,
         *exported(fastcb.models, fastcb.models.Model),
         *exported(fastcb.policies, fastcb.policies.PolicyClass),
     }

@@ -8,7 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 CORE, PACKAGE = ROOT / "csrc/include/fastcb", ROOT / "fastcb"
-CORE_ORDER = "c_api base simd input features models policies runtime learners active"
+CORE_ORDER = "c_api base simd input features models policies runtime learners pages active"
 PACKAGE_ORDER = """c_api _core _native _progress _arguments _input _steps models policies problems
     _migrations _state _persistence _interop _learners baselines active _evaluation _experiments plot
     __init__"""

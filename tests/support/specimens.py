@@ -71,6 +71,25 @@ class Active:
         return int(np.equal(self.best(learner), [0, 1, 0]).sum())
 
 
+class Pages(Bandit):
+    """The same for a ranker of two slots, of which the second is worth half."""
+
+    def practise(self, learner, rounds):
+        for context in matching(rounds)[0].argmax(axis=1):
+            page, probs = learner.choose(x := self.contexts[context])
+            learner.update(x, page, (0.4 + 0.2 * (page == context)) * [1, 0.5], probs)
+        return learner
+
+    def best(self, learner):
+        return learner.scores(self.contexts).argmax(axis=1).tolist()
+
+    def relearn(self, learner):
+        for context, action in zip(*np.divmod(np.arange(1800) % 9, 3), strict=True):
+            page = np.array([action, (action + 1) % 3])
+            learner.update(self.contexts[context], page, (page == (context + 1) % 3) * [1, 0.5])
+        return int(np.equal(self.best(learner), [1, 2, 0]).sum())
+
+
 def with_changed_actions():
     learner = fastcb.FastCB(2, 3, seed=0)
     learner.add_action()
@@ -120,6 +139,7 @@ SPECIMENS = {
         functools.partial(fastcb.FastCB, actions=[0, 1, 2], categorical="id", text="note", seed=0),
         np.array(list(map(raw_row, range(3)))),
     ),
+    "Ranker": Pages(functools.partial(fastcb.Ranker, 3, 3, slots=2, seed=0)),
     "Exp4-Table": Bandit(exp4(1, Table([[0, 1, 2], [1, 2, 0], [2, 2, 2]])), np.c_[0:3]),
     "Exp4-Advice": Bandit(exp4(3, Advice(3)), np.array([[0, 1, 2], [1, 2, 2], [2, 0, 2]])),
 }

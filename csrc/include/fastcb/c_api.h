@@ -16,6 +16,8 @@ extern "C" {
 #define FCB_CAPSULE_NAME "fastcb.learner"
 #define FCB_ACTIVE_ABI_VERSION 101
 #define FCB_ACTIVE_CAPSULE_NAME "fastcb.active_learner"
+#define FCB_RANKER_ABI_VERSION 301
+#define FCB_RANKER_CAPSULE_NAME "fastcb.ranker"
 
 /* FCB_SPARSE_ROW is for action features alone. */
 typedef enum fcb_dtype { FCB_FLOAT64 = 0, FCB_FLOAT32 = 1, FCB_SPARSE_ROW = 2 } fcb_dtype;
@@ -132,6 +134,26 @@ typedef struct fcb_learner {
   int (*mask_of_indices)(void* self, const int64_t* indices, int64_t size, int64_t item_size,
                          uint8_t* flags, int64_t n_flags);
 } fcb_learner;
+
+/* A learner that fills a page. `size` is the length of each array, and must be `slots`. */
+typedef struct fcb_ranker {
+  FCB_TABLE_HEAD;
+  int64_t slots;
+  int (*choose)(void* self, const fcb_context* x, int64_t* actions, double* probs, int64_t size);
+  /* A reward is NaN if its slot was not seen. `probs` may be NULL. */
+  int (*update)(void* self, const fcb_context* x, const int64_t* actions, const double* rewards,
+                const double* probs, int64_t size);
+  /* `out` gets a row for each slot, so its `size` must be `slots` times the number of actions. */
+  int (*probabilities)(void* self, const fcb_context* x, double* out, int64_t size);
+  int (*predict)(void* self, const fcb_context* x, int64_t* actions, int64_t size);
+  /* The rest are as for a bandit. */
+  int (*add_action)(void* self, int64_t* action);
+  int (*retire_action)(void* self, int64_t action);
+  int (*mask_of_indices)(void* self, const int64_t* indices, int64_t size, int64_t item_size,
+                         uint8_t* flags, int64_t n_flags);
+  const char* (*last_error)(void);
+  size_t table_size;
+} fcb_ranker;
 
 /* A learner of fastcb.active. Labels and `ask` are 0 or 1. */
 typedef struct fcb_active_learner {

@@ -89,14 +89,14 @@ def through_cython(learner, X, rewards):
 
 
 @functools.cache
-def _c_library():
+def c_library():
     return ctypes.CDLL(build(C_LIBRARY, HERE / "c_loop.c"))
 
 
 def through_c(learner, X, rewards):
     def call(learner, *arrays):
         table = ctypes.c_void_p(learner.table_address)
-        if status := _c_library()[_loop_for(learner)](table, len(X), *map(_address, arrays)):
+        if status := c_library()[_loop_for(learner)](table, len(X), *map(_address, arrays)):
             raise RuntimeError(f"status {status}")
 
     return _play(call, learner, X, rewards)

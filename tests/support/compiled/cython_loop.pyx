@@ -58,3 +58,23 @@ def classify(learner, const double[::1] values):
     cdef const fcb.fcb_active_learner* table = fcb.active_table_of(learner)
     cdef fcb.fcb_context x = fcb.fcb_dense(&values[0], len(values))
     return fcb.predict_label(table, x), fcb.label_score(table, x), fcb.query_probability(table, x)
+
+
+def fill_pages(ranker, const double[:, ::1] X, const double[:, ::1] rewards, int64_t[:, ::1] pages):
+    cdef const fcb.fcb_ranker* table = fcb.ranker_table_of(ranker)
+    cdef fcb.fcb_context x
+    cdef double[3] probs, earned
+    cdef Py_ssize_t t, j
+    with nogil:
+        for t in range(X.shape[0]):
+            x = fcb.fcb_dense(&X[t, 0], X.shape[1])
+            fcb.choose_page(table, x, &pages[t, 0], probs, 3)
+            for j in range(3):
+                earned[j] = rewards[t, pages[t, j]]
+            fcb.update_page(table, x, &pages[t, 0], earned, probs, 3)
+
+
+def look_at_page(ranker, const double[::1] x, double[::1] out, int64_t[::1] best):
+    cdef const fcb.fcb_ranker* table = fcb.ranker_table_of(ranker)
+    fcb.page_probabilities(table, fcb.fcb_dense(&x[0], len(x)), &out[0], len(out))
+    fcb.predict_page(table, fcb.fcb_dense(&x[0], len(x)), &best[0], len(best))

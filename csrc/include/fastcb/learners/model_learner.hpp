@@ -24,6 +24,41 @@ struct Leaders {
 
 namespace fastcb {
 
+inline std::shared_ptr<Model> fitting(std::shared_ptr<Model> model, const Shape& shape) {
+  if (!model || model->shape().n_actions != shape.n_actions ||
+      model->shape().n_features != shape.n_features ||
+      model->shape().n_action_features != shape.n_action_features) {
+    refuse("model does not fit the learner; build both with the same shape");
+  }
+  return model;
+}
+
+inline void check_floor(double min_prob, std::int64_t count) {
+  if (min_prob > 1.0 / count) {
+    refuse("min_prob is ", min_prob, ", more than each of ", count, " actions can have; ",
+           "build the learner with a smaller one");
+  }
+}
+
+// Each action's predicted reward, in the caller's units.
+inline void write_rewards(Predictor& model, const Row& x, const Settings& settings, double* out) {
+  model.predict_rewards(x, out);
+  const double low = settings.reward_low, high = settings.reward_high;
+  for (int a = 0; a < settings.shape.n_actions; ++a) {
+    out[a] = std::min(low + (high - low) * out[a], high);
+  }
+}
+
+// Infinite for an action on offer, and minus infinity for the others and the padding.
+inline void write_ceilings(Offer offered, int n_actions, float* ceilings) {
+  const std::size_t size = padded(n_actions);
+  if (offered) {
+    for (std::size_t a = 0; a < size; ++a) ceilings[a] = offered[a] ? HUGE_VALF : -HUGE_VALF;
+  } else {
+    std::fill(std::fill_n(ceilings, n_actions, HUGE_VALF), ceilings + size, -HUGE_VALF);
+  }
+}
+
 class ModelLearner : public Learner {
  public:
   // Each action's predicted reward, in the caller's units.
@@ -35,11 +70,7 @@ class ModelLearner : public Learner {
   }
 
   // The same, under the lock that a Batch holds.
-  void write_scores(const Row& x, double* out) {
-    model_->predict_rewards(x, out);
-    const double low = settings().reward_low, high = settings().reward_high;
-    for (int a = 0; a < n_actions(); ++a) out[a] = std::min(low + (high - low) * out[a], high);
-  }
+  void write_scores(const Row& x, double* out) { write_rewards(*model_, x, settings(), out); }
 
   // The columns that the model centres, and their means.
   std::vector<std::pair<std::int32_t, double>> column_means() {
@@ -51,7 +82,7 @@ class ModelLearner : public Learner {
   // The learner trains `model`, so no other may hold it.
   ModelLearner(const Settings& settings, std::shared_ptr<Model> model, double min_prob)
       : Learner(settings),
-        model_(std::make_unique<Predictor>(fitting(std::move(model)))),
+        model_(std::make_unique<Predictor>(fitting(std::move(model), settings.shape))),
         min_prob_(in_range("min_prob", min_prob, 0.0, 1.0 / n_actions())) {
     ModelLearner::on_resize();
   }
@@ -63,13 +94,9 @@ class ModelLearner : public Learner {
 
   int count_on_offer(const Row& x) const { return count_offered(x.available(), n_actions()); }
 
-  // Infinite for an action on offer, and minus infinity for the others and the padding.
   const float* ceilings(const Row& x) {
     if (!x.available()) return all_on_offer_.data();
-    const std::uint8_t* available = x.available();
-    for (std::size_t a = 0; a < some_on_offer_.size(); ++a) {
-      some_on_offer_[a] = available[a] ? HUGE_VALF : -HUGE_VALF;
-    }
+    write_ceilings(x.available(), n_actions(), some_on_offer_.data());
     return some_on_offer_.data();
   }
 
@@ -122,12 +149,7 @@ class ModelLearner : public Learner {
   bool forgets() const final { return model_->half_life().forgets(); }
   bool changes_catalogue() const final { return true; }
 
-  void check_action_count(std::int64_t count) const final {
-    if (min_prob_ > 1.0 / count) {
-      refuse("min_prob is ", min_prob_, ", more than each of ", count, " actions can have; ",
-             "build the learner with a smaller one");
-    }
-  }
+  void check_action_count(std::int64_t count) const final { check_floor(min_prob_, count); }
 
   // A rule grows its own buffers, and then calls this.
   void on_resize() override {
@@ -143,15 +165,6 @@ class ModelLearner : public Learner {
   const std::unique_ptr<Predictor> model_;
 
  private:
-  std::shared_ptr<Model> fitting(std::shared_ptr<Model> model) const {
-    if (!model || model->shape().n_actions != n_actions() ||
-        model->shape().n_features != n_features() ||
-        model->shape().n_action_features != settings().shape.n_action_features) {
-      refuse("model does not fit the learner; build both with the same shape");
-    }
-    return model;
-  }
-
   // Actions above the floor pay for those below it, each in proportion to its excess.
   void raise_to_floor(const Row& x, double* p) const {
     double excess = 0, lack = 0;
