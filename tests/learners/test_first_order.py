@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from saved_models import state
 from scipy.special import expit
 from tasks import CONTEXTS, matching, state_bytes, trained
 
@@ -47,7 +48,8 @@ def test_probabilities_follow_the_papers(isa, form, n_actions, gamma, exponent, 
     learner = rule(n_actions, 3, gamma=gamma, gamma_exponent=exponent, optimism=0)
     x, offered, y = taught(learner, seed)
     t = learner.rounds + 1
-    scale = scale_at(y.max(), t)
+    # The scale is at most the width of the rewards, which is 1 if they fill their range.
+    scale = min(scale_at(y.max(), t), float(state(learner)["width"][0]))
     expected = scale / (len(y) * scale + gamma * t**exponent * (y.max() - y))
     expected[y.argmax()] += 1 - expected.sum()
     p = learner.probabilities(x, available=offered)
