@@ -12,8 +12,10 @@ from fastcb._evaluation.replay import Replay, replay
 from fastcb._evaluation.split import split_log
 from fastcb._experiments.compare import compare
 from fastcb._experiments.comparison import Comparison
+from fastcb._experiments.continuous import ContinuousRun
 from fastcb._experiments.simulate import Run, simulate
 from fastcb._input.log import Log
+from fastcb._learners.continuous import Continuous
 from fastcb._learners.epoch_greedy import EpochGreedy
 from fastcb._learners.epsilon_greedy import EpsilonGreedy
 from fastcb._learners.exp4 import Exp4
@@ -37,6 +39,8 @@ __all__ = [
     "ILTCB",
     "MYGA",
     "Comparison",
+    "Continuous",
+    "ContinuousRun",
     "CtxFTPL",
     "EpochGreedy",
     "EpsilonGreedy",

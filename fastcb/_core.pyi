@@ -13,9 +13,11 @@ __all__: list[str] = [
     "IWAL",
     "MAX_ACTIONS",
     "MAX_CANDIDATES",
+    "MAX_COST",
     "MAX_FEATURE",
     "MAX_FEATURES",
     "MYGA",
+    "UNKNOWN_DENSITY",
     "ABTest",
     "ActiveCover",
     "ActiveLearner",
@@ -23,6 +25,7 @@ __all__: list[str] = [
     "Averages",
     "Columns",
     "Contexts",
+    "ContinuousLearner",
     "CtxFTPL",
     "EpochGreedy",
     "EpsilonGreedy",
@@ -94,6 +97,7 @@ class Settings:
         seed: typing.SupportsInt | typing.SupportsIndex,
         reward_low: typing.SupportsFloat | typing.SupportsIndex,
         reward_high: typing.SupportsFloat | typing.SupportsIndex,
+        budget: typing.SupportsFloat | typing.SupportsIndex | None = None,
     ) -> None: ...
     @property
     def shape(self) -> Shape: ...
@@ -115,6 +119,11 @@ class Contexts:
         offsets: numpy.typing.NDArray[numpy.int64] | None,
         mask: numpy.typing.NDArray[numpy.bool] | None,
         action_features: Contexts | None,
+    ) -> Contexts: ...
+    def with_terms(
+        self,
+        values: numpy.typing.NDArray[numpy.float64] | None,
+        costs: numpy.typing.NDArray[numpy.float64] | None,
     ) -> Contexts: ...
     @property
     def rows(self) -> int: ...
@@ -145,6 +154,7 @@ class Runtime:
     def add_action(self) -> int: ...
     def lend_state(self, use: collections.abc.Callable) -> None: ...
     def load_state(self, arrays: dict) -> None: ...
+    def mean_cost(self) -> float: ...
     def reseed(self, seed: typing.SupportsInt | typing.SupportsIndex) -> None: ...
     def retire_action(self, action: typing.SupportsInt | typing.SupportsIndex) -> None: ...
     def retired_actions(self) -> list[int]: ...
@@ -324,6 +334,54 @@ class UncertaintySampling(ActiveLearner):
         model: Model,
         seed: typing.SupportsInt | typing.SupportsIndex,
         mellowness: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+
+class ContinuousLearner(Runtime):
+    def __init__(
+        self,
+        settings: Settings,
+        centers: Model,
+        baselines: Model,
+        low: typing.SupportsFloat | typing.SupportsIndex,
+        high: typing.SupportsFloat | typing.SupportsIndex,
+        min_prob: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+    def capsule(self) -> typing_extensions.CapsuleType: ...
+    def choose_batch(
+        self, contexts: Contexts
+    ) -> tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.float64]]: ...
+    def density(
+        self, contexts: Contexts, actions: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]
+    ) -> numpy.typing.NDArray[numpy.float64]: ...
+    def predict(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.float64]: ...
+    def scores(
+        self, contexts: Contexts, actions: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]
+    ) -> numpy.typing.NDArray[numpy.float64]: ...
+    def simulate(
+        self,
+        contexts: Contexts,
+        reward: collections.abc.Callable,
+        compiled: typing.SupportsInt | typing.SupportsIndex,
+        late: tuple[
+            typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+            typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+        ]
+        | None,
+        progress: typing.Any,
+    ) -> tuple[
+        numpy.typing.NDArray[numpy.float64],
+        numpy.typing.NDArray[numpy.float64],
+        numpy.typing.NDArray[numpy.float64],
+    ]: ...
+    def stretches(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.float64]: ...
+    def update_batch(
+        self,
+        contexts: Contexts,
+        actions: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        rewards: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        densities: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None,
+        ordered: bool,
     ) -> None: ...
 
 class GapScale:
@@ -604,5 +662,7 @@ def raise_last_error() -> None: ...
 
 MAX_ACTIONS: int = 65535
 MAX_CANDIDATES: int = 1048576
+MAX_COST: float = 1e30
 MAX_FEATURE: float = 1e38
 MAX_FEATURES: int = 67108864
+UNKNOWN_DENSITY: float = 1e-300

@@ -8,6 +8,7 @@ from fastcb._input.actions import ActionNames, Name
 from fastcb._input.contexts import ContextLike, Names
 from fastcb._input.rounds import ActionFeatures, Offer
 from fastcb._input.schema import Schema
+from fastcb._input.terms import PerAction
 
 class TableHolder:
     _names: Names | None
@@ -40,6 +41,8 @@ class Steps(Choices):
         *,
         available: Offer = None,
         action_features: ActionFeatures = None,
+        values: PerAction = None,
+        costs: PerAction = None,
     ) -> tuple[Any, float]: ...
     def update(
         self,
@@ -50,6 +53,8 @@ class Steps(Choices):
         *,
         available: Offer = None,
         action_features: ActionFeatures = None,
+        values: PerAction = None,
+        costs: PerAction = None,
     ) -> None: ...
     def probabilities(
         self,
@@ -57,6 +62,8 @@ class Steps(Choices):
         *,
         available: Offer = None,
         action_features: ActionFeatures = None,
+        values: PerAction = None,
+        costs: PerAction = None,
     ) -> NDArray[np.float64]: ...
     def predict(
         self,
@@ -64,6 +71,8 @@ class Steps(Choices):
         *,
         available: Offer = None,
         action_features: ActionFeatures = None,
+        values: PerAction = None,
+        costs: PerAction = None,
     ) -> Any: ...
 
 class PageSteps(Choices):
@@ -73,6 +82,8 @@ class PageSteps(Choices):
         *,
         available: Offer = None,
         action_features: ActionFeatures = None,
+        values: PerAction = None,
+        costs: PerAction = None,
     ) -> tuple[NDArray[Any], NDArray[np.float64]]: ...
     def update(
         self,
@@ -83,6 +94,8 @@ class PageSteps(Choices):
         *,
         available: Offer = None,
         action_features: ActionFeatures = None,
+        values: PerAction = None,
+        costs: PerAction = None,
     ) -> None: ...
     def probabilities(
         self,
@@ -90,6 +103,8 @@ class PageSteps(Choices):
         *,
         available: Offer = None,
         action_features: ActionFeatures = None,
+        values: PerAction = None,
+        costs: PerAction = None,
     ) -> NDArray[np.float64]: ...
     def predict(
         self,
@@ -97,9 +112,22 @@ class PageSteps(Choices):
         *,
         available: Offer = None,
         action_features: ActionFeatures = None,
+        values: PerAction = None,
+        costs: PerAction = None,
     ) -> NDArray[Any]: ...
 
 class Queries(TableHolder):
     def query(self, x: ContextLike) -> tuple[bool, float]: ...
     def update(self, x: ContextLike, label: SupportsFloat, prob: SupportsFloat) -> None: ...
     def predict(self, X: ContextLike) -> Any: ...
+
+class Numbers(TableHolder):
+    def choose(self, x: ContextLike = None) -> tuple[float, float]: ...
+    def update(
+        self,
+        x: ContextLike,
+        action: SupportsFloat,
+        reward: SupportsFloat,
+        density: SupportsFloat | None = None,
+    ) -> None: ...
+    def predict(self, X: ContextLike = None) -> Any: ...

@@ -14,6 +14,7 @@ from fastcb.c_api cimport (
     fcb_context, fcb_dense, fcb_learner, fcb_table_head
 )
 from fastcb.c_api cimport FCB_RANKER_CAPSULE_NAME, fcb_ranker
+from fastcb.c_api cimport FCB_CONTINUOUS_CAPSULE_NAME, FCB_UNKNOWN_DENSITY, fcb_continuous_learner
 
 import numpy
 
@@ -268,6 +269,18 @@ cdef object as_mask_of_names(object available, cnp.npy_intp n_actions, dict posi
     return mask
 
 
+cdef object as_per_action(object given, cnp.npy_intp n_actions, const double** address):
+    """Convert a number, or a flat list or array with one for each action; None for anything else."""
+    if type(given) is float or type(given) is int:
+        given = [given] * n_actions
+    row = from_numbers(given) if type(given) is list else as_array(given, 1)
+    if row is None or cnp.PyArray_DIM(row, 0) != n_actions:
+        return None
+    row = as_doubles(row)
+    address[0] = <const double*>cnp.PyArray_DATA(row)
+    return row
+
+
 cdef inline double as_real(str name, object value) except? -1:
     if PyFloat_CheckExact(value):
         return PyFloat_AS_DOUBLE(value)
@@ -409,6 +422,18 @@ cdef class TableHolder:
             return x
         return self.view_offer(x, available, action_features, view)
 
+    cdef inline object view_terms(self, values, costs, fcb_context* view):
+        """Add values and costs to the view. Returns what must stay alive for it, or None."""
+        if values is None and costs is None:
+            return True
+        view.n_terms = self.count_actions(view)
+        if values is not None:
+            if (values := as_per_action(values, view.n_terms, &view.action_values)) is None:
+                return None
+        if costs is not None and (costs := as_per_action(costs, view.n_terms, &view.costs)) is None:
+            return None
+        return values, costs
+
     cdef inline object view_other(self, x, fcb_context* view, bint flat_only):
         if self._schema is not None:
             row = self.view_record(NO_CONTEXT if x is None else x, view)
@@ -506,7 +531,7 @@ cdef class Steps(Choices):
         self.table = <fcb_learner*>PyCapsule_GetPointer(capsule, FCB_CAPSULE_NAME)
         self.mask_of_indices = self.table.mask_of_indices
 
-    def choose(self, x=None, *, available=None, action_features=None):
+    def choose(self, x=None, *, available=None, action_features=None, values=None, costs=None):
         """Draw an action for one context.
 
         Parameters
@@ -517,6 +542,9 @@ cdef class Steps(Choices):
             The actions on offer, as a boolean mask or as a list of them.
         action_features : array_like of shape (n_candidates, n_action_features), optional
             For a learner over a model: a row for each candidate, in any form that contexts take.
+        values, costs : array_like of shape (n_actions,), optional
+            For a learner over a model: seek the largest ``values * reward - costs``. With a
+            ``budget``, seek the most ``values * reward`` that the budget buys.
 
         Returns
         -------
@@ -529,13 +557,17 @@ cdef class Steps(Choices):
         cdef fcb_context view
         cdef int64_t action = 0
         cdef double prob = 0
-        if (held := self.view(x, available, action_features, &view)) is None:
-            return self._choose_one(x, available, action_features)
+        held = self.view(x, available, action_features, &view)
+        if held is None or (terms := self.view_terms(values, costs, &view)) is None:
+            return self._choose_one(x, available, action_features, values, costs)
         check(self.table.choose(self.table.self, &view, &action, &prob))
         self.keep_played(held)
         return self.name_of(action), prob
 
-    def update(self, x, action, reward, prob=None, *, available=None, action_features=None):
+    def update(
+        self, x, action, reward, prob=None, *,
+        available=None, action_features=None, values=None, costs=None,
+    ):
         """Learn from one round. It may come late, out of order, from a log, or never.
 
         Each call is one observation, so add up the rewards of one decision first.
@@ -555,6 +587,8 @@ cdef class Steps(Choices):
             The actions that were on offer.
         action_features : array_like, optional
             The candidates that `choose` was given, or the chosen one's row alone.
+        values, costs : array_like, optional
+            Not used, since the model learns the plain reward.
         """
         cdef fcb_context view
         cdef int64_t played = self.index_of(action)
@@ -574,7 +608,10 @@ cdef class Steps(Choices):
                     return
         self._update_one(x, played, earned, chance, available, action_features)
 
-    def probabilities(self, x=None, *, available=None, action_features=None):
+    def probabilities(
+        self, x=None, *,
+        available=None, action_features=None, values=None, costs=None,
+    ):
         """Return the distribution that `choose` would draw from. Changes nothing.
 
         Parameters
@@ -585,6 +622,8 @@ cdef class Steps(Choices):
             The actions on offer.
         action_features : array_like, optional
             The candidates, as for `choose` or `choose_batch`.
+        values, costs : array_like, optional
+            Likewise.
 
         Returns
         -------
@@ -592,15 +631,16 @@ cdef class Steps(Choices):
             For a ragged batch it is flat, with a value for each row of ``action_features``.
         """
         cdef fcb_context view
-        if (held := self.view(x, available, action_features, &view, True)) is None:
-            return self._query("probabilities", x, available, action_features)
+        held = self.view(x, available, action_features, &view, True)
+        if held is None or (terms := self.view_terms(values, costs, &view)) is None:
+            return self._query("probabilities", x, available, action_features, values, costs)
         cdef cnp.npy_intp size = self.count_actions(&view)
         out = cnp.PyArray_EMPTY(1, &size, cnp.NPY_DOUBLE, 0)
         cdef double* p = <double*>cnp.PyArray_DATA(out)
         check(self.table.probabilities(self.table.self, &view, p, size))
         return out
 
-    def predict(self, X=None, *, available=None, action_features=None):
+    def predict(self, X=None, *, available=None, action_features=None, values=None, costs=None):
         """Return the best action found so far, with no exploration. Changes nothing.
 
         Parameters
@@ -611,6 +651,8 @@ cdef class Steps(Choices):
             The actions on offer.
         action_features : array_like, optional
             The candidates, as for `choose` or `choose_batch`.
+        values, costs : array_like, optional
+            Likewise.
 
         Returns
         -------
@@ -618,11 +660,13 @@ cdef class Steps(Choices):
         """
         cdef fcb_context view
         cdef int64_t action = 0
-        if (held := self.view(X, available, action_features, &view, True)) is None:
-            return self._query("predict", X, available, action_features)
+        held = self.view(X, available, action_features, &view, True)
+        if held is None or (terms := self.view_terms(values, costs, &view)) is None:
+            return self._query("predict", X, available, action_features, values, costs)
         check(self.table.predict(self.table.self, &view, &action))
         return self.name_of(action)
 
 
 include "_learners/_pages.pxi"
 include "active/_queries.pxi"
+include "_learners/_numbers.pxi"

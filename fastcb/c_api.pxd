@@ -5,11 +5,14 @@ from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
 cdef extern from "fastcb/c_api.h" nogil:
     const char* FCB_CAPSULE_NAME
     const char* FCB_RANKER_CAPSULE_NAME
+    const char* FCB_CONTINUOUS_CAPSULE_NAME
+    const double FCB_UNKNOWN_DENSITY
     const char* FCB_ACTIVE_CAPSULE_NAME
 
     enum:
         FCB_ABI_VERSION
         FCB_RANKER_ABI_VERSION
+        FCB_CONTINUOUS_ABI_VERSION
         FCB_ACTIVE_ABI_VERSION
         FCB_FLOAT64
         FCB_FLOAT32
@@ -35,10 +38,16 @@ cdef extern from "fastcb/c_api.h" nogil:
         const void* action_features
         int64_t n_candidates
         int64_t n_action_features
+        const double* action_values
+        const double* costs
+        int64_t n_terms
 
     fcb_context fcb_dense(const double* values, int64_t size)
     fcb_context fcb_sparse(const double* values, const int32_t* indices, int64_t size)
     fcb_context fcb_with_available(fcb_context x, const uint8_t* flags, int64_t size)
+    fcb_context fcb_with_terms(
+        fcb_context x, const double* values, const double* costs, int64_t size
+    )
     fcb_context fcb_with_action_features(
         fcb_context x, const double* rows, int64_t n_rows, int64_t n_columns
     )
@@ -101,6 +110,18 @@ cdef extern from "fastcb/c_api.h" nogil:
         int (*predict)(void*, const fcb_context*, int64_t*) noexcept nogil
         int (*scores)(void*, const fcb_context*, double*) noexcept nogil
         int (*query_probability)(void*, const fcb_context*, double*) noexcept nogil
+        const char* (*last_error)() noexcept nogil
+        size_t table_size
+
+    ctypedef struct fcb_continuous_learner:
+        int32_t abi_version
+        int64_t n_features
+        void* self
+        int (*choose)(void*, const fcb_context*, double*, double*) noexcept nogil
+        int (*update)(void*, const fcb_context*, double, double, double) noexcept nogil
+        int (*predict)(void*, const fcb_context*, double*) noexcept nogil
+        int (*density)(void*, const fcb_context*, double, double*) noexcept nogil
+        int (*scores)(void*, const fcb_context*, double, double*) noexcept nogil
         const char* (*last_error)() noexcept nogil
         size_t table_size
 
@@ -214,6 +235,39 @@ cdef inline int predict_page(
     if table.predict(table.self, &x, actions, size):
         raise_last_error()
     return 0
+
+
+cdef inline const fcb_continuous_learner* continuous_table_of(object learner) except NULL:
+    """The table of a fastcb.Continuous, which is valid while the learner lives."""
+    return <const fcb_continuous_learner*>checked_table(
+        learner, FCB_CONTINUOUS_CAPSULE_NAME, FCB_CONTINUOUS_ABI_VERSION
+    )
+
+
+cdef inline double choose_number(
+    const fcb_continuous_learner* table, fcb_context x, double* density
+) except? -1 nogil:
+    cdef double action = 0
+    if table.choose(table.self, &x, &action, density):
+        raise_last_error()
+    return action
+
+
+cdef inline int update_number(
+    const fcb_continuous_learner* table, fcb_context x, double action, double reward, double density
+) except -1 nogil:
+    if table.update(table.self, &x, action, reward, density):
+        raise_last_error()
+    return 0
+
+
+cdef inline double predict_number(
+    const fcb_continuous_learner* table, fcb_context x
+) except? -1 nogil:
+    cdef double action = 0
+    if table.predict(table.self, &x, &action):
+        raise_last_error()
+    return action
 
 
 cdef inline int query(const fcb_active_learner* table, fcb_context x, double* prob) except -1 nogil:

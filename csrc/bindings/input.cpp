@@ -72,6 +72,20 @@ Contexts with_offer(Contexts contexts, std::int64_t n_actions,
   return contexts;
 }
 
+// Follows `with_offer`. Unless the rounds are ragged, they all share a flat array.
+Contexts with_terms(Contexts contexts, const std::optional<Array<double>>& values,
+                    const std::optional<Array<double>>& costs) {
+  const auto take = [&](const char* name, const Array<double>& given, bool& shared) {
+    shared = !contexts.cell_starts && given.ndim() == 1;
+    const std::int64_t cells = cell_count(contexts);
+    require_size(name, given, shared ? contexts.n_actions : cells);
+    return given.data();
+  };
+  if (values) contexts.action_values = take("values", *values, contexts.action_values_shared);
+  if (costs) contexts.costs = take("costs", *costs, contexts.costs_shared);
+  return contexts;
+}
+
 template <class... Types>
 bool add_any_of(Columns& columns, const py::array& values) {
   return ((py::isinstance<Array<Types>>(values) &&
@@ -106,6 +120,7 @@ Array<double> to_rows(Columns columns) {
 const Registration inputs(kInputs, [](py::module_& module) {
   module.attr("MAX_ACTIONS") = kMaxActions;
   module.attr("MAX_CANDIDATES") = kMaxCandidates;
+  module.attr("MAX_COST") = kMaxCost;
   module.attr("MAX_FEATURES") = kMaxFeatures;
 
   py::class_<Shape>(module, "Shape")
@@ -117,8 +132,9 @@ const Registration inputs(kInputs, [](py::module_& module) {
       .def_readonly("n_features", &Shape::n_features);
 
   py::class_<Settings>(module, "Settings")
-      .def(py::init<Shape, std::uint64_t, double, double>(), py::arg("shape"), py::arg("seed"),
-           py::arg("reward_low"), py::arg("reward_high"))
+      .def(py::init<Shape, std::uint64_t, double, double, std::optional<double>>(),
+           py::arg("shape"), py::arg("seed"), py::arg("reward_low"), py::arg("reward_high"),
+           py::arg("budget") = py::none())
       .def_readonly("shape", &Settings::shape);
 
   // A view keeps its arrays alive, so none of them may be a converted temporary.
@@ -130,6 +146,8 @@ const Registration inputs(kInputs, [](py::module_& module) {
       .def("with_offer", with_offer, py::arg("n_actions"), py::arg("offsets").noconvert(),
            py::arg("mask").noconvert(), py::arg("action_features"), py::keep_alive<0, 1>(),
            py::keep_alive<0, 3>(), py::keep_alive<0, 4>(), py::keep_alive<0, 5>())
+      .def("with_terms", with_terms, py::arg("values").noconvert(), py::arg("costs").noconvert(),
+           py::keep_alive<0, 1>(), py::keep_alive<0, 2>(), py::keep_alive<0, 3>())
       .def_readonly("rows", &Contexts::rows);
   module.attr("MAX_FEATURE") = kMaxFeatureMagnitude;
   py::class_<Columns>(module, "Columns")

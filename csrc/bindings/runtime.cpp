@@ -89,6 +89,7 @@ const Registration runtime(kLearnerBase, [](py::module_& module) {
       .def("piece", &LentArray::piece, py::arg("start"), py::arg("most"));
   Class<Runtime>(module, "Runtime")
       .def("rounds", &Runtime::rounds)
+      .def("mean_cost", &Runtime::mean_cost)
       .def("add_action", &Runtime::add_action)
       .def("retire_action", &Runtime::retire_action, py::arg("action"))
       .def("retired_actions", &Runtime::retired_actions)

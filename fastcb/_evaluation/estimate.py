@@ -44,6 +44,8 @@ class Estimate:
     is_gain : bool
         Whether this is a difference from a baseline. The two diagnostics are then the worse
         of the two policies'. Without probabilities, both are 0.
+    policy : str
+        Where the actions are numbers, it says which policy the figures are about.
     """
 
     value: float
@@ -56,6 +58,7 @@ class Estimate:
     effective_sample_size: float
     mean_weight: float
     is_gain: bool = False
+    policy: str = ""
 
     def __repr__(self) -> str:
         # Enough decimals to show three digits of the interval's width.
@@ -69,6 +72,8 @@ class Estimate:
             f"{self.rows:,} rows, effective sample size {self.effective_sample_size:,.0f},"
             f" mean weight {self.mean_weight:.3g}",
         ]
+        if self.policy:
+            lines.append(f"Here {self.policy}.")
         if self.effective_sample_size < FEW_ROWS:
             lines.append("Few rows speak for the policy: trust the interval, not the estimate.")
         elif abs(self.mean_weight - 1) > 4 / math.sqrt(self.effective_sample_size):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from numpy.typing import ArrayLike
 
 from fastcb._arguments import coerce
+from fastcb._evaluation.continuous import evaluate_numbers
 from fastcb._evaluation.estimate import Estimate
 from fastcb._evaluation.intervals import Question
 from fastcb._evaluation.judge import IntervalKind, Judge, Method
@@ -14,9 +15,12 @@ from fastcb._evaluation.pages import evaluate_pages, is_for_pages
 from fastcb._evaluation.piece import Reader
 from fastcb._evaluation.tally import read_confidence
 from fastcb._evaluation.targets import action_names, read_baseline, read_policy
+from fastcb._evaluation.worth import in_worth
 from fastcb._input.contexts import ContextLike
 from fastcb._input.log import Columns, Log, Source
 from fastcb._input.rounds import ActionFeatures
+from fastcb._input.terms import PerAction
+from fastcb._learners.continuous import Continuous
 from fastcb._learners.learner import Learner
 from fastcb._learners.ranker import Ranker
 
@@ -25,21 +29,25 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    target: Learner | Ranker | ArrayLike,
+    target: Learner | Ranker | Continuous | ArrayLike,
     X: Log | ContextLike | None,
     actions: ArrayLike | None = None,
     rewards: ArrayLike | None = None,
     probs: ArrayLike | None = None,
     method: Method = "dr",
     *,
-    baseline: Learner | Ranker | ArrayLike | Literal["logger"] | None = None,
+    baseline: Learner | Ranker | Continuous | ArrayLike | Literal["logger"] | None = None,
     model: Any = None,
     interval: IntervalKind = "betting",
     confidence: float = 0.95,
     min_prob: float | None = None,
     available: ArrayLike | None = None,
     action_features: ActionFeatures = None,
+    values: PerAction = None,
+    costs: PerAction = None,
     reward_range: tuple[float, float] | None = None,
+    action_range: tuple[float, float] | None = None,
+    bandwidth: float | None = None,
 ) -> Estimate:
     """Estimate the mean reward that `target` would have earned on a log, with an interval.
 
@@ -83,8 +91,18 @@ def evaluate(
         Each row's candidates, as for `Learner.choose_batch`; a fastcb reward model uses them too.
         If they are ragged, a matrix of probabilities or predictions is flat, and K is the most
         that a row has.
+    values, costs : array_like, optional
+        As for `Learner.choose_batch`. Learners over a model choose with them, and the estimate is
+        of ``values * reward - costs``, or for a target with a budget of ``values * reward``.
     reward_range : (float, float), optional
         The least and the greatest possible reward. By default a learner's own, or else (0, 1).
+    action_range : (float, float), optional
+        Where the actions are numbers, their interval. By default a `Continuous` learner's own.
+        `probs` then holds densities, and a target or baseline is such a learner, one number for
+        all rows, or one for each.
+    bandwidth : float, optional
+        Judge the policy that draws evenly from the actions within this distance of the numbers
+        given, or of a learner's `predict`. Without it, a learner is judged as its `choose` draws.
 
     Returns
     -------
@@ -111,6 +129,17 @@ def evaluate(
     ('dr', True)
     """
     source = Source(Columns(X, actions, rewards, probs, available, action_features), min_prob)
+    numeric = isinstance(target, Continuous) or isinstance(baseline, Continuous)
+    if numeric or action_range is not None or bandwidth is not None:
+        Continuous._refuse_offer(values=values, costs=costs)
+        ranges = reward_range, action_range, bandwidth
+        return evaluate_numbers(
+            target, source, confidence, method, baseline, model, interval, *ranges
+        )
+    if values is not None or costs is not None:
+        changed = in_worth(target, baseline, source, reward_range, values, costs)
+        options: Any = {"model": model, "interval": interval, "confidence": confidence}
+        return evaluate(X=X, probs=probs, method=method, min_prob=min_prob, **changed, **options)
     partitions = _partitions(source.log)
     batches = source.batches() if partitions is None else iter([partitions.head()])
     first = next(batches)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastcb._arguments import coerce, real, whole
 from fastcb._experiments.comparison import Comparison
+from fastcb._experiments.continuous import ContinuousRun, RewardFunction
 from fastcb._experiments.environment import is_environment, seeded_copy
 from fastcb._experiments.simulate import simulate
 from fastcb._experiments.sweep import sweep
@@ -20,6 +21,7 @@ from fastcb._input.contexts import ContextLike
 from fastcb._input.named import read_named
 from fastcb._input.rounds import ActionFeatures, Offer
 from fastcb._input.sparse import densified
+from fastcb._input.terms import PerAction
 from fastcb._learners.players import Player, fresh_copy, is_player, plays_in_python
 from fastcb.problems import Problem
 
@@ -49,18 +51,21 @@ class _Outcome(NamedTuple):
     oracle_calls: int
     seconds: float
     slots: int
+    has_budget: bool
 
 
 def compare(
     learners: Mapping[Label, Entrant],
     X: ContextLike | Source,
-    rewards: ArrayLike | None = None,
+    rewards: ArrayLike | RewardFunction | None = None,
     *,
     rounds: int | None = None,
     seeds: int | Iterable[int] = 10,
     n_jobs: int | None = None,
     available: Offer = None,
     action_features: ActionFeatures = None,
+    values: PerAction = None,
+    costs: PerAction = None,
     delay: ArrayLike = 0,
     batch: int = 1,
     confidence: float = 0.95,
@@ -82,13 +87,14 @@ def compare(
         `Run.regret`, with a problem's ``policies`` and ``means``. Or a Gymnasium environment, in
         which regret is to the learner that earned the most.
     rewards : array_like of shape (T, n_actions), optional
-        The reward of every action in every round, where `X` is the contexts.
+        The reward of every action in every round, where `X` is the contexts. For `Continuous`
+        learners it is a function, as for `simulate`, and regret is that of `ContinuousRun`.
     seeds : int or iterable of int, default 10
         The seeds, or how many to take from 0 up.
     n_jobs : int, optional
         The number of threads; -1 is one for each core. By default there is one, unless
         ``joblib.parallel_config`` says otherwise. That also selects processes or a cluster.
-    rounds, available, action_features, delay, batch
+    rounds, available, action_features, values, costs, delay, batch
         As for `simulate`.
     confidence : float, default 0.95
         The coverage of the intervals.
@@ -137,6 +143,8 @@ def compare(
         "rounds": rounds,
         "available": available,
         "action_features": action_features,
+        "values": values,
+        "costs": costs,
         "delay": delay,
         "batch": batch,
     }
@@ -162,15 +170,16 @@ def _read_learners(learners: Mapping[Label, Entrant]) -> list[tuple[Label, Entra
     return list(learners.items())
 
 
-def _read_source(X: ContextLike | Source, rewards: ArrayLike | None) -> Source:
+def _read_source(X: ContextLike | Source, rewards: Any) -> Source:
     if isinstance(X, Problem) or callable(X) or is_environment(X):
         if rewards is not None:
             raise ValueError("rewards was given, but X is a problem, with its own; leave it out")
         return X
     if rewards is None:
         raise TypeError("rewards is missing; pass one for each round and action, or a Problem as X")
-    if read_named("rewards", rewards) is not None:  # each learner matches the names to its actions
-        return Problem(X, rewards)  # type: ignore[arg-type]
+    # Each learner matches a frame's names to its actions.
+    if callable(rewards) or read_named("rewards", rewards) is not None:
+        return Problem(X, rewards)
     return Problem(X, floats("rewards", densified("rewards", rewards)))
 
 
@@ -224,14 +233,20 @@ def _play(learner: Any, problem: Any, keywords: dict[str, Any], finds_best: bool
     # Dense enough for a curve on linear or logarithmic axes.
     points = np.r_[np.linspace(0, len(run), 201)[1:], np.geomspace(1, len(run), 100)]
     rounds = np.unique(points.round().clip(1).astype(np.int64))
-    # All learners share one comparator, so the actions that this one has retired stay open to it.
-    run = replace(run, _retired=())
-    regret = run.regret(problem.policies, means=problem.means) if finds_best else None
+    regret = None
+    if finds_best and isinstance(run, ContinuousRun):
+        regret = run.regret()
+    elif finds_best:
+        # All learners share one comparator, so the actions that this one has retired stay open.
+        regret = replace(run, _retired=()).regret(problem.policies, means=problem.means)
     paid = run._earned(problem.means)
     earned = np.add.reduceat(paid, np.r_[0, rounds[:-1]], dtype=float).cumsum()
     best = None if regret is None else regret[rounds - 1] + earned
     slots = math.prod(run.actions.shape[1:])
-    return _Outcome(rounds, earned, best, float(run._earned().mean()), calls, seconds, slots)
+    has_budget = getattr(learner, "budget", None) is not None
+    return _Outcome(
+        rounds, earned, best, float(run._earned().mean()), calls, seconds, slots, has_budget
+    )
 
 
 def _tabulate(
@@ -247,6 +262,12 @@ def _tabulate(
     if len(slots := {run.slots for each in runs.values() for run in each}) > 1:
         raise ValueError(
             f"learners fill {min(slots)} to {max(slots)} slots; pass ones that all fill as many"
+        )
+
+    if len({run.has_budget for each in runs.values() for run in each}) > 1:
+        raise ValueError(
+            "only some learners have a budget, so they seek different things; give one to all, or "
+            "to none"
         )
 
     def by_label(field: str) -> dict[Hashable, NDArray[Any]]:

@@ -11,11 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 from fastcb import _core
 from fastcb._arguments import coerce
 from fastcb._experiments import environment, loop
+from fastcb._experiments.continuous import RewardFunction, play_numbers
 from fastcb._input.arrays import first_where, numeric, one_per_row
 from fastcb._input.contexts import ContextLike
 from fastcb._input.pages import at_pages, best_pages, read_page_table
 from fastcb._input.rounds import ActionFeatures, Offer, Rounds
+from fastcb._input.terms import PerAction, Terms
 from fastcb._learners import marks
+from fastcb._learners.continuous import Continuous
 from fastcb._learners.learner import Learner
 from fastcb._learners.players import Player, plays_in_python
 from fastcb._learners.ranker import Ranker
@@ -48,7 +51,8 @@ class Run:
         return len(self.actions)
 
     def __repr__(self) -> str:
-        mean = f", mean reward {self._earned().mean():.4g}" if len(self) else ""
+        noun = "worth" if self._rounds.terms else "reward"
+        mean = f", mean {noun} {self._earned().mean():.4g}" if len(self) else ""
         return f"<Run of {len(self):,} rounds{mean}>"
 
     def regret(
@@ -72,12 +76,13 @@ class Run:
         rounds, table = self._rounds.without(self._retired), self._table
         if means is not None:
             table = _finite(rounds.table("means", means))
+        table = rounds.terms.worth(table)
         if coerce("policies", policies, PolicyClass | None) is None or policies is None:
             best = rounds.best(table)
         elif rounds.candidates is None:
             rows = rounds.rows.narrowed()
             shape = _core.Shape(rounds.n_actions, rows.width)
-            best = policies._best_rewards(shape, rounds._replace(rows=rows), table)
+            best = policies._best_rewards(shape, rounds._replace(rows=rows, terms=Terms()), table)
         else:
             raise ValueError(
                 "policies was given, but the run had action_features=, which a policy does not "
@@ -86,10 +91,11 @@ class Run:
         return np.cumsum(np.subtract(best, table.take(rounds.cells(self._indices)), dtype=float))
 
     def _earned(self, means: ArrayLike | None = None) -> NDArray[Any]:
-        """Return each round's reward, or else its expected one."""
-        if means is None:
+        """Return each round's worth, or else its expected one."""
+        if means is None and not self._rounds.terms:
             return self.rewards
-        return self._rounds.table("means", means).take(self._rounds.cells(self._indices))
+        table = self._table if means is None else self._rounds.table("means", means)
+        return self._rounds.terms.worth(table).take(self._rounds.cells(self._indices))
 
 
 class PageRun(Run):
@@ -105,9 +111,10 @@ class PageRun(Run):
         return np.cumsum(best - self._earned(means))
 
     def _read(self, means: ArrayLike | None) -> NDArray[Any]:
-        if means is None:
-            return self._table
-        return _finite(read_page_table(self._rounds, self.actions.shape[1], "means", means))
+        rounds, table = self._rounds, self._table
+        if means is not None:
+            table = _finite(read_page_table(rounds, self.actions.shape[1], "means", means))
+        return rounds.terms.worth(np.nan_to_num(table)) if rounds.terms else table
 
     def _earned(self, means: ArrayLike | None = None) -> NDArray[Any]:
         paid = at_pages(self._rounds, self._read(means), self._indices)
@@ -133,17 +140,19 @@ class EnvironmentRun(Run):
 
 
 def simulate(
-    learner: Learner | Ranker | Player,
+    learner: Learner | Ranker | Continuous | Player,
     X: ContextLike,
-    rewards: ArrayLike | None = None,
+    rewards: ArrayLike | RewardFunction | None = None,
     *,
     rounds: int | None = None,
     available: Offer = None,
     action_features: ActionFeatures = None,
+    values: PerAction = None,
+    costs: PerAction = None,
     delay: ArrayLike = 0,
     batch: int = 1,
     progress: bool | None = None,
-) -> Run:
+) -> Any:
     """Play and train `learner` on each context in turn, showing it only its own action's reward.
 
     The result equals that of a loop of ``choose`` and ``update``, but the loop is native and
@@ -161,7 +170,9 @@ def simulate(
     rewards : array_like of shape (T, n_actions)
         The reward of every action in every round, within the learner's ``reward_range``. For
         actions with names, a dataframe's columns are matched to them. For a `Ranker` the shape may
-        be (T, slots, n_actions), and NaN marks a slot that goes unseen.
+        be (T, slots, n_actions), and NaN marks a slot that goes unseen. For `Continuous`, pass a
+        function ``reward(t, action)``, which numba may have compiled; the run then ends at the
+        first reward that is out of range.
     rounds : int, optional
         For an environment: how many steps to take, in place of `rewards`.
     available : array_like, optional
@@ -169,6 +180,9 @@ def simulate(
     action_features : array_like, optional
         The candidates, as for `Learner.choose_batch`. With a ragged ``(rows, offsets)``,
         ``rewards`` and ``available`` are flat, with a value for each row.
+    values, costs : array_like, optional
+        As for `Learner.choose_batch`. The run's rewards stay plain, and its regret is in what the
+        learner seeks: ``values * reward - costs``, or under a budget ``values * reward``.
     delay : int or array_like of shape (T,), default 0
         How many more rounds are played before a reward comes in: the same for all, or one number
         for each round, so that rewards overtake one another.
@@ -180,7 +194,7 @@ def simulate(
 
     Returns
     -------
-    Run
+    Run or ContinuousRun
 
     Examples
     --------
@@ -199,6 +213,17 @@ def simulate(
             yield late, report
 
     in_python = plays_in_python(learner)
+    if isinstance(learner, Continuous):
+        offer = {"available": available, "action_features": action_features}
+        learner._refuse_offer(rounds=rounds, values=values, costs=costs, **offer)
+        return play_numbers(learner, X, rewards, schedule)
+    if callable(rewards):
+        raise TypeError("rewards is a function, which only Continuous takes; pass a matrix")
+    if (in_python or environment.is_environment(X)) and not (values is None and costs is None):
+        raise ValueError(
+            "values or costs was given, but these rounds run in Python; call choose with them in "
+            "a loop of your own"
+        )
     if environment.is_environment(X):
         unused = {"rewards": rewards, "available": available, "action_features": action_features}
         return _simulate_environment(learner, X, rounds, unused, schedule)
@@ -206,8 +231,11 @@ def simulate(
         raise ValueError("rounds was given, but X is no environment; pass only the rows to play")
     if rewards is None:
         raise TypeError("rewards is missing; pass one for each round and action")
-    play = _simulate_in_python if in_python else _simulate_natively
-    return play(learner, X, rewards, available, action_features, schedule)
+    if in_python:
+        return _simulate_in_python(learner, X, rewards, available, action_features, schedule)
+    return _simulate_natively(
+        learner, X, rewards, available, action_features, schedule, values, costs
+    )
 
 
 def _simulate_natively(
@@ -217,9 +245,10 @@ def _simulate_natively(
     available: Offer,
     action_features: ActionFeatures,
     schedule: loop.Schedule,
+    *terms: PerAction,
 ) -> Run:
     rows = learner._read_rows("X", X, many=True, like=rewards)
-    rounds = learner._read_rounds(rows, available, action_features)
+    rounds = learner._read_rounds(rows, available, action_features).with_terms(*terms)
     if isinstance(learner, Ranker):
         table = read_page_table(rounds, learner.slots, "rewards", rewards)
     else:
@@ -229,6 +258,7 @@ def _simulate_natively(
     marks.remember(learner, X, played, earned)
     retired = tuple(learner._native.retired_actions())
     kind = PageRun if isinstance(learner, Ranker) else Run
+    rounds = rounds._replace(terms=rounds.terms.sought_by(learner))
     return kind(rounds.named(played), probs, earned, played, rounds, table, retired)
 
 

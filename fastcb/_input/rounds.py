@@ -12,6 +12,7 @@ from fastcb._input.arrays import available_mask, contiguous, floats, indices, nu
 from fastcb._input.contexts import Names, Rows
 from fastcb._input.named import is_record, read_named
 from fastcb._input.raw import Reader, as_raw, count_rows, encode
+from fastcb._input.terms import PerAction, Terms, read_terms
 
 # Rows in any container that contexts come in, a stack of them, or a tuple (rows, offsets).
 ActionFeatures: TypeAlias = Any
@@ -48,6 +49,7 @@ class Rounds(NamedTuple):
     mask: NDArray[np.bool_] | None = None
     candidates: Candidates | None = None
     actions: ActionNames | None = None
+    terms: Terms = Terms()
 
     @property
     def n(self) -> int:
@@ -59,7 +61,13 @@ class Rounds(NamedTuple):
 
     def view(self) -> _core.Contexts:
         features = None if self.candidates is None else self.candidates.rows.view()
-        return self.rows.view().with_offer(self.n_actions, self.offsets, self.mask, features)
+        view = self.rows.view().with_offer(self.n_actions, self.offsets, self.mask, features)
+        return view.with_terms(*self.terms) if self.terms else view
+
+    def with_terms(self, values: PerAction, costs: PerAction) -> "Rounds":
+        if values is None and costs is None:
+            return self
+        return self._replace(terms=read_terms(self, values, costs))
 
     def table(self, name: str, values: Any) -> NDArray[Any]:
         """Read a table of floats."""

@@ -11,6 +11,7 @@ from fastcb._interop.numba_inputs import (
     check_context,
     count_actions,
     expose_catalogue,
+    with_terms,
 )
 from fastcb._interop.numba_tables import TableType, entry, method, register
 
@@ -31,18 +32,31 @@ _predict = entry("predict", gives=(types.int64,))
 
 
 @method(LearnerType)
-def choose(learner, x, available=None, action_features=None):
-    def compiled(learner, x, available=None, action_features=None):
+def choose(learner, x, available=None, action_features=None, values=None, costs=None):
+    def compiled(learner, x, available=None, action_features=None, values=None, costs=None):
         mask = as_mask(available, learner, action_features)
-        return _choose(learner, as_floats(x), mask, as_candidates(action_features), ())
+        context = with_terms(x, values, costs, learner, action_features)
+        return _choose(learner, context, mask, as_candidates(action_features), ())
 
     check_context(x)
     return compiled
 
 
 @method(LearnerType)
-def update(learner, x, action, reward, prob, available=None, action_features=None):
-    def compiled(learner, x, action, reward, prob, available=None, action_features=None):
+def update(
+    learner, x, action, reward, prob, available=None, action_features=None, values=None, costs=None
+):
+    def compiled(
+        learner,
+        x,
+        action,
+        reward,
+        prob,
+        available=None,
+        action_features=None,
+        values=None,
+        costs=None,
+    ):
         mask = as_mask(available, learner, action_features)
         _update(learner, as_floats(x), mask, as_candidates(action_features), (action, reward, prob))
 
@@ -52,11 +66,12 @@ def update(learner, x, action, reward, prob, available=None, action_features=Non
 
 
 @method(LearnerType)
-def probabilities(learner, x, available=None, action_features=None):
-    def compiled(learner, x, available=None, action_features=None):
+def probabilities(learner, x, available=None, action_features=None, values=None, costs=None):
+    def compiled(learner, x, available=None, action_features=None, values=None, costs=None):
         mask = as_mask(available, learner, action_features)
         out = np.empty(count_actions(learner, action_features))
-        _probabilities(learner, as_floats(x), mask, as_candidates(action_features), (out,))
+        context = with_terms(x, values, costs, learner, action_features)
+        _probabilities(learner, context, mask, as_candidates(action_features), (out,))
         return out
 
     check_context(x)
@@ -64,10 +79,11 @@ def probabilities(learner, x, available=None, action_features=None):
 
 
 @method(LearnerType)
-def predict(learner, x, available=None, action_features=None):
-    def compiled(learner, x, available=None, action_features=None):
+def predict(learner, x, available=None, action_features=None, values=None, costs=None):
+    def compiled(learner, x, available=None, action_features=None, values=None, costs=None):
         mask = as_mask(available, learner, action_features)
-        return _predict(learner, as_floats(x), mask, as_candidates(action_features), ())[0]
+        context = with_terms(x, values, costs, learner, action_features)
+        return _predict(learner, context, mask, as_candidates(action_features), ())[0]
 
     check_context(x)
     return compiled

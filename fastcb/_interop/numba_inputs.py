@@ -87,6 +87,41 @@ def _(available, learner, action_features):
     raise TypingError(f"available is of type {available}; pass a boolean mask, or indices")
 
 
+def with_terms(x: Any, values: Any, costs: Any, learner: Any, action_features: Any) -> Any:
+    """Return a context as floats, in a tuple with its values and costs if it has either."""
+
+
+@extending.overload(with_terms)
+def _(x, values, costs, learner, action_features):
+    def with_both(x, values, costs, learner, action_features):
+        count = count_actions(learner, action_features)
+        return as_floats(x), _per_action(values, count), _per_action(costs, count)
+
+    if values == costs == types.none:
+        return lambda x, values, costs, learner, action_features: as_floats(x)
+    return with_both
+
+
+def _per_action(given: Any, count: int) -> Any:
+    """Return values or costs as contiguous float64, or None."""
+
+
+@extending.overload(_per_action)
+def _(given, count):
+    def from_row(given, count):
+        if len(given) != count:
+            raise ValueError("values or costs has the wrong length; pass a number for each action")
+        return np.ascontiguousarray(np.asarray(given, np.float64))
+
+    if given == types.none:
+        return lambda given, count: None
+    if isinstance(given, types.Float | types.Integer):
+        return lambda given, count: np.full(count, given, np.float64)
+    if not is_row(given, types.Float, types.Integer):
+        raise TypingError(f"values or costs is of type {given}; pass a number for each action")
+    return from_row
+
+
 def check_context(x: Any) -> None:
     if not is_row(x, types.Float, types.Integer, types.Boolean):
         raise TypingError(f"x is of type {x}; pass one context, as a row of real numbers")

@@ -14,6 +14,7 @@ from fastcb._interop.numba_inputs import (
     count_actions,
     expose_catalogue,
     is_row,
+    with_terms,
 )
 from fastcb._interop.numba_tables import TableType, entry, expose_size, method, register
 
@@ -47,12 +48,13 @@ def _(values, dtype):
 
 
 @method(RankerType)
-def choose(ranker, x, available=None, action_features=None):
-    def compiled(ranker, x, available=None, action_features=None):
+def choose(ranker, x, available=None, action_features=None, values=None, costs=None):
+    def compiled(ranker, x, available=None, action_features=None, values=None, costs=None):
         mask = as_mask(available, ranker, action_features)
         actions, probs = np.empty(ranker.slots, np.int64), np.empty(ranker.slots)
         page = actions, probs, len(actions)
-        _choose(ranker, as_floats(x), mask, as_candidates(action_features), page)
+        context = with_terms(x, values, costs, ranker, action_features)
+        _choose(ranker, context, mask, as_candidates(action_features), page)
         return actions, probs
 
     check_context(x)
@@ -60,8 +62,28 @@ def choose(ranker, x, available=None, action_features=None):
 
 
 @method(RankerType)
-def update(ranker, x, actions, rewards, probs, available=None, action_features=None):
-    def compiled(ranker, x, actions, rewards, probs, available=None, action_features=None):
+def update(
+    ranker,
+    x,
+    actions,
+    rewards,
+    probs,
+    available=None,
+    action_features=None,
+    values=None,
+    costs=None,
+):
+    def compiled(
+        ranker,
+        x,
+        actions,
+        rewards,
+        probs,
+        available=None,
+        action_features=None,
+        values=None,
+        costs=None,
+    ):
         if not len(actions) == len(rewards) == len(probs):
             raise ValueError("actions, rewards and probs differ in length; pass one for each slot")
         mask = as_mask(available, ranker, action_features)
@@ -79,11 +101,12 @@ def update(ranker, x, actions, rewards, probs, available=None, action_features=N
 
 
 @method(RankerType)
-def probabilities(ranker, x, available=None, action_features=None):
-    def compiled(ranker, x, available=None, action_features=None):
+def probabilities(ranker, x, available=None, action_features=None, values=None, costs=None):
+    def compiled(ranker, x, available=None, action_features=None, values=None, costs=None):
         mask = as_mask(available, ranker, action_features)
         out = np.empty((ranker.slots, count_actions(ranker, action_features)))
-        _probabilities(ranker, as_floats(x), mask, as_candidates(action_features), (out, out.size))
+        context = with_terms(x, values, costs, ranker, action_features)
+        _probabilities(ranker, context, mask, as_candidates(action_features), (out, out.size))
         return out
 
     check_context(x)
@@ -91,12 +114,13 @@ def probabilities(ranker, x, available=None, action_features=None):
 
 
 @method(RankerType)
-def predict(ranker, x, available=None, action_features=None):
-    def compiled(ranker, x, available=None, action_features=None):
+def predict(ranker, x, available=None, action_features=None, values=None, costs=None):
+    def compiled(ranker, x, available=None, action_features=None, values=None, costs=None):
         mask = as_mask(available, ranker, action_features)
         actions = np.empty(ranker.slots, np.int64)
         page = actions, len(actions)
-        _predict(ranker, as_floats(x), mask, as_candidates(action_features), page)
+        context = with_terms(x, values, costs, ranker, action_features)
+        _predict(ranker, context, mask, as_candidates(action_features), page)
         return actions
 
     check_context(x)

@@ -118,7 +118,17 @@ def _expose(kind: type[TableType], name: str, fetch: Any) -> None:
 
 
 def _context(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    """Emit the fcb_context of x, a mask and candidates, with no fields added to the first."""
+    """Emit the fcb_context of x, a mask and candidates. x may be a tuple (x, values, costs)."""
+    if isinstance(kinds[0], types.BaseTuple):
+        kinds, values = (
+            [*kinds[0], *kinds[1:]],
+            [*cgutils.unpack_tuple(builder, values[0]), *values[1:]],
+        )
+    else:
+        kinds, values = (
+            [kinds[0], types.none, types.none, *kinds[1:]],
+            [values[0], None, None, *values[1:]],
+        )
 
     def describe(kind: Any, value: Any) -> tuple[Any, ...]:
         """Return an array's address, dtype, rows and columns; zeros for None."""
@@ -129,11 +139,12 @@ def _context(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
         address = builder.bitcast(array.data, POINTER)
         return address, DTYPES.get(kind.dtype, 0), rows[0] if rows else INT64(1), columns
 
-    (x, dtype, _, size), (mask, _, _, flags), (rows, row_dtype, *shape) = map(
+    (x, dtype, _, size), gains, costs, (mask, _, _, flags), (rows, row_dtype, *shape) = map(
         describe, kinds, values
     )
-    dtypes = INT16(dtype), INT16(0), INT32(row_dtype)
-    fields = [x, POINTER(None), size, *dtypes, mask, flags, rows, *shape]
+    added = [gains[0], costs[0], builder.or_(gains[3], costs[3])]  # their lengths are equal, or 0
+    dtypes = INT16(dtype), INT16(8 * len(added)), INT32(row_dtype)
+    fields = [x, POINTER(None), size, *dtypes, mask, flags, rows, *shape, *added]
     return cgutils.alloca_once_value(builder, cgutils.pack_struct(builder, fields))
 
 

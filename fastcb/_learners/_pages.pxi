@@ -32,12 +32,12 @@ cdef class PageSteps(Choices):
             return None
         return cnp.PyArray_FROM_OTF(page, cnp.NPY_INT64, cnp.NPY_ARRAY_IN_ARRAY)
 
-    def choose(self, x=None, *, available=None, action_features=None):
+    def choose(self, x=None, *, available=None, action_features=None, values=None, costs=None):
         """Draw a page for one context.
 
         Parameters
         ----------
-        x, available, action_features
+        x, available, action_features, values, costs
             As for `Learner.choose`. At least ``slots`` actions must be on offer.
 
         Returns
@@ -48,8 +48,9 @@ cdef class PageSteps(Choices):
             The chance of that action in that slot, whatever the other slots hold.
         """
         cdef fcb_context view
-        if (held := self.view(x, available, action_features, &view)) is None:
-            return self._choose_one(x, available, action_features)
+        held = self.view(x, available, action_features, &view)
+        if held is None or (terms := self.view_terms(values, costs, &view)) is None:
+            return self._choose_one(x, available, action_features, values, costs)
         page = new_row(self.table.slots, cnp.NPY_INT64)
         probs = new_row(self.table.slots, cnp.NPY_DOUBLE)
         check(self.table.choose(
@@ -59,7 +60,10 @@ cdef class PageSteps(Choices):
         self.keep_played(held)
         return self.named(page), probs
 
-    def update(self, x, actions, rewards, probs=None, *, available=None, action_features=None):
+    def update(
+        self, x, actions, rewards, probs=None, *,
+        available=None, action_features=None, values=None, costs=None,
+    ):
         """Learn from one page. It may come late, out of order, from a log, or never.
 
         Parameters
@@ -77,6 +81,8 @@ cdef class PageSteps(Choices):
             The actions that were on offer.
         action_features : array_like, optional
             The candidates that `actions` are rows of.
+        values, costs : array_like, optional
+            Not used, since the model learns the plain reward.
         """
         cdef fcb_context view
         held = self.view(x, available, action_features, &view)
@@ -94,12 +100,15 @@ cdef class PageSteps(Choices):
                 return
         self._update_one(x, actions, rewards, probs, available, action_features)
 
-    def probabilities(self, x=None, *, available=None, action_features=None):
+    def probabilities(
+        self, x=None, *,
+        available=None, action_features=None, values=None, costs=None,
+    ):
         """Return the chance that `choose` puts each action in each slot. Changes nothing.
 
         Parameters
         ----------
-        x, available, action_features
+        x, available, action_features, values, costs
             One context or many, as for `Learner.probabilities`.
 
         Returns
@@ -108,20 +117,21 @@ cdef class PageSteps(Choices):
             For a ragged batch, each slot has a value for every row of ``action_features``.
         """
         cdef fcb_context view
-        if (held := self.view(x, available, action_features, &view, True)) is None:
-            return self._query("probabilities", x, available, action_features)
+        held = self.view(x, available, action_features, &view, True)
+        if held is None or (terms := self.view_terms(values, costs, &view)) is None:
+            return self._query("probabilities", x, available, action_features, values, costs)
         cdef cnp.npy_intp[2] shape = [self.table.slots, self.count_actions(&view)]
         out = cnp.PyArray_EMPTY(2, shape, cnp.NPY_DOUBLE, 0)
         cdef double* p = <double*>cnp.PyArray_DATA(out)
         check(self.table.probabilities(self.table.self, &view, p, shape[0] * shape[1]))
         return out
 
-    def predict(self, X=None, *, available=None, action_features=None):
+    def predict(self, X=None, *, available=None, action_features=None, values=None, costs=None):
         """Return the best page found so far, with no exploration. Changes nothing.
 
         Parameters
         ----------
-        X, available, action_features
+        X, available, action_features, values, costs
             One context or many, as for `Learner.predict`.
 
         Returns
@@ -129,8 +139,9 @@ cdef class PageSteps(Choices):
         ndarray of shape (slots,) or (n, slots)
         """
         cdef fcb_context view
-        if (held := self.view(X, available, action_features, &view, True)) is None:
-            return self._query("predict", X, available, action_features)
+        held = self.view(X, available, action_features, &view, True)
+        if held is None or (terms := self.view_terms(values, costs, &view)) is None:
+            return self._query("predict", X, available, action_features, values, costs)
         page = new_row(self.table.slots, cnp.NPY_INT64)
         cdef int64_t* actions = <int64_t*>cnp.PyArray_DATA(page)
         check(self.table.predict(self.table.self, &view, actions, self.table.slots))

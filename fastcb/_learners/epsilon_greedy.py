@@ -24,6 +24,8 @@ class EpsilonGreedy(ModelLearner):
         Predicts the rewards.
     min_prob : float, default 0
         A floor, of at most 1 / n_actions, under the probability of every action on offer.
+    budget : float, optional
+        The most that a round may cost on average. Every choice then needs ``costs=``.
     epsilon : float, default 0.05
         The probability that is spread over all the actions on offer. The best share the rest.
 

@@ -9,10 +9,10 @@ from fastcb._input.containers import count_rows, require_rows, take
 from fastcb._input.log import Columns, Source, counting_from
 
 if TYPE_CHECKING:
-    from fastcb._learners.learner import Chooser
+    from fastcb._learners.trainable import Trainable
 
 
-def teach(learner: "Chooser", columns: Columns, weights: Any, ordered: bool) -> None:
+def teach(learner: "Trainable", columns: Columns, weights: Any, ordered: bool) -> None:
     """A fault deep in a stream shows only after its earlier pieces were learned, so undo those."""
     source = Source(columns)
     with source.progress_bar() as show:
@@ -33,21 +33,21 @@ def teach(learner: "Chooser", columns: Columns, weights: Any, ordered: bool) -> 
 
 
 def _teach_pieces(
-    learner: "Chooser", source: Source, weights: Any, ordered: bool, show: Callable[[int], None]
+    learner: "Trainable", source: Source, weights: Any, ordered: bool, show: Callable[[int], None]
 ) -> None:
     if weights is not None:
         require_rows("weights", count_rows("weights", weights), source.count())
     marks = learner._marks
     for X, actions, rewards, probs, available, action_features, first in source.batches():
         rows = range(first, first + len(actions))
+        offer = {"available": available, "action_features": action_features}
         with counting_from(rows):
-            learner.update_batch(
+            learner.update_batch(  # type: ignore[attr-defined]
                 X,
                 actions,
                 rewards,
                 probs,
-                available=available,
-                action_features=action_features,
+                **{name: given for name, given in offer.items() if given is not None},
                 weights=take(weights, slice(rows.start, rows.stop)),
                 ordered=ordered,
             )

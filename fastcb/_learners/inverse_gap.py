@@ -28,6 +28,8 @@ class SquareCB(ModelLearner):
         Predicts the rewards.
     min_prob : float, default 0
         A floor, of at most 1 / n_actions, under the probability of every action on offer.
+    budget : float, optional
+        The most that a round may cost on average. Every choice then needs ``costs=``.
     gamma, gamma_exponent : float, default 80 and 0.5
         After t - 1 updates, ``gamma_t = gamma * t ** gamma_exponent``. Larger is greedier.
         If the model has a half-life h, t stops at h / ln 2. With action features, gamma is
@@ -82,6 +84,8 @@ class FastCB(ModelLearner):
         Predicts the rewards.
     min_prob : float, default 0
         A floor, of at most 1 / n_actions, under the probability of every action on offer.
+    budget : float, optional
+        The most that a round may cost on average. Every choice then needs ``costs=``.
     form : {"auto", "loss", "reward"}, default "auto"
         "loss" takes ``c = 1 - max(y)``, and suits a best action that nearly always succeeds.
         "reward" takes ``c = max(y)``, and suits rare rewards such as clicks: its bound has the

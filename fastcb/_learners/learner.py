@@ -22,6 +22,7 @@ from fastcb._input.rounds import (
     read_round,
     read_rounds,
 )
+from fastcb._input.terms import PerAction
 from fastcb._learners import marks
 from fastcb._learners.from_log import teach
 from fastcb._learners.holder import alone
@@ -74,7 +75,8 @@ class Chooser(Choices, Trainable):
 
     def _build_native(self, n_features: int, n_action_features: int | None) -> Any:
         shape = self._shape(n_features, n_action_features)
-        return self._build(_core.Settings(shape, stream_seed(self.seed), *self.reward_range))
+        seed, budget = stream_seed(self.seed), getattr(self, "budget", None)
+        return self._build(_core.Settings(shape, seed, *self.reward_range, budget))
 
     def _untrained_with(self, changes: dict[str, Any]) -> Self:
         if changes.get("actions") is not None:
@@ -100,6 +102,8 @@ class Chooser(Choices, Trainable):
         *,
         available: Offer = None,
         action_features: ActionFeatures = None,
+        values: PerAction = None,
+        costs: PerAction = None,
     ) -> tuple[NDArray[Any], NDArray[np.float64]]:
         """Draw an action for each context, exactly as `choose` would in order.
 
@@ -113,13 +117,15 @@ class Chooser(Choices, Trainable):
             Each round's candidates. ``[rows]`` gives every round the same ones. Where their
             number varies, pass a tuple ``(rows, offsets)``: round i has
             ``rows[offsets[i]:offsets[i + 1]]``.
+        values, costs : array_like, optional
+            As for `choose`: one number, one for each action, or a row of them for each context.
 
         Returns
         -------
         actions, probs : ndarray of shape (n,)
         """
         rounds = self._read_rounds(self._read_rows("X", X, many=True), available, action_features)
-        actions, probs = self._play(rounds, "choose_batch")
+        actions, probs = self._play(rounds.with_terms(values, costs), "choose_batch")
         return rounds.named(actions), probs
 
     def update_batch(
@@ -131,6 +137,8 @@ class Chooser(Choices, Trainable):
         *,
         available: Offer = None,
         action_features: ActionFeatures = None,
+        values: PerAction = None,
+        costs: PerAction = None,
         weights: ArrayLike | None = None,
         ordered: bool = False,
     ) -> None:
@@ -149,6 +157,8 @@ class Chooser(Choices, Trainable):
         action_features : array_like, optional
             The candidates, as for `choose_batch`, or the chosen rows alone, of shape
             (n, n_action_features).
+        values, costs : array_like, optional
+            Not used, since the model learns the plain reward.
         weights : array_like of shape (n,), optional
             How many rounds each row stands for; 0 leaves it out. Only learners over a model
             take them.
@@ -257,10 +267,15 @@ class Chooser(Choices, Trainable):
     # What the per-step methods cannot read becomes a batch.
 
     def _query(
-        self, method: str, x: ContextLike, available: Offer, action_features: ActionFeatures
+        self,
+        method: str,
+        x: ContextLike,
+        available: Offer,
+        action_features: ActionFeatures,
+        *terms: PerAction,
     ) -> Any:
         """Make a call that changes nothing, on one context or many."""
-        rounds = self._read_query(x, available, action_features)
+        rounds = self._read_query(x, available, action_features).with_terms(*terms)
         result = self._ask(rounds, method)
         if method == "predict" and rounds.rows.single and result.ndim == 1:
             return self._name(int(result[0]))
@@ -315,10 +330,10 @@ class Learner(Steps, Chooser):
     _numba_module = "fastcb._interop.numba_bandit"
 
     def _choose_one(
-        self, x: ContextLike, available: Offer, action_features: ActionFeatures
+        self, x: ContextLike, available: Offer, action_features: ActionFeatures, *terms: PerAction
     ) -> tuple[Any, float]:
         rounds = self._read_rounds(self._read_one(x), available, action_features)
-        actions, probs = alone(self._play, rounds, "choose_batch")
+        actions, probs = alone(self._play, rounds.with_terms(*terms), "choose_batch")
         return self._name(int(actions[0])), float(probs[0])
 
     def _update_one(

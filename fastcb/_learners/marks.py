@@ -15,7 +15,7 @@ from fastcb._input.containers import take
 from fastcb._input.sparse import is_sparse
 
 if TYPE_CHECKING:
-    from fastcb._learners.learner import Chooser
+    from fastcb._learners.trainable import Trainable
 
 SEARCHED_ROWS = 2**18  # of a batch or a log, from its start
 _RUNS, _RUN = 8, 32  # a batch is marked in so many runs of rows
@@ -28,7 +28,7 @@ Marks = NDArray[np.uint32]  # a row for each: its context, its last 16 contexts,
 NO_MARKS: Marks = np.zeros((0, 3), np.uint32)
 
 
-def remember(learner: "Chooser", X: Any, actions: NDArray[Any], rewards: NDArray[Any]) -> None:
+def remember(learner: "Trainable", X: Any, actions: NDArray[Any], rewards: NDArray[Any]) -> None:
     """Mark a batch that the learner has just learned."""
     if actions.ndim > 1:  # a page is known by its first slot
         actions, rewards = actions[:, 0], np.nan_to_num(rewards[:, 0])
@@ -44,7 +44,7 @@ def remember(learner: "Chooser", X: Any, actions: NDArray[Any], rewards: NDArray
 
 
 def has_seen(
-    learner: "Chooser", X: Any, actions: NDArray[Any], rewards: NDArray[Any], probs: NDArray[Any]
+    learner: "Trainable", X: Any, actions: NDArray[Any], rewards: NDArray[Any], probs: NDArray[Any]
 ) -> bool:
     if X is None or not len(learner._marks):
         return False
@@ -62,7 +62,7 @@ def has_seen(
     return False
 
 
-def _marks(learner: "Chooser", X: Any, actions: NDArray[Any], rewards: NDArray[Any]) -> Marks:
+def _marks(learner: "Trainable", X: Any, actions: NDArray[Any], rewards: NDArray[Any]) -> Marks:
     matrix = learner._read_rows("X", X, many=True).matrix()
     if is_sparse(matrix):
         cells = _bits(matrix.data) * _mixed(matrix.indices)
@@ -73,6 +73,7 @@ def _marks(learner: "Chooser", X: Any, actions: NDArray[Any], rewards: NDArray[A
     recent = contexts.copy()
     for step in (1, 2, 4, 8):
         recent[step:] += _mixed(recent[:-step])
+    actions = _bits(actions) if learner._plays_numbers else actions
     outcomes = _mixed(_mixed(actions) + _bits(rewards))
     return np.column_stack([contexts, recent, outcomes]).astype(np.uint32)
 

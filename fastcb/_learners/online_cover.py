@@ -30,6 +30,8 @@ class OnlineCover(ModelLearner):
         Predicts the rewards. `predict` and `scores` use it alone.
     min_prob : float, default 0
         A floor, of at most 1 / n_actions, under the probability of every action on offer.
+    budget : float, optional
+        The most that a round may cost on average. Every choice then needs ``costs=``.
     cover_size : int, default 4
         The number of policies.
     psi : float, default 0.01

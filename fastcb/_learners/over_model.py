@@ -11,6 +11,7 @@ from fastcb._input.actions import Name, read_name
 from fastcb._input.contexts import ContextLike
 from fastcb._input.raw import Reader
 from fastcb._input.rounds import ActionFeatures, Offer, Rounds
+from fastcb._input.terms import PerAction
 from fastcb._learners.learner import Chooser, Learner
 from fastcb.models import Logistic, Model
 
@@ -22,6 +23,7 @@ class ModelChooser(Chooser):
     n_action_features: int | None = None
     model: Model = field(default_factory=Logistic)
     min_prob: float = 0.0
+    budget: float | None = None
 
     accepts_available = True
     uses_prob = False
@@ -63,6 +65,18 @@ class ModelChooser(Chooser):
         width = self.n_action_features
         return None if width is None else Reader((width,), self._action_names)
 
+    def _hand_over(self, arrays: dict[str, Any], twin: Self) -> dict[str, Any]:
+        if twin.budget == self.budget:
+            return arrays
+        kept = {name: each for name, each in arrays.items() if not name.startswith("budget.")}
+        fresh = twin._native.save_state()
+        return kept | {name: each for name, each in fresh.items() if name.startswith("budget.")}
+
+    @property
+    def mean_cost(self) -> float | None:
+        """What the choices so far have cost on average; None without a `budget`."""
+        return None if self.budget is None else float(self._native.mean_cost())
+
     def _build_model(self, shape: _core.Shape) -> _core.Model:
         return self.model._build(shape)
 
@@ -80,6 +94,8 @@ class ModelChooser(Chooser):
         *,
         available: Offer = None,
         action_features: ActionFeatures = None,
+        values: PerAction = None,
+        costs: PerAction = None,
     ) -> NDArray[np.float64]:
         """Return each action's predicted reward, within ``reward_range``. Changes nothing.
 
@@ -89,6 +105,8 @@ class ModelChooser(Chooser):
             One context, or many.
         available, action_features : array_like, optional
             As for `choose` or `choose_batch`.
+        values, costs : array_like, optional
+            With these, a score is ``values * predicted reward - costs``.
 
         Returns
         -------
@@ -98,10 +116,15 @@ class ModelChooser(Chooser):
         """
         rounds = self._read_query(x, available, action_features)
         rounds = rounds.without(self._native.retired_actions())
-        scores: NDArray[np.float64] = self._ask(rounds, "scores")
+        terms = rounds.with_terms(values, costs).terms
+        scores: NDArray[np.float64] = terms.worth(self._ask(self._free(rounds), "scores"))
         if rounds.mask is not None:
             np.copyto(scores, -np.inf, where=~rounds.mask)
         return scores[0] if rounds.rows.single else scores
+
+    def _free(self, rounds: Rounds) -> Rounds:
+        """A budget asks for costs, which a call that chooses nothing has no use for."""
+        return rounds if self.budget is None else rounds.with_terms(None, 0)
 
     def add_action(self, name: Name | None = None) -> Any:
         """Add an untrained action, and keep what was learned of the others.
@@ -160,6 +183,8 @@ class ModelLearner(ModelChooser, Learner):
         ``action_features=``, and one model of the context, the row and their products serves all
         actions, so that it can score one that it has never seen. A learner that was not given both
         `n_actions` and `n_features` takes action features, raw or not, if its first call has them.
+    budget : float, optional
+        The most that a round may cost on average. Every choice then needs ``costs=``.
     """
 
     needs = "model"

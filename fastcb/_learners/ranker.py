@@ -10,6 +10,7 @@ from fastcb import _core
 from fastcb._input.arrays import contiguous, indices, numeric, one_per_slot
 from fastcb._input.contexts import ContextLike
 from fastcb._input.rounds import ActionFeatures, Offer
+from fastcb._input.terms import PerAction
 from fastcb._learners.holder import alone
 from fastcb._learners.over_model import ModelChooser
 from fastcb._steps import PageSteps
@@ -40,6 +41,8 @@ class Ranker(PageSteps, ModelChooser):
     min_prob : float, default 0
         A floor, of at most 1 / n_actions, under the probability of every action on offer in every
         slot. At that limit, all pages are equally likely.
+    budget : float, optional
+        The most that a page may cost on average. Every choice then needs ``costs=``.
     form, gamma, gamma_exponent, optimism
         As for `FastCB`, where t counts slots.
 
@@ -85,10 +88,10 @@ class Ranker(PageSteps, ModelChooser):
     # What the per-step methods cannot read becomes a batch.
 
     def _choose_one(
-        self, x: ContextLike, available: Offer, action_features: ActionFeatures
+        self, x: ContextLike, available: Offer, action_features: ActionFeatures, *terms: PerAction
     ) -> tuple[NDArray[Any], NDArray[np.float64]]:
         rounds = self._read_rounds(self._read_one(x), available, action_features)
-        actions, probs = alone(self._play, rounds, "choose_batch")
+        actions, probs = alone(self._play, rounds.with_terms(*terms), "choose_batch")
         return rounds.named(actions[0]), probs[0]
 
     def _update_one(

@@ -45,6 +45,8 @@ class Rule(ModelLearner, _Function):
         Predicts the rewards.
     min_prob : float, default 0
         A floor, of at most 1 / n_actions, under the probability of every action on offer.
+    budget : float, optional
+        The most that a round may cost on average. Every choice then needs ``costs=``.
 
     Examples
     --------

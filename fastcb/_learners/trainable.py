@@ -57,6 +57,7 @@ class Trainable(Holder):
 
     seed: int | None
     _numba_module: ClassVar[str]  # which has the `learner_type` of this kind of learner
+    _plays_numbers = False  # whether its actions are real numbers, and not indices
     _marks = NO_MARKS  # of the batches that it was trained on
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
@@ -115,7 +116,7 @@ class Trainable(Holder):
                 "clone().with_params() for an untrained learner"
             )
         try:
-            _state.fill(twin, state)
+            _state.fill(twin, state | {"arrays": self._hand_over(state["arrays"], twin)})
         except ValueError as error:
             raise ValueError(
                 f"what was learned does not fit the new {', '.join(changed)}; call "
@@ -124,6 +125,10 @@ class Trainable(Holder):
         if "seed" in changes:
             twin.reseed(twin.seed)
         return twin
+
+    def _hand_over(self, arrays: dict[str, Any], twin: Self) -> dict[str, Any]:
+        """Return the state that a copy with other arguments starts from."""
+        return arrays
 
     def _untrained_with(self, changes: dict[str, Any]) -> Self:
         params = self.get_params()

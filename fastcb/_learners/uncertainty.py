@@ -25,6 +25,8 @@ class LinUCB(ModelLearner):
         One that has uncertainty. Over a logistic model, the bound is on the logit.
     min_prob : float, default 0
         A floor, of at most 1 / n_actions, under the probability of every action on offer.
+    budget : float, optional
+        The most that a round may cost on average. Every choice then needs ``costs=``.
     alpha : float, optional
         Larger explores more, and 0 is greedy. It does not depend on ``reward_range``. The default
         is 2 over a logistic model. Over `Ridge` it starts at 0.5, and without action features
@@ -74,6 +76,8 @@ class LinTS(ModelLearner):
         One that has uncertainty. Over a logistic model, the normal score is the logit.
     min_prob : float, default 0
         A floor, of at most 1 / n_actions, under the probability of every action on offer.
+    budget : float, optional
+        The most that a round may cost on average. Every choice then needs ``costs=``.
     alpha : float, optional
         The paper's v. Larger explores more, and 0 is greedy. It does not depend on
         ``reward_range``. The default is 0.75 over a logistic model. Over `Ridge` it starts at 0.25,

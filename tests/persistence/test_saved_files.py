@@ -45,6 +45,7 @@ def test_the_files_hold_every_exported_class_that_can_be_saved(todays_files):
     learners = [fastcb.load(path) for path in todays_files]
     parts = [getattr(each, name, None) for each in learners for name in ("model", "policies")]
     expected = {
+        fastcb.Continuous,
         *LEARNERS,
         *ACTIVE_LEARNERS,
         fastcb.Ranker,

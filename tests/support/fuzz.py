@@ -111,7 +111,10 @@ def forge(source, sound, path):
 def exercise(specimen, learner):
     # Numbers in range can still make no sense together, as with equations that have no solution.
     with contextlib.suppress(ValueError, RuntimeError):
-        assert set(specimen.best(learner)) <= set(range(getattr(learner, "n_actions", 2) or 3))
+        if isinstance(learner, fastcb.Continuous):
+            assert learner.low <= learner.choose(np.ones(3))[0] <= learner.high
+        else:
+            assert set(specimen.best(learner)) <= set(range(getattr(learner, "n_actions", 2) or 3))
         specimen.probabilities(learner)
         pickle.loads(pickle.dumps(specimen.practise(learner, 30)))
 

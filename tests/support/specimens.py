@@ -97,6 +97,28 @@ def with_changed_actions():
     return learner
 
 
+@dataclasses.dataclass(frozen=True)
+class Numbers:
+    """The same for a learner of numbers, which is paid for coming near the context's index."""
+
+    make: Callable
+
+    def practise(self, learner, rounds, shift=0):
+        for t in range(10 * rounds):
+            action, density = learner.choose(x := CONTEXTS[t % 3])
+            learner.update(x, action, 1 - abs(action - (t + shift) % 3) / 2, density)
+        return learner
+
+    def best(self, learner):
+        return learner.predict(CONTEXTS).round().astype(int).tolist()
+
+    def probabilities(self, learner):
+        return np.array([learner.predict(CONTEXTS), learner.scores(CONTEXTS, 1)])
+
+    def relearn(self, learner):
+        return int(np.equal(self.best(self.practise(learner, 600, 1)), [1, 2, 0]).sum())
+
+
 def with_action_features(cls, model):
     make = functools.partial(cls, None, 3, n_action_features=3, model=model, seed=0)
     return Bandit(make, offer={"action_features": np.eye(3)})
@@ -142,4 +164,5 @@ SPECIMENS = {
     "Ranker": Pages(functools.partial(fastcb.Ranker, 3, 3, slots=2, seed=0)),
     "Exp4-Table": Bandit(exp4(1, Table([[0, 1, 2], [1, 2, 0], [2, 2, 2]])), np.c_[0:3]),
     "Exp4-Advice": Bandit(exp4(3, Advice(3)), np.array([[0, 1, 2], [1, 2, 2], [2, 0, 2]])),
+    "Continuous": Numbers(functools.partial(fastcb.Continuous, 0, 2, 3, seed=0)),
 }

@@ -14,6 +14,8 @@ extern "C" {
    contexts only ever gain fields at their ends; any other change raises the version. */
 #define FCB_ABI_VERSION 1
 #define FCB_CAPSULE_NAME "fastcb.learner"
+#define FCB_CONTINUOUS_ABI_VERSION 201
+#define FCB_CONTINUOUS_CAPSULE_NAME "fastcb.continuous_learner"
 #define FCB_ACTIVE_ABI_VERSION 101
 #define FCB_ACTIVE_CAPSULE_NAME "fastcb.active_learner"
 #define FCB_RANKER_ABI_VERSION 301
@@ -49,6 +51,9 @@ typedef struct fcb_context {
   const void* action_features; /* a row for each candidate action, row-major; or NULL */
   int64_t n_candidates;        /* its number of rows */
   int64_t n_action_features;   /* and of columns */
+  const double* action_values; /* what a unit of each action's reward is worth; NULL for 1 */
+  const double* costs;         /* of each action; NULL for 0 */
+  int64_t n_terms;             /* the length of those two; 0 if there is neither */
 } fcb_context;
 
 /* The bytes up to the end of `n_action_features`, which every caller has, and those after. */
@@ -76,6 +81,16 @@ static inline fcb_context fcb_sparse(const double* values, const int32_t* indice
 static inline fcb_context fcb_with_available(fcb_context x, const uint8_t* flags, int64_t size) {
   x.available = flags;
   x.n_flags = size;
+  return x;
+}
+
+/* Seeks the largest `values[a] * reward - costs[a]`. Either may be NULL, and `update` heeds
+ * neither. */
+static inline fcb_context fcb_with_terms(fcb_context x, const double* values, const double* costs,
+                                         int64_t size) {
+  x.action_values = values;
+  x.costs = costs;
+  x.n_terms = values || costs ? size : 0;
   return x;
 }
 
@@ -167,6 +182,22 @@ typedef struct fcb_active_learner {
   const char* (*last_error)(void);
   size_t table_size;
 } fcb_active_learner;
+
+/* For an update whose action was drawn with a density that is not known. */
+#define FCB_UNKNOWN_DENSITY 1e-300
+
+/* A learner whose action is a number. */
+typedef struct fcb_continuous_learner {
+  FCB_TABLE_HEAD;
+  int (*choose)(void* self, const fcb_context* x, double* action, double* density);
+  int (*update)(void* self, const fcb_context* x, double action, double reward, double density);
+  int (*predict)(void* self, const fcb_context* x, double* action);
+  int (*density)(void* self, const fcb_context* x, double action, double* density);
+  /* The predicted reward of the action. */
+  int (*scores)(void* self, const fcb_context* x, double action, double* score);
+  const char* (*last_error)(void);
+  size_t table_size;
+} fcb_continuous_learner;
 
 #ifdef __cplusplus
 }

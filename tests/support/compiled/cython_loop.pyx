@@ -78,3 +78,16 @@ def look_at_page(ranker, const double[::1] x, double[::1] out, int64_t[::1] best
     cdef const fcb.fcb_ranker* table = fcb.ranker_table_of(ranker)
     fcb.page_probabilities(table, fcb.fcb_dense(&x[0], len(x)), &out[0], len(out))
     fcb.predict_page(table, fcb.fcb_dense(&x[0], len(x)), &best[0], len(best))
+
+
+def set_prices(learner, const double[:, ::1] X, const double[::1] limits):
+    cdef const fcb.fcb_continuous_learner* table = fcb.continuous_table_of(learner)
+    cdef fcb.fcb_context x
+    cdef double price, density
+    cdef Py_ssize_t t
+    with nogil:
+        for t in range(X.shape[0]):
+            x = fcb.fcb_dense(&X[t, 0], X.shape[1])
+            price = fcb.choose_number(table, x, &density)
+            fcb.update_number(table, x, price, price * (price < limits[t]), density)
+    return fcb.predict_number(table, fcb.fcb_dense(&X[0, 0], X.shape[1]))

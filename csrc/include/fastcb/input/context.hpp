@@ -106,6 +106,11 @@ struct Nonzeros {
   }
 };
 
+// What an action is worth, as a line in its reward on the unit scale.
+struct Worth {
+  double slope, offset;
+};
+
 // Every container ends up here as the same float64 values, so no result can depend on it. A row is
 // kept in the form in which it came, and the other form is made only for a learner that asks.
 class Row {
@@ -142,6 +147,9 @@ class Row {
   // For a learner with action features: a row for each action, but in an update the chosen one.
   const Candidates& candidates() const { return candidates_; }
 
+  // One for each action, if a choice came with values or costs; null in an update.
+  const Worth* worths() const { return worths_; }
+
   // Never 0, and unchanged for as long as the values are. Work kept under a stamp spares `update`
   // from repeating what `choose` did.
   std::uint64_t stamp() const { return stamp_; }
@@ -156,6 +164,7 @@ class Row {
 
  private:
   friend class Catalogue;  // which sets what is on offer
+  friend class Accounts;   // and what that is worth
 
   [[gnu::always_inline]] void read_dense(const Context& x) {
     if (x.size != size_) {
@@ -252,6 +261,7 @@ class Row {
   mutable bool has_values_ = false;
   mutable Buffer<double> values_;
   const std::uint8_t* available_ = nullptr;
+  const Worth* worths_ = nullptr;
   Candidates candidates_;
   std::uint64_t stamp_ = 1;
   mutable std::uint64_t nonzeros_stamp_ = 1;

@@ -32,6 +32,10 @@ struct Contexts {
   fcb_dtype action_dtype = FCB_FLOAT64;
   std::int64_t n_action_features = 0;
 
+  // The same for values and costs.
+  const double *action_values = nullptr, *costs = nullptr;
+  bool action_values_shared = false, costs_shared = false;
+
   // It holds the last rows read, so one thread at a time may use such a view and its copies.
   std::shared_ptr<Columns> by_column = nullptr;
 
@@ -50,6 +54,8 @@ struct Contexts {
     return !row_starts && all_features(values, dtype, rows * columns);
   }
 
+  bool has_terms() const { return action_values || costs; }
+
   std::int64_t first_cell(std::int64_t row) const {
     return cell_starts ? cell_starts[row] : row * n_actions;
   }
@@ -66,6 +72,12 @@ struct Contexts {
     if (available) {
       x.available = available + (available_shared ? 0 : first_cell(row));
       x.n_flags = cells_in(row);
+    }
+    if (has_terms()) {
+      if (action_values)
+        x.action_values = action_values + (action_values_shared ? 0 : first_cell(row));
+      if (costs) x.costs = costs + (costs_shared ? 0 : first_cell(row));
+      x.n_terms = cells_in(row);
     }
     if (action_features) {
       const std::int64_t first = action_features_shared ? 0 : first_cell(row);

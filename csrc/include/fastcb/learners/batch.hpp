@@ -22,9 +22,9 @@ class Batch : public RowBatch {
       : RowBatch(learner, contexts, std::move(poll)), learner_(learner) {}
 
   void choose(std::int64_t* actions, double* probs) {
-    check_contexts();
+    check_choices();
     for_each_row([&](std::int64_t i, const Row& x) {
-      const Choice choice = learner_.draw(x);
+      const Choice choice = learner_.play(x);
       actions[i] = choice.action;
       probs[i] = choice.prob;
     });
@@ -58,7 +58,7 @@ class Batch : public RowBatch {
 
   // Each round chooses, and learns from the chosen action's cell of `table` alone.
   void simulate(const RewardMatrix& table, Outcomes out) {
-    check_contexts();
+    check_choices();
     check_rewards(table);
     for_each_row([&](std::int64_t i, const Row& x) {
       const auto [action, prob] = play(i, x, table, out);
@@ -69,7 +69,7 @@ class Batch : public RowBatch {
 
   // The same, with rewards that come late.
   void simulate(const RewardMatrix& table, Outcomes out, Arrivals arrivals) {
-    check_contexts();
+    check_choices();
     check_rewards(table);
     std::int64_t next = 0;
     for_each_row([&](std::int64_t now, const Row& x) {
@@ -95,7 +95,7 @@ class Batch : public RowBatch {
  private:
   [[gnu::always_inline]] Choice play(std::int64_t i, const Row& x, const RewardMatrix& table,
                                      Outcomes out) {
-    const Choice choice = learner_.draw(x);
+    const Choice choice = learner_.play(x);
     out.actions[i] = choice.action;
     out.probs[i] = choice.prob;
     out.rewards[i] = table[contexts_.first_cell(i) + choice.action];

@@ -22,7 +22,9 @@ class Learner : public Runtime {
  public:
   Choice choose(const Context& x) {
     const auto locked = lock();
-    return draw(read(x));
+    const Row& row = read(x);
+    check_budget();
+    return play(row);
   }
 
   void update(const Context& x, std::int64_t action, double reward, double prob) {
@@ -86,6 +88,12 @@ class Learner : public Runtime {
   [[gnu::always_inline]] Feedback feedback(std::int64_t action, double reward, double prob) const {
     return {settings().shape.n_action_features ? 0 : static_cast<int>(action), unit_reward(reward),
             std::max(kMinProbability, prob)};
+  }
+
+  [[gnu::always_inline]] Choice play(const Row& x) {
+    const Choice choice = draw(x);
+    pay_for(&choice.action);
+    return choice;
   }
 
   void teach(const Row& x, const Feedback& feedback) {

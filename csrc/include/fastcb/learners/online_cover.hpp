@@ -80,18 +80,21 @@ class OnlineCover final : public ModelLearner {
 
   void vote(const Row& x) {
     const bool new_offer = x.available() || masked_;
-    if (stamp_ == x.stamp() && !new_offer) return;
+    if (stamp_ == x.stamp() && !new_offer && !x.worths()) return;
     if (new_offer) {
       for (int a = 0; a < n_actions(); ++a) offered_[a] = on_offer(x, a);
     }
     policies_.score(x, corrections_.data());
+    for (int i = 0; x.worths() && i < voters_ * n_actions(); ++i) {
+      corrections_[i / n_actions() * width_ + i % n_actions()] *= x.worths()[i % n_actions()].slope;
+    }
     const float* rewards = model_->predict(x).rewards;
     const float* hopes = optimism_.base > 0 ? model_->optimistic(x, optimism_).rewards : rewards;
     const auto cast =
         width_ == kFew ? FASTCB_KERNEL(cast_votes<kFew>) : FASTCB_KERNEL(cast_votes<>);
     cast(rewards, corrections_.data(), hopes, offered_.data(), width_, voters_, votes_.data(),
          total_.data());
-    stamp_ = x.stamp();
+    stamp_ = x.worths() ? 0 : x.stamp();
     masked_ = x.available();
   }
 

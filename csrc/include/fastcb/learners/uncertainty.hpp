@@ -70,7 +70,9 @@ class LinUCB final : public UncertaintyLearner {
   void explore(const Row& x, double* p) override {
     const auto [scores, widths] = beliefs(x);
     for (int a = 0; a < n_actions(); ++a) bounds_[a] = scores[a] + widths[a];
-    favor_best(x, bounds_.data(), 0, p);
+    const float* best =
+        x.worths() ? model_->through_link(x, bounds_.data()).scores : bounds_.data();
+    favor_best(x, best, 0, p);
   }
 
   void on_resize() override {
@@ -93,11 +95,24 @@ class LinTS final : public UncertaintyLearner {
 
   void explore(const Row& x, double* p) override {
     const auto [scores, widths] = beliefs(x);
+    const float* worths = x.worths() ? model_->through_link(x, scores).scores : nullptr;
     for (int a = 0; a < n_actions(); ++a) {
       p[a] = 0;
-      if (on_offer(x, a)) largest_.add(a, scores[a], widths[a]);
+      if (!on_offer(x, a)) continue;
+      if (!worths) {
+        largest_.add(a, scores[a], widths[a]);
+      } else {
+        largest_.add(a, worths[a], x.worths()[a].slope * reward_width(scores[a], widths[a]));
+      }
     }
     largest_.write_chances(p);
+  }
+
+  // A worth is taken to be normal too, with the width that the link makes of the score's.
+  float reward_width(float score, float width) const {
+    const auto reward = [](float score) { return 1 / (1 + std::exp(-score)); };
+    return model_->link() == Link::kIdentity ? width
+                                             : (reward(score + width) - reward(score - width)) / 2;
   }
 
   void on_resize() override {

@@ -1,10 +1,14 @@
 // A model with a workspace: how a rule asks for predictions, and teaches. What a call returns is
 // padded, and valid until the next call.
+//
+// Where a choice comes with values or costs, each action's worth stands in for both its score and
+// its reward, so a rule heeds them without knowing.
 #pragma once
 
 #include <memory>
 #include <utility>
 
+#include "fastcb/input/offers.hpp"
 #include "fastcb/models/model.hpp"
 
 namespace fastcb {
@@ -51,18 +55,27 @@ class Predictor {
   const Confidence& confidence() const { return model_->confidence(); }
 
   [[gnu::always_inline]] const float* scores(const Row& x) {
+    if (__builtin_expect(!!x.worths(), 0)) return predict(x).scores;
     score(x, false);
     return work_->scores.data();
   }
 
   Predictions predict(const Row& x) {
-    const float* score = scores(x);
-    FASTCB_KERNEL(apply_link(score, work_->count, link(), rewards_.data()));
-    return {score, rewards_.data()};
+    score(x, false);
+    return through_link(x, work_->scores.data());
   }
 
+  // The plain rewards, whatever they are worth.
   void predict_rewards(const Row& x, double* rewards) {
-    std::copy_n(predict(x).rewards, work_->count, rewards);
+    score(x, false);
+    FASTCB_KERNEL(apply_link(work_->scores.data(), work_->count, link(), rewards_.data()));
+    std::copy_n(rewards_.data(), work_->count, rewards);
+  }
+
+  // What these padded scores would mean at x.
+  [[gnu::always_inline]] Predictions through_link(const Row& x, const float* scores) {
+    FASTCB_KERNEL(apply_link(scores, work_->count, link(), rewards_.data()));
+    return appraised(x, scores, rewards_.data());
   }
 
   // The same, with every score as high as the evidence at x allows.
@@ -70,7 +83,7 @@ class Predictor {
     score(x, false);
     FASTCB_KERNEL(
         raise_scores(*work_, confidence(), optimism, link(), bounds_.data(), hopes_.data()));
-    return {bounds_.data(), hopes_.data()};
+    return appraised(x, bounds_.data(), hopes_.data());
   }
 
   // The scores and their variances, in rounds. Those are exact if the model has uncertainty.
@@ -107,6 +120,26 @@ class Predictor {
   }
 
  private:
+  [[gnu::always_inline]] Predictions appraised(const Row& x, const float* scores, float* rewards) {
+    if (__builtin_expect(!x.worths(), 1)) return {scores, rewards};
+    turn_into_worths(x, rewards);
+    return {rewards, rewards};
+  }
+
+  // Only gaps matter, so the best action keeps its reward, by which a rule may scale them.
+  [[gnu::noinline]] void turn_into_worths(const Row& x, float* rewards) const {
+    const auto worth = [&](std::size_t a) {
+      return x.worths()[a].slope * rewards[a] + x.worths()[a].offset;
+    };
+    double top = -HUGE_VAL, level = 0;
+    for (std::size_t a = 0; a < work_->count; ++a) {
+      if (is_offered(x.available(), a) && worth(a) > top) top = worth(a), level = rewards[a];
+    }
+    for (std::size_t a = 0; a < work_->count; ++a) {
+      rewards[a] = level + std::min(std::max(-1e20, worth(a) - top), 0.0);
+    }
+  }
+
   [[gnu::always_inline]] void score(const Row& x, bool exact) {
     if (version_ == model_->version() && stamp_ == x.stamp() &&
         candidates_ == x.candidates().stamp && exact_ >= exact) {

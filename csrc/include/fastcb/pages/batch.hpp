@@ -20,6 +20,7 @@ class PageBatch : public RowBatch {
       : RowBatch(ranker, contexts, std::move(poll)), ranker_(ranker), slots_(ranker.slots()) {}
 
   void choose(std::int64_t* actions, double* probs) {
+    if (ranker_.settings().budget) check_choices();
     for_each_page([&](std::int64_t i, const Row& x) {
       ranker_.draw(x, actions + i * slots_, probs + i * slots_);
     });
@@ -50,6 +51,7 @@ class PageBatch : public RowBatch {
   void simulate(const RewardMatrix& table, bool by_slot, Outcomes out,
                 std::optional<Arrivals> arrivals = {}) {
     check_table(table, by_slot);
+    if (ranker_.settings().budget) check_choices();
     const Page pages{out.actions, out.rewards, out.probs};
     std::int64_t arrived = 0;
     for_each_page([&](std::int64_t now, const Row& x) {

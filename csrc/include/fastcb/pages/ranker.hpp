@@ -52,7 +52,9 @@ class Ranker final : public Runtime {
   void choose(const Context& x, std::int64_t* actions, double* probs, std::int64_t size) {
     const auto locked = lock();
     check_size("actions", size);
-    draw(read_enough(x), actions, probs);
+    const Row& row = read_enough(x);
+    check_budget();
+    draw(row, actions, probs);
   }
 
   // With action features, `x` holds the candidates that the page's actions index.
@@ -172,6 +174,7 @@ class Ranker final : public Runtime {
       actions[slot] = drawn_[place];
       probs[slot] = lottery_.chance(place, drawn_[place]);
     }
+    pay_for(actions);
   }
 
   void write_probabilities(const Row& x, double* out, std::int64_t stride) {
@@ -233,6 +236,7 @@ class Ranker final : public Runtime {
     archive.part("positions", positions_);
   }
 
+  int picks() const override { return slots_; }
   bool accepts_weights() const override { return true; }
   bool forgets() const override { return predictor_.half_life().forgets(); }
   bool accepts_available() const override { return true; }

@@ -64,6 +64,17 @@ class RowBatch {
     if (!all_plain()) check_rows([&](std::int64_t i) { runtime_.read(contexts_[i]); });
   }
 
+  // The same for a call that draws, whose cheapest choices must fit the budget.
+  void check_choices() {
+    if (!runtime_.accounts_.has_budget()) return check_contexts();
+    double cheapest = 0;
+    check_rows([&](std::int64_t i) {
+      runtime_.read(contexts_[i]);
+      cheapest += runtime_.accounts_.cheapest();
+    });
+    if (contexts_.rows) runtime_.accounts_.check_budget(cheapest, contexts_.rows);
+  }
+
   // Calls `check(index)` for each row, and names the row in whatever that refuses.
   template <class Check>
   void check_rows(Check check) {
@@ -112,7 +123,7 @@ class RowBatch {
  protected:
   // One sweep of the memory settles the usual case, and spares it a look at each row.
   bool all_plain() const {
-    return !contexts_.available && !contexts_.action_features &&
+    return !contexts_.available && !contexts_.action_features && !contexts_.has_terms() &&
            !runtime_.settings().shape.n_action_features && !runtime_.restricts_contexts() &&
            contexts_.all_plain();
   }
@@ -143,6 +154,16 @@ class RowBatch {
     });
   }
 
+  template <class Check>
+  [[gnu::always_inline]] static auto naming_row(std::int64_t row, Check check)
+      -> decltype(check()) {
+    try {
+      return check();
+    } catch (const std::invalid_argument& error) {
+      refuse("row ", row, ": ", error.what());
+    }
+  }
+
   Runtime& runtime_;
   Contexts contexts_;
   std::lock_guard<FairLock> locked_;
@@ -153,16 +174,6 @@ class RowBatch {
     return naming_row(i, [&]() __attribute__((always_inline)) -> const Row& {
       return runtime_.read(contexts_[i]);
     });
-  }
-
-  template <class Check>
-  [[gnu::always_inline]] static auto naming_row(std::int64_t row, Check check)
-      -> decltype(check()) {
-    try {
-      return check();
-    } catch (const std::invalid_argument& error) {
-      refuse("row ", row, ": ", error.what());
-    }
   }
 
   void check_weights(const double* weights) {

@@ -10,11 +10,13 @@
 #include <cmath>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "fastcb/base/archive.hpp"
 #include "fastcb/base/random.hpp"
+#include "fastcb/input/accounts.hpp"
 #include "fastcb/input/catalogue.hpp"
 #include "fastcb/runtime/fair_lock.hpp"
 #include "fastcb/runtime/interrupts.hpp"
@@ -27,6 +29,7 @@ struct Settings {
   std::uint64_t seed = 0;
   double reward_low = 0;
   double reward_high = 1;
+  std::optional<double> budget = {};  // the most that a round may cost on average
 };
 
 class Runtime {
@@ -70,6 +73,12 @@ class Runtime {
     return rounds_;
   }
 
+  // Of the choices so far, under a budget.
+  double mean_cost() {
+    const auto locked = lock();
+    return accounts_.mean_cost();
+  }
+
   void reseed(std::uint64_t seed) {
     const auto locked = lock();
     random_ = Random(seed);
@@ -87,6 +96,7 @@ class Runtime {
     archive.count("rounds", rounds_);
     archive.part("random", random_);
     if (changes_catalogue() && !settings_.shape.n_action_features) serialize_catalogue(archive);
+    accounts_.serialize(archive);
     serialize_rule(archive);
     use();
   }
@@ -98,8 +108,9 @@ class Runtime {
         reward_width_(settings.reward_high - settings.reward_low),
         unit_rewards_(settings.reward_low == 0 && settings.reward_high == 1),
         action_count_(settings.shape.varying ? 0 : n_actions()),
-        plain_(!settings.shape.n_action_features),
+        plain_(!settings.shape.n_action_features && !settings.budget),
         catalogue_(settings.shape),
+        accounts_(settings.reward_low, settings.reward_high, settings.budget),
         row_(n_features()) {
     if (!(reward_width_ > 0 && std::isfinite(reward_width_))) {
       refuse("reward_range is (", settings.reward_low, ", ", settings.reward_high,
@@ -127,6 +138,9 @@ class Runtime {
   virtual void check_action_count(std::int64_t) const {}
   virtual void on_resize() {}
 
+  // The number of actions that a round plays.
+  virtual int picks() const { return 1; }
+
   // For a kind of learner with buffers of its own, before the number of actions changes.
   virtual void reserve_actions(std::int64_t) {}
 
@@ -147,7 +161,8 @@ class Runtime {
   // The row is valid until the next read.
   [[gnu::always_inline]] const Row& read(const Context& x) {
     row_.read(x);
-    if (is_plain(x)) {
+    Accounts::clear(row_);
+    if (is_plain(x) && !x.n_terms) {
       Catalogue::offer_all(row_);
     } else {
       read_offer(x);
@@ -159,6 +174,7 @@ class Runtime {
   // As `read`, for an update.
   [[gnu::always_inline]] const Row& read_played(const Context& x, std::int64_t action) {
     row_.read(x);
+    Accounts::clear(row_);
     if (is_plain(x)) {
       in_range("action", action, 0, n_actions() - 1);
       Catalogue::offer_all(row_);
@@ -168,6 +184,20 @@ class Runtime {
     }
     check_context(row_);
     return row_;
+  }
+
+  // A single choice calls this between `read` and its draw. A batch checks all its rows at once.
+  [[gnu::always_inline]] void check_budget() const {
+    if (__builtin_expect(row_.worths() && accounts_.has_budget(), 0))
+      accounts_.check_budget(accounts_.cheapest(), 1);
+  }
+
+  // Every draw ends with this, and the row then has no more values or costs.
+  template <class Index>
+  [[gnu::always_inline]] void pay_for(const Index* actions) {
+    if (__builtin_expect(!row_.worths(), 1)) return;
+    if (accounts_.has_budget()) accounts_.spend(actions, picks());
+    Accounts::clear(row_);
   }
 
   // Turns the row that `read` returned into the one that `read_played` would.
@@ -213,6 +243,12 @@ class Runtime {
     check_available(x);
     catalogue_.offer(x, n_actions(), row_);
     if (x.action_features && x.n_candidates != n_actions()) resize(x.n_candidates);
+    if (!x.n_terms && !accounts_.has_budget()) return;
+    if (!changes_catalogue()) {
+      refuse("values or costs was given, but this learner predicts no rewards to weigh them ",
+             "against; use a learner over a model, such as FastCB");
+    }
+    accounts_.read(x, n_actions(), picks(), row_);
   }
 
   void check_available(const Context& x) const {
@@ -250,15 +286,16 @@ class Runtime {
     archive.count("n_actions", count);
     archive.require(count == n_actions(), "n_actions", "disagrees with the learner");
     catalogue_.serialize(archive, n_actions());
-    plain_ = catalogue_.retired().empty();
+    plain_ = catalogue_.retired().empty() && !accounts_.has_budget();
   }
 
   Settings settings_;
   double reward_width_;
   bool unit_rewards_;
   std::atomic<int> action_count_;
-  bool plain_;  // whether there are neither action features nor retired actions
+  bool plain_;  // whether there are no action features, retired actions or budget
   Catalogue catalogue_;
+  Accounts accounts_;
   Row row_;
   FairLock lock_;
   Interrupts* interrupts_ = nullptr;

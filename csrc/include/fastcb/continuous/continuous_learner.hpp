@@ -1,0 +1,254 @@
+// A learner whose action is a number. Most rounds go to a Climber. A few scout the cell of the
+// Terrain that may hide a higher peak, to which the climber jumps once that is proved, and a few
+// are spread over the whole interval. Each draws evenly, so the density is a sum of steps.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <memory>
+#include <utility>
+
+#include "fastcb/continuous/climber.hpp"
+#include "fastcb/continuous/terrain.hpp"
+#include "fastcb/runtime/runtime.hpp"
+
+namespace fastcb::continuous {
+
+struct Draw {
+  double action, density;
+};
+
+// A share of the draws, spread evenly from `start` to `end`.
+struct Stretch {
+  double start, end, share;
+};
+
+class ContinuousLearner final : public Runtime {
+ public:
+  struct Options {
+    double low = 0, high = 1;
+    double min_prob = 0;  // the least share of the draws that is spread over the whole interval
+  };
+
+  // The shape has one action. The learner trains both models, which are built with it.
+  ContinuousLearner(const Settings& settings, std::shared_ptr<Model> centers,
+                    std::shared_ptr<Model> baselines, const Options& options)
+      : Runtime(without_actions(settings)),
+        low_(options.low),
+        high_(options.high),
+        width_(high_ - low_),
+        min_prob_(in_range("min_prob", options.min_prob, 0.0, 1.0)),
+        climber_(fitting(centers, baselines), fitting(baselines, centers)) {
+    if (!(width_ >= 1e-100 && width_ <= 1e100)) {
+      refuse("low is ", low_, " and high is ", high_, "; pass finite bounds with low < high");
+    }
+    if (width_ < 1e-6 * std::fabs(low_)) {
+      refuse("low is ", low_, " and high is ", high_, ", too close for their size to draw ",
+             "between; subtract low from both");
+    }
+    share_out();
+  }
+
+  Draw choose(const Context& x) {
+    const auto locked = lock();
+    return draw(read(x));
+  }
+
+  // The density may be FCB_UNKNOWN_DENSITY.
+  void update(const Context& x, double action, double reward, double density) {
+    const auto locked = lock();
+    const Row& row = read(x);
+    check_feedback(action, reward, density);
+    learn(row, action, reward, density);
+  }
+
+  double predict(const Context& x) {
+    const auto locked = lock();
+    return best_action(read(x));
+  }
+
+  // That of `choose`, which is 0 outside the interval.
+  double density(const Context& x, double action) {
+    const auto locked = lock();
+    return density_at(read(x), action);
+  }
+
+  // The predicted reward.
+  double scores(const Context& x, double action) {
+    const auto locked = lock();
+    return score_at(read(x), action);
+  }
+
+  static constexpr int kStretches = 4;
+
+ private:
+  friend class ContinuousBatch;
+
+  // Until then the window is wide, and the climber finds more by itself.
+  static constexpr double kFirstScouting = 150;
+  // Shares of the rounds: these over the root of their number, and over its 2/3 power.
+  static constexpr double kScouting = 1.5, kSpread = 0.125;
+
+  static Settings without_actions(Settings settings) {
+    settings.shape = Shape(1, settings.shape.n_features);
+    settings.shape.varying = true;
+    return settings;
+  }
+
+  std::shared_ptr<Model> fitting(std::shared_ptr<Model> model, std::shared_ptr<Model> other) const {
+    if (!model || model == other || model->shape().n_actions != 1 ||
+        model->shape().n_features != n_features() || model->shape().n_action_features) {
+      refuse("model does not fit the learner; build two, each with one action and its features");
+    }
+    return model;
+  }
+
+  bool accepts_weights() const override { return true; }
+  bool forgets() const override { return climber_.half_life().forgets(); }
+  const char* reason_against_available() const override { return "they are an interval"; }
+
+  void check_action(double action) const {
+    if (!(action >= low_ && action <= high_)) {
+      refuse("action is ", action, ", outside the interval from low=", low_, " to high=", high_,
+             "; pass one within it, or build the learner with a wider interval");
+    }
+  }
+
+  void check_feedback(double action, double reward, double density) const {
+    check_action(action);
+    check_reward(reward);
+    if (!(density > 0 && density < HUGE_VAL)) {
+      refuse("density is ", density, "; pass the positive density that choose returned");
+    }
+  }
+
+  double to_unit(double action) const { return (action - low_) / width_; }
+  double from_unit(double place) const { return std::min(low_ + width_ * place, high_); }
+
+  // The terrain moves with the centre.
+  double in_terrain(double place, double center) const {
+    return place - center + climber_.usual_center();
+  }
+
+  // The draws on the unit scale: the window, everywhere, and the scouted cell, which may wrap.
+  [[gnu::always_inline]] std::array<Stretch, kStretches> stretches(const Row& x) {
+    const double center = climber_.center(x);
+    const Window window = climber_.window(center);
+    std::array<Stretch, kStretches> all{
+        {{window.start, window.end, (1 - spread_) * (1 - scouting_)}, {0, 1, spread_}, {}, {}}};
+    if (scouting_ > 0) {
+      constexpr double kCell = 1.0 / Terrain::kCells;
+      const double start = Terrain::wrapped(scouted_ * kCell - in_terrain(0, center));
+      const double end = std::min(start + kCell, 1.0), over = std::max(start + kCell - 1, 0.0);
+      const double height = (1 - spread_) * scouting_ / kCell;
+      all[2] = {start, end, height * (end - start)};
+      all[3] = {0, over, height * over};
+    }
+    return all;
+  }
+
+  double density_among(const std::array<Stretch, kStretches>& all, double action) const {
+    const double place = to_unit(action);
+    double total = 0;
+    for (const auto& [start, end, share] : all) {
+      if (share > 0 && place >= start && place <= end) total += share / (end - start);
+    }
+    return total / width_;
+  }
+
+  double density_at(const Row& x, double action) {
+    if (action != action) refuse("action is nan; pass a number");
+    return density_among(stretches(x), action);
+  }
+
+  [[gnu::always_inline]] Draw draw(const Row& x) {
+    const auto all = stretches(x);
+    const double shares[] = {all[0].share, all[1].share, all[2].share, all[3].share};
+    const Stretch& chosen = all[random_.draw(shares, kStretches)];
+    const double action = from_unit(chosen.start + random_.uniform() * (chosen.end - chosen.start));
+    return {action, density_among(all, action)};
+  }
+
+  double best_action(const Row& x) { return from_unit(climber_.center(x)); }
+
+  double score_at(const Row& x, double action) {
+    check_action(action);
+    const double place = in_terrain(to_unit(action), climber_.center(x));
+    const double unit = rounds_ ? terrain_.height_at(place) + climber_.advantage(x) : 0.5;
+    const double low = settings().reward_low, high = settings().reward_high;
+    return std::clamp(low + (high - low) * unit, low, high);
+  }
+
+  [[gnu::always_inline]] void learn(const Row& x, double action, double reward, double density,
+                                    double weight = 1) {
+    const double known = density == FCB_UNKNOWN_DENSITY ? 0 : density * width_;
+    const Trial trial{to_unit(action), unit_reward(reward), known, weight};
+    const double center = climber_.center(x), height = trial.reward - climber_.advantage(x);
+    const int cell = Terrain::cell_of(in_terrain(trial.action, center));
+    const bool near = std::fabs(trial.action - center) <= climber_.radius();
+    if (near) {
+      climber_.learn(x, center, trial);
+      terrain_.add(cell, height, weight);
+    } else if (trial.density <= 1 + 2 * Terrain::kCells * scouting_share()) {
+      // A logger that aimed more narrowly than a scout picked the contexts that suit this cell.
+      terrain_.add_distant(cell, height, weight);
+    }
+    // Reviews come each time that the rounds grow by an eighth, and at least every 256.
+    const double since = ++rounds_ - reviewed_at_;
+    if (since >= 256 || 8 * since > reviewed_at_) {
+      review();
+    } else if (!near && cell == scouted_) {
+      survey();
+    }
+  }
+
+  [[gnu::noinline]] void review() {
+    const double before = std::exchange(reviewed_at_, rounds_);
+    // The centres improve, so what was seen around the old ones slowly loses its worth.
+    const double aged = std::sqrt(std::sqrt((before + 1) / (rounds_ + 1.0)));
+    terrain_.fade(aged * climber_.half_life().kept_after(rounds_ - before));
+    survey();
+  }
+
+  [[gnu::noinline]] void survey() {
+    const Terrain::Prospects prospects = terrain_.survey(
+        {climber_.usual_center(), climber_.radius(), climber_.usual_reward(), climber_.noise()},
+        remembered_rounds());
+    scouted_ = rounds_ > kFirstScouting ? prospects.hopeful : Terrain::kNowhere;
+    if (const int cell = prospects.better; cell != Terrain::kNowhere) {
+      climber_.jump(Terrain::middle(cell), 2.0 / Terrain::kCells, terrain_.height(cell));
+      scouted_ = Terrain::kNowhere;
+    }
+    share_out();
+  }
+
+  double remembered_rounds() const { return climber_.half_life().remembered(reviewed_at_ + 1); }
+
+  double scouting_share() const {
+    return std::min(kScouting / std::sqrt(remembered_rounds()), 0.25);
+  }
+
+  void share_out() {
+    const double rounds = remembered_rounds();
+    scouting_ = scouted_ == Terrain::kNowhere ? 0 : scouting_share();
+    spread_ = std::max(min_prob_, kSpread / std::cbrt(rounds * rounds));
+  }
+
+  void serialize_rule(Archive& archive) override {
+    archive.part("climber", climber_);
+    archive.part("terrain", terrain_);
+    archive.value("reviewed_at", reviewed_at_, 0, rounds_);
+    archive.value("scouted", scouted_, Terrain::kNowhere, Terrain::kCells - 1);
+    share_out();
+  }
+
+  double low_, high_, width_, min_prob_;
+  Climber climber_;
+  Terrain terrain_;
+  std::int64_t reviewed_at_ = 0;
+  std::int32_t scouted_ = Terrain::kNowhere;
+  double scouting_ = 0, spread_ = 0;
+};
+
+}  // namespace fastcb::continuous

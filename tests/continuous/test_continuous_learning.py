@@ -1,0 +1,112 @@
+"""What `Continuous` finds, against optima that are known."""
+
+import numpy as np
+import pytest
+from market import HIGH, LOW, Market, seller
+
+import fastcb
+from fastcb.models import Kernel, Linear, Logistic, Ridge
+
+
+def bump(action, center, width):
+    return np.exp(-(((action - center) / width) ** 2) / 2)
+
+
+def best_after(rounds, reward, seed, low=0.0, high=1.0, **arguments):
+    learner = fastcb.Continuous(low, high, 1, seed=seed, **arguments)
+    fastcb.simulate(learner, np.zeros((rounds, 1)), reward)
+    return learner.predict([0.0])
+
+
+def share_of_the_oracle(learner):
+    market = Market(2000, seed=77)
+    oracle = market.revenue(np.linspace(LOW, HIGH, 181)[:, None]).max(axis=0)
+    return market.revenue(learner.predict(market.X)).mean() / oracle.mean()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_prices_earn_nearly_what_the_oracle_does(seed):
+    # The oracle earns 34 a round, and the best fixed price 28.5.
+    market = Market(20_000, seed)
+    run = fastcb.simulate(seller(seed), market.X, market.reward)
+    assert market.revenue(run.actions).mean() > 32
+
+
+@pytest.mark.parametrize("model", [Logistic(), Ridge(), Linear(half_life=5000)], ids=repr)
+def test_any_model_will_do(model):
+    market, learner = Market(10_000), seller(model=model)
+    fastcb.simulate(learner, market.X, market.reward)
+    assert share_of_the_oracle(learner) > 32 / 34
+
+
+@pytest.mark.parametrize(("seed", "peak"), [*enumerate(np.linspace(0, 1, 9))])
+def test_a_peak_is_found_wherever_it_lies(seed, peak):
+    other = (peak + 0.45) % 0.9
+    shapes = [
+        lambda t, a: 1 - (a - peak) ** 2,
+        lambda t, a: bump(a, peak, 0.02),
+        lambda t, a: max(bump(a, peak, 0.03), 0.8 * bump(a, other, 0.15)),  # a decoy, and wider
+    ]
+    for reward in shapes:
+        assert best_after(5000, reward, seed) == pytest.approx(peak, abs=0.02)
+
+
+def test_a_price_stays_just_under_a_cliff():
+    assert 0.66 < best_after(3000, lambda t, a: a * (a <= 0.68), 0) <= 0.68
+
+
+def test_units_do_not_matter():
+    found = best_after(
+        2000, lambda t, a: 7 - abs(a + 3e5) / 1e5, 0, -1e6, 1e6, reward_range=(-1000, 1000)
+    )
+    assert found == pytest.approx(-3e5, abs=0.02 * 2e6)
+
+
+def test_a_kernel_follows_a_best_action_that_is_not_linear():
+    X = np.random.default_rng(0).normal(size=(6000, 2))
+    best = 0.2 + 0.25 * np.minimum(np.abs(X[:, 0]), 3)
+    errors = []
+    for model in (Linear(), Kernel()):
+        learner = fastcb.Continuous(0, 1, model=model, seed=0)
+        fastcb.simulate(learner, X, lambda t, a: 1 - abs(a - best[t]))
+        errors.append(np.abs(learner.predict(X) - best).mean())
+    assert errors[1] < errors[0] / 2
+
+
+def test_a_half_life_follows_a_peak_that_moves():
+    def reward(t, action):
+        return bump(action, 0.2 if t < 5000 else 0.8, 0.05)
+
+    found = best_after(10_000, reward, 0, model=Linear(half_life=500))
+    assert found == pytest.approx(0.8, abs=0.02)
+
+
+@pytest.mark.parametrize("lateness", [{"delay": 500}, {"batch": 1000}], ids=str)
+def test_late_rewards_teach_as_well(lateness):
+    market, learner = Market(20_000), seller()
+    fastcb.simulate(learner, market.X, market.reward, **lateness)
+    assert learner.rounds == 20_000
+    assert share_of_the_oracle(learner) > 32 / 34
+
+
+@pytest.mark.parametrize("logger", ["uniform", "narrow", "a learner"])
+def test_a_log_teaches_a_fresh_learner(logger):
+    market, student = Market(20_000), seller(seed=1)
+    log = market.uniform_log(*{"narrow": (28, 46)}.get(logger, ()))
+    if logger == "a learner":
+        run = fastcb.simulate(seller(), market.X, market.reward)
+        log = market.X, run.actions, run.rewards, run.densities
+    student.update_batch(*log)
+    assert share_of_the_oracle(student) > 32 / 34
+
+
+def test_scores_trace_the_reward():
+    learner, actions = fastcb.Continuous(0, 1, 1, min_prob=0.5, seed=0), np.linspace(0, 1, 21)
+    noise = np.random.default_rng(0).uniform(-0.1, 0.1, 8000)
+    fastcb.simulate(
+        learner, np.zeros((8000, 1)), lambda t, a: 0.2 + bump(a, 0.3, 0.2) / 2 + noise[t]
+    )
+    # The noise of one round has a deviation of 0.058.
+    np.testing.assert_allclose(
+        learner.scores([0.0], actions), 0.2 + bump(actions, 0.3, 0.2) / 2, atol=0.058
+    )
