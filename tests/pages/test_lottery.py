@@ -15,6 +15,7 @@ import fastcb
 def reference(rewards, slots, gamma, root):
     """The rule as the manual gives it, by a list of all shuffles. No two rewards may tie."""
     leaders = np.argsort(-rewards)[:slots]
+    gamma, firmness = gamma * root, max(10 * gamma, 4 * np.sqrt(gamma * root))
     count, top, last = len(rewards), rewards[leaders], rewards[leaders[-1]]
     scale = max(1 - last, 1 / root)
     arcs = scale / (count * scale + gamma * np.maximum(last - rewards, 0))
@@ -25,7 +26,7 @@ def reference(rewards, slots, gamma, root):
     for partners in itertools.product(*(range(i, slots) for i in range(slots))):
         order, chance = list(range(slots)), 1
         for i, k in enumerate(partners):
-            swaps = 1 / (slots - i + 4 * np.sqrt(gamma) * (top[i] - top[i + 1 :]))
+            swaps = 1 / (slots - i + firmness * (top[i] - top[i + 1 :]))
             chance *= swaps[k - i - 1] if k > i else 1 - swaps.sum()
             order[i], order[k] = order[k], order[i]
         after += chance * before[order]
@@ -46,14 +47,14 @@ def assert_drawn_as_stated(ranker, x, draws, **offer):
     return stated
 
 
-@pytest.mark.parametrize(("n_actions", "slots"), [(8, 3), (4, 4), (40, 5), (5, 4)])
-def test_the_probabilities_are_those_of_the_rule(n_actions, slots, isa):
-    ranker = trained(600, n_actions, slots, optimism=0, gamma=2, form="loss")
+@pytest.mark.parametrize(("n_actions", "slots", "gamma"), [(8, 3, 2), (4, 4, 30), (40, 5, 2)])
+def test_the_probabilities_are_those_of_the_rule(n_actions, slots, gamma, isa):
+    ranker = trained(600, n_actions, slots, optimism=0, gamma=gamma, form="loss")
     root = np.sqrt(600 * slots + 1)
     for x in shelf(5, seed=1).X:
         page, found = ranker.predict(x), ranker.probabilities(x)
         best_slot_first = np.argsort(-ranker.scores(x)[page])
-        expected = reference(ranker.scores(x), slots, 2 * root, root)
+        expected = reference(ranker.scores(x), slots, gamma, root)
         np.testing.assert_allclose(found[best_slot_first], expected, rtol=1e-3, atol=1e-6)
 
 

@@ -33,6 +33,7 @@ class Ranker final : public Runtime {
       : Runtime(settings),
         slots_(in_range("slots", slots, std::int64_t{1}, kMaxSlots)),
         min_prob_(in_range("min_prob", options.min_prob, 0.0, 1.0 / n_actions())),
+        least_firmness_(10 * options.gamma),
         predictor_(fitting(std::move(model), settings.shape)),
         schedule_(settings.shape, options),
         lottery_(slots_),
@@ -154,11 +155,11 @@ class Ranker final : public Runtime {
     return schedule_.rule(predictor_, double(rounds_) * slots_, on_offer);
   }
 
-  // The gamma of swaps between slots. They cost less than a rival does, and the position weights
-  // rest on them, so they die out more slowly.
+  // The gamma of swaps between slots. They teach nothing about the items, so they start out rare.
+  // The position weights rest on them, so they die out slowly.
   double firmness() {
     const GapRule plain = rule(1);
-    return 4 * std::sqrt(plain.gamma) / plain.most_scale;
+    return std::max<double>(least_firmness_, 4 * std::sqrt(plain.gamma)) / plain.most_scale;
   }
 
   void prepare(const Row& x) {
@@ -246,7 +247,7 @@ class Ranker final : public Runtime {
   void on_resize() override { predictor_.resize(n_actions()); }
 
   int slots_;
-  double min_prob_;
+  double min_prob_, least_firmness_;
   Predictor predictor_;
   GapSchedule schedule_;
   Lottery lottery_;
