@@ -9,6 +9,8 @@ from fastcb._evaluation.estimate import Estimate
 from fastcb._evaluation.evaluate import evaluate
 from fastcb._evaluation.learn import learn_policy
 from fastcb._evaluation.replay import Replay, replay
+from fastcb._evaluation.report import Report
+from fastcb._evaluation.review import report
 from fastcb._evaluation.split import split_log
 from fastcb._experiments.compare import compare
 from fastcb._experiments.comparison import Comparison
@@ -19,6 +21,7 @@ from fastcb._learners.continuous import Continuous
 from fastcb._learners.epoch_greedy import EpochGreedy
 from fastcb._learners.epsilon_greedy import EpsilonGreedy
 from fastcb._learners.exp4 import Exp4
+from fastcb._learners.explain import Explanation
 from fastcb._learners.explore_first import ExploreFirst
 from fastcb._learners.iltcb import ILTCB
 from fastcb._learners.inverse_gap import FastCB, SquareCB
@@ -46,6 +49,7 @@ __all__ = [
     "EpsilonGreedy",
     "Estimate",
     "Exp4",
+    "Explanation",
     "ExploreFirst",
     "FastCB",
     "Learner",
@@ -55,6 +59,7 @@ __all__ = [
     "OnlineCover",
     "Ranker",
     "Replay",
+    "Report",
     "Rule",
     "Run",
     "SquareCB",
@@ -72,6 +77,7 @@ __all__ = [
     "policies",
     "problems",
     "replay",
+    "report",
     "simulate",
     "split_log",
 ]

@@ -31,12 +31,18 @@ class InversePropensity:
 
 class WithContexts:
     def setup(self):
-        self.log = uniform_log(200_000, 10, 32)
+        earlier, self.log = fastcb.split_log(*uniform_log(202_000, 10, 32), fraction=1 / 101)
         self.learner = fastcb.FastCB(10, 32, seed=0)
-        self.learner.update_batch(*fastcb.split_log(*self.log, fraction=0.01)[0])
+        self.learner.update_batch(*earlier)
 
     def time_doubly_robust(self):
         fastcb.evaluate(self.learner, *self.log)
+
+    def time_report(self):
+        fastcb.report(self.learner, *self.log)
+
+    def time_explain(self):
+        self.learner.explain(self.log[0][:100])
 
     def time_replay(self):
         fastcb.replay(self.learner, *self.log)

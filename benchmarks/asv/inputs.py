@@ -19,7 +19,10 @@ class Sparse:
         self.rewards = fastcb.problems.from_labels(labels)
         self.rows = [self.X[[i]] for i in range(1000)]
         self.learner = fastcb.FastCB(actions, features, seed=0)
-        run = fastcb.simulate(self.learner, self.X, self.rewards)
+        fastcb.simulate(self.learner, self.X, self.rewards)
+        run = fastcb.simulate(
+            fastcb.baselines.Uniform(actions, features, seed=1), self.X, self.rewards
+        )
         self.log = run.actions, run.rewards, run.probs
 
     def time_simulate(self, *_):

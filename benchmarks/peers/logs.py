@@ -13,7 +13,7 @@ from benchmarks.peers._race import Race, fastest
 from benchmarks.peers._vw import features_text
 from benchmarks.workloads.logs import ACTIONS, FEATURES, FILE_ROWS, log_frame
 
-COPIES, VW_ROWS = 8, 100_000
+COPIES, VW_ROWS = 5, 100_000
 VW_FLAGS = "--cb_adf -q sa"  # a weight for each feature and action, as fastcb has
 
 

@@ -64,7 +64,7 @@ class Piece:
 
     def blocks(self, *, growing: bool = False) -> Iterator["Piece"]:
         """Cut it to fit the cache; if `growing`, finely at first, so that a model adapts early."""
-        longest = max(64, min(2**15, 2**19 // self.n_actions))
+        longest = max(64, min(2**16, 2**19 // self.n_actions))
         start = 0
         while start < len(self):
             size = min(max(8, start // 3), start + 1, longest) if growing else longest

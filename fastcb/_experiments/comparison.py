@@ -1,6 +1,5 @@
 """The result of `compare`: every run's figures, and a table of their means."""
 
-import html
 import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcb._arguments import coerce
+from fastcb._tables import as_html, as_text, printable
 
 
 def mean_interval(samples: NDArray[np.float64], confidence: float) -> NDArray[np.float64]:
@@ -110,26 +110,10 @@ class Comparison:
         return nw.from_dict(columns, backend=library).to_native()
 
     def __repr__(self) -> str:
-        cells = self._cells()
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        lines = [
-            "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]).rstrip()
-            for name, *figures in cells
-        ]
-        return "\n".join([*lines, self._caption()])
+        return f"{as_text(self._cells())}\n{self._caption()}"
 
     def _repr_html_(self) -> str:
-        rows = [
-            "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row)
-            for i, row in enumerate(self._cells())
-            for tag in ["td" if i else "th"]
-        ]
-        body = "".join(f"<tr>{row}</tr>" for row in rows)
-        # The classes keep a notebook from reading dollar signs in labels as mathematics.
-        return (
-            f'<table class="tex2jax_ignore mathjax_ignore"><caption>{self._caption()}</caption>'
-            f"{body}</table>"
-        )
+        return as_html(self._cells(), self._caption())
 
     def _caption(self) -> str:
         if len(self.seeds) == 1:
@@ -141,9 +125,8 @@ class Comparison:
 
     def _cells(self) -> list[list[str]]:
         rows = list(self)
-        names = [str(row.learner) for row in rows]
         columns = [
-            ["learner", *(name if name.isprintable() else repr(name) for name in names)],
+            ["learner", *(printable(row.learner) for row in rows)],
             *_figures("reward", np.array([row[1:4] for row in rows])),
             *_figures("regret", np.array([row[4:7] for row in rows])),
         ]

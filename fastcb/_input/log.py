@@ -137,6 +137,8 @@ class Log:
         return progress_bar(lambda: streams.count(self.source), "row", self.progress)
 
     def _columns(self, frame: "Frame", first: int) -> Columns:
+        from fastcb._input import streams
+
         parts, present = self._parts(), frame.columns
         for argument, name in [*parts.items(), *(("features", f) for f in self.features or ())]:
             if name not in present:
@@ -156,7 +158,7 @@ class Log:
         if available is not None:
             available = _offers(available, candidates)
         return Columns(
-            frame[:, list(features)].to_native() if features else None,
+            streams.select(frame, features) if features else None,
             frame[self.action].to_numpy(),
             frame[self.reward].to_numpy(),
             None if self.prob is None else frame[self.prob].to_numpy(),

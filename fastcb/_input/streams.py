@@ -1,7 +1,7 @@
 """The source of a `Log`, whatever its kind, as a stream of frames."""
 
 import reprlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias, cast
 
 import narwhals.stable.v2 as nw
@@ -23,7 +23,7 @@ def as_frame(data: Any) -> "Frame | None":
 
 
 def is_source(data: Any) -> bool:
-    if isinstance(data, str | bytes | dict) or hasattr(data, "dtype"):
+    if isinstance(data, str | bytes | dict) or hasattr(type(data), "dtype"):
         return False
     streams = is_polars_lazyframe(data) or hasattr(data, "__arrow_c_stream__")
     return streams or hasattr(data, "to_batches") or isinstance(data, Iterable) or callable(data)
@@ -47,6 +47,12 @@ def stream(source: Any, columns: list[str] | None, rows: int, skip: int) -> Iter
         yield join(waiting)
 
 
+def select(frame: Frame, columns: Sequence[Any]) -> Any:
+    """Return some columns in the frame's own library. pandas may label them with numbers."""
+    positions = {label: position for position, label in enumerate(frame.columns)}
+    return frame[:, [positions[label] for label in columns]].to_native()
+
+
 def join(frames: list[Frame]) -> Frame:
     if len(frames) == 1:
         return frames[0]
@@ -57,7 +63,7 @@ def join(frames: list[Frame]) -> Frame:
                 "frames with the same columns"
             )
     # A column of whole numbers in one frame may have fractions, or gaps, in the next.
-    natives = [frame[:, frames[0].columns].to_native() for frame in frames]
+    natives = [select(frame, frames[0].columns) for frame in frames]
     namespace = frames[0].implementation.to_native_namespace()
     if frames[0].implementation.is_polars():
         joined = namespace.concat(natives, how="vertical_relaxed")
@@ -76,8 +82,11 @@ def _parts(source: Any, columns: list[str] | None, rows: int) -> Iterable[Any]:
         return (part.compute() for part in source.to_delayed())
     if as_frame(source) is not None:
         return [source]
-    if hasattr(source, "to_batches"):  # an Arrow dataset, whose read-ahead would fill the memory
-        return source.to_batches(batch_readahead=1, fragment_readahead=1)  # type: ignore[no-any-return]
+    if hasattr(source, "scanner"):  # an Arrow dataset, whose read-ahead would fill the memory
+        present = [name for name in source.schema.names if columns is None or name in columns]
+        source = source.scanner(columns=present, batch_readahead=1, fragment_readahead=1)
+    if hasattr(source, "to_batches"):
+        return source.to_batches()  # type: ignore[no-any-return]
     if not isinstance(source, Iterable) and hasattr(source, "__arrow_c_stream__"):
         import pyarrow
 

@@ -12,6 +12,7 @@ from fastcb._input.contexts import ContextLike
 from fastcb._input.raw import Reader
 from fastcb._input.rounds import ActionFeatures, Offer, Rounds
 from fastcb._input.terms import PerAction
+from fastcb._learners.explain import Explanation, explain
 from fastcb._learners.learner import Chooser, Learner
 from fastcb.models import Logistic, Model
 
@@ -125,6 +126,40 @@ class ModelChooser(Chooser):
     def _free(self, rounds: Rounds) -> Rounds:
         """A budget asks for costs, which a call that chooses nothing has no use for."""
         return rounds if self.budget is None else rounds.with_terms(None, 0)
+
+    def explain(
+        self, x: ContextLike, *, typical: ContextLike = None, action_features: ActionFeatures = None
+    ) -> Explanation:
+        """Return each column's share of each action's score. Changes nothing.
+
+        The shares add up to the score's distance from that of a typical row. They say what the
+        model has learned, not what causes a reward. A row costs `scores` on 16 rows a column.
+
+        Parameters
+        ----------
+        x : array_like of shape (n_features,) or (n, n_features)
+            One context, or many.
+        typical : array_like, optional
+            Rows whose mean is the typical one. By default those that the learner has seen, whose
+            means a `Ranker` and a model of your own do not keep.
+        action_features : array_like, optional
+            One round's candidates, which serve for every context.
+
+        Returns
+        -------
+        Explanation
+
+        Examples
+        --------
+        >>> import fastcb
+        >>> learner = fastcb.FastCB(actions=["coat", "shorts"])
+        >>> days = [{"sky": sky, "age": age} for sky in ("sun", "snow") for age in range(50)]
+        >>> learner.update_batch(days, ["coat"] * 100, [day["sky"] == "snow" for day in days])
+        >>> why = learner.explain({"sky": "snow", "age": 30})
+        >>> why.columns, bool(why["sky"][0] > 10 * abs(why["age"][0]))
+        (('sky', 'age'), True)
+        """
+        return explain(self, x, typical, action_features)
 
     def add_action(self, name: Name | None = None) -> Any:
         """Add an untrained action, and keep what was learned of the others.

@@ -3,5 +3,6 @@
 from fastcb.plot._estimates import estimates
 from fastcb.plot._labels import labels
 from fastcb.plot._regret import regret
+from fastcb.plot._report import report
 
-__all__ = ["estimates", "labels", "regret"]
+__all__ = ["estimates", "labels", "regret", "report"]

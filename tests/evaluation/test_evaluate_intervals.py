@@ -272,7 +272,7 @@ def test_estimates_stay_within_the_range_whatever_the_weights(method):
         assert -1 <= evaluate(*log, baseline="logger").value <= 1
 
 
-@pytest.mark.parametrize("model", [None, fastcb.models.Linear()], ids=repr)
+@pytest.mark.parametrize("model", [None, fastcb.models.Ridge(), fastcb.models.Linear()], ids=repr)
 def test_the_direct_method_does_not_report_the_prior_of_actions_seldom_played(model):
     logger = np.tile(np.r_[[0.2475] * 4, [0.01 / 76] * 76], (10_000, 1))
     actions, rewards, _ = draw_log(0, logger, np.full(80, 0.01))

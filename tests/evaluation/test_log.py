@@ -120,6 +120,12 @@ def test_columns_have_any_names_and_the_rest_is_left_out():
     assert bare.value == fastcb.evaluate(TARGET, None, ACTIONS, REWARDS, method="dm").value
 
 
+def test_columns_that_pandas_numbered_are_not_taken_for_positions():
+    frame = pd.concat([FRAME[["action", "reward", "prob"]], pd.DataFrame(X)], axis=1)
+    expected = fastcb.evaluate(TARGET, *ARRAYS).value
+    assert fastcb.evaluate(TARGET, Log(chunks(frame))).value == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
 @pytest.mark.parametrize("form", ["indices", "mask"])
 def test_it_carries_the_offers(library, form):

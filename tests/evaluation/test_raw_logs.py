@@ -22,7 +22,7 @@ def shop(seed, rows=3000):
     )
     columns = {
         "country": np.array(["fr", "de", "it"])[country],
-        "age": random.uniform(18, 80, rows),
+        "age": np.where(random.random(rows) < 0.1, np.nan, random.uniform(18, 80, rows)),
         "at": pd.Timestamp("2026-01-01") + pd.to_timedelta(np.arange(rows), "h"),
     }
     return pd.DataFrame(columns).assign(action=np.take(NAMES, actions), reward=rewards, prob=probs)
@@ -92,15 +92,37 @@ def test_a_log_without_a_context():
     later = Log(shop(1).query("country == 'it'"), [])
     assert fastcb.evaluate(learner, later).low > 0.65
     assert fastcb.replay(learner, later).value > 0.7
+    assert fastcb.report(learner, later).best_action == "10 off"
+
+
+def test_raw_candidates():
+    def numbered(seed):
+        frame = shop(seed)
+        return frame.assign(action=frame.action.map(NAMES.index))
+
+    items, learner = [{"offer": name} for name in NAMES], fastcb.FastCB(seed=0)
+    learner.update_batch(Log(numbered(0), ["country"], action_features=pd.DataFrame(items)))
+    shared = Log(numbered(1), ["country"], action_features=items)
+    each = Log(numbered(1).assign(items=[items] * 3000), ["country"], action_features="items")
+    values = [fastcb.evaluate(learner, log).value for log in (shared, each)]
+    assert values == pytest.approx([0.78, 0.78], abs=0.05)
+    assert min(fastcb.replay(learner, log).value for log in (shared, each)) > 0.7
+    assert fastcb.report(learner, each).gain_over_best_action is None
 
 
 @pytest.mark.parametrize("ordered", [False, True])
 def test_a_stream_is_learned_as_its_pieces_in_turn(ordered):
-    frame = shop(0)
+    frame, weights = shop(0), np.arange(3000) % 3
     streamed, by_hand = (fastcb.FastCB(actions=NAMES, seed=0) for _ in range(2))
     streamed.update_batch(Log(iter(chunked(frame))), ordered=ordered)
+    streamed.update_batch(
+        Log(chunked(frame), prob=None, features=["country", "age", "at"]), weights=weights
+    )
     for start in range(0, 3000, 1024):
         by_hand.update_batch(Log(frame[start : start + 1024]), ordered=ordered)
+    for rows in (slice(start, start + 1024) for start in range(0, 3000, 1024)):
+        part = frame[rows]
+        by_hand.update_batch(part.iloc[:, :3], part.action, part.reward, weights=weights[rows])
     assert snapshot(streamed) == snapshot(by_hand)
 
 

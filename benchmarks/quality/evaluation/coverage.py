@@ -63,9 +63,11 @@ def normal_interval(target: Any, X: Any, actions: Any, rewards: Any, probs: Any)
     return scores.mean() + np.array([-1.96, 1.96]) * scores.std(ddof=1) / np.sqrt(len(scores))
 
 
-def limits(trial: Trial, interval: str, method: str = "dr") -> Any:
+def limits(trial: Trial, interval: str) -> Any:
     if interval == "normal":
         return normal_interval(*trial.log)
+    # Only the default interval uses the reward model, which is most of the cost.
+    method: Any = "dr" if interval == "betting" else "ips"
     estimate = fastcb.evaluate(*trial.log, method=method, interval=interval)
     return estimate.low, estimate.high
 
@@ -77,13 +79,11 @@ def coverage(scenario: str, interval: str, repeats: int) -> tuple[float, float]:
     return np.mean((low <= truth) & (truth <= high)), np.mean(high - low)
 
 
-def width_ratios(n_actions: int, mean: float, method: str, repeats: int) -> np.ndarray:
+def width_ratios(n_actions: int, mean: float, repeats: int) -> np.ndarray:
     """The default interval's width over the normal one's, on uniform logs of 10,000 rows."""
     scenario = _fixed(10_000, [1 / n_actions] * n_actions, mean - 0.05, mean + 0.05)
     trials = map(scenario, range(repeats))
-    return np.array(
-        [np.ptp(limits(t, "betting", method)) / np.ptp(limits(t, "normal")) for t in trials]
-    )
+    return np.array([np.ptp(limits(t, "betting")) / np.ptp(limits(t, "normal")) for t in trials])
 
 
 def main() -> None:
@@ -99,7 +99,7 @@ def main() -> None:
     means = [0.1, 0.3, 0.5, 0.9]
     print(f"\n| actions | {' | '.join(f'mean reward {m}' for m in means)} |\n|--:|{'--:|' * 4}")
     for n_actions in (2, 5, 10, 30):
-        ratios = [width_ratios(n_actions, mean, "dr", max(repeats // 20, 1)) for mean in means]
+        ratios = [width_ratios(n_actions, mean, max(repeats // 20, 1)) for mean in means]
         print(f"| {n_actions} | {' | '.join(f'{r.mean():.2f} ({r.max():.2f})' for r in ratios)} |")
 
 

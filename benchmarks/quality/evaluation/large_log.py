@@ -25,12 +25,11 @@ def main() -> None:
         for seed, (name, step) in enumerate(steps.items()):
             log_frame(seed).write_parquet(path := f"{folder}/{name}.parquet")
             wall, processor = time.perf_counter(), time.process_time()
-            result = step(fastcb.Log(pl.scan_parquet([path] * copies)))
+            step(fastcb.Log(pl.scan_parquet([path] * copies)))
             wall, processor = time.perf_counter() - wall, time.process_time() - processor
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
             megabytes = peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
             print(f"{name}: {wall:.1f} s, {processor:.1f} s of processor, peak {megabytes:.0f} MB")
-    print(result)
 
 
 if __name__ == "__main__":

@@ -72,8 +72,10 @@ def asymptotic_table(repeats: int) -> None:
         def logger(*shape: int, seed: int, learner: Any = learner) -> fastcb.Learner:
             return learner(*shape, min_prob=FLOOR, seed=seed)
 
-        results = coverage(logger, False, repeats, *options)
-        cells = [f"{c:.1%} ({width / default:.2f})" for (c, width), (_, default) in results]
+        held = coverage(logger, False, repeats, options[0])[:, 0, 0]
+        # Widths vary little, so a tenth of the logs will do.
+        widths = coverage(logger, False, max(repeats // 10, 1), *options)[..., 1]
+        cells = [f"{c:.1%} ({w[0] / w[1]:.3f})" for c, w in zip(held, widths, strict=True)]
         print(f"| `{learner.__name__}` | {' | '.join(cells)} |", flush=True)
 
 

@@ -1,4 +1,4 @@
-"""Estimate one logger's click rate from the other's log, in the Open Bandit Dataset.
+"""Estimate one logger's click rate from the other's log in the Open Bandit Dataset, or report.
 
 The folder holds POLICY/CAMPAIGN/CAMPAIGN.csv.gz for the policies random and bts (Bernoulli Thompson
 sampling). The data is by Saito, Aihara, Matsutani and Narita (ZOZO, Inc.), arXiv:2008.07146.
@@ -22,12 +22,22 @@ def policy_of(name: str, own: pd.DataFrame, judged_on: pd.DataFrame, n_items: in
     return shares.reindex(index=judged_on.position, columns=range(n_items), fill_value=0).to_numpy()
 
 
+def as_log(frame: pd.DataFrame) -> fastcb.Log:
+    features = frame.filter(regex="position|user_feature").columns
+    return fastcb.Log(frame, features, "item_id", "click", "propensity_score")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    print("| campaign | policy | log | its own rate | dr | ips | snips ", end="")
-    print(f"| betting | likelihood | effective size |\n|---|---|---|{'--:|' * 7}")
+    parser.add_argument("--report", metavar="POLICY/CAMPAIGN", help="print that log's report")
+    folder, chosen = (arguments := parser.parse_args()).folder, arguments.report
+    if chosen:
+        frame = pd.read_csv(folder / chosen / f"{Path(chosen).name}.csv.gz")
+        print(fastcb.report(fastcb.FastCB(frame.item_id.max() + 1), as_log(frame)))
+        return
+    print("| campaign | policy | log | its own rate | dr | ips | snips | dm ", end="")
+    print(f"| betting | likelihood | effective size |\n|---|---|---|{'--:|' * 8}")
     for campaign in sorted(path.name for path in (folder / "random").iterdir()):
         logs = {
             name: pd.read_csv(folder / name / campaign / f"{campaign}.csv.gz")
@@ -35,12 +45,9 @@ def main() -> None:
         }
         n_items = logs["random"].item_id.max() + 1
         for name, other in [("bts", "random"), ("random", "bts")]:
-            log = logs[other]
-            X = pd.get_dummies(log.filter(regex="position|user_feature").astype(str))
-            target = policy_of(name, logs[name], log, n_items)
-            arguments = (target, X, log.item_id, log.click, log.propensity_score)
-            estimates = [fastcb.evaluate(*arguments, method) for method in ("dr", "ips", "snips")]
-            intervals = [estimates[0], fastcb.evaluate(*arguments, interval="likelihood")]
+            given = policy_of(name, logs[name], logs[other], n_items), as_log(logs[other])
+            estimates = [fastcb.evaluate(*given, method=m) for m in ("dr", "ips", "snips", "dm")]
+            intervals = [estimates[0], fastcb.evaluate(*given, interval="likelihood")]
             cells = [campaign, name, other, f"{logs[name].click.mean():.2%}"]
             cells += [f"{estimate.value:.2%}" for estimate in estimates]
             cells += [f"{estimate.low:.2%} to {estimate.high:.2%}" for estimate in intervals]

@@ -1,0 +1,232 @@
+"""Each column's share of each action's score, for any model.
+
+The columns are moved one by one from the typical row to the given one, and each is credited with
+the change in the scores. Shapley's value is the mean of that over all orders of the columns. A few
+orders stand in for all here, each with its reverse, which is exact for a model whose columns act
+alone or in pairs.
+"""
+
+import itertools
+import math
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastcb._arguments import coerce
+from fastcb._input.contexts import ContextLike, Rows
+from fastcb._input.rounds import ActionFeatures
+from fastcb._tables import as_html, as_text, printable
+
+if TYPE_CHECKING:
+    from fastcb._learners.over_model import ModelChooser
+
+_ALL_ORDERS = 4  # of so many columns, or fewer
+_ORDERS = 8  # otherwise, and their reverses
+_MOST_TYPICAL = 4096  # the values of a sparse typical row; rarer levels and words count as 0
+_CELLS = 2**22  # in one call of `scores`
+_SHOWN = 20
+OTHERS = "(others)"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """``typical + shares.sum(axis=-2)`` is the scores. ``explanation[column]`` is one's shares.
+
+    Attributes
+    ----------
+    columns : tuple
+        Their names, or else their positions. For a sparse matrix, all the columns that are 0 in
+        every row make one, named "(others)".
+    actions : tuple
+        Their names, or else their positions.
+    typical : ndarray of shape (n_actions,)
+        The scores of a row that has the mean of each column.
+    shares : ndarray of shape (n_columns, n_actions) or (n, n_columns, n_actions)
+        How far each column moves each action's score from the typical one.
+    """
+
+    columns: tuple[Hashable, ...]
+    actions: tuple[Hashable, ...]
+    typical: NDArray[np.float64]
+    shares: NDArray[np.float64]
+
+    def __getitem__(self, column: Hashable) -> NDArray[np.float64]:
+        if column not in self.columns:
+            raise KeyError(f"no column is named {column!r}; pass one of explanation.columns")
+        return self.shares[..., self.columns.index(column), :]
+
+    def to_frame(self, library: Literal["pandas", "polars"] = "pandas") -> Any:
+        """Return a dataframe with the columns ``row``, ``column``, ``action`` and ``share``."""
+        import narwhals.stable.v2 as nw
+
+        library = coerce("library", library, Literal["pandas", "polars"])
+        rows, columns, actions = np.indices(self._stack.shape).reshape(3, -1)
+        table = {
+            "row": rows,
+            "column": _labels(self.columns, columns),
+            "action": _labels(self.actions, actions),
+            "share": self.shares.ravel(),
+        }
+        return nw.from_dict(table, backend=library).to_native()
+
+    def __repr__(self) -> str:
+        return as_text(self._cells())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._cells())
+
+    @property
+    def _stack(self) -> NDArray[np.float64]:
+        return self.shares if self.shares.ndim == 3 else self.shares[None]
+
+    def _cells(self) -> list[list[str]]:
+        """One row's shares, or their mean size over many, with the largest first."""
+        one = len(self._stack) == 1
+        shares = (
+            self._stack[0] if one else np.abs(self._stack).sum(axis=0) / max(len(self._stack), 1)
+        )
+        order = np.argsort(-np.abs(shares).sum(axis=1), kind="stable")
+        largest = np.abs(shares).max(initial=0) or 1
+        form = f"z,.{min(max(0, 2 - math.floor(math.log10(largest))), 9)}f"
+        lines = [(printable(self.columns[j]), shares[j]) for j in order[:_SHOWN]]
+        if len(order) > _SHOWN:
+            lines.append((f"{len(order) - _SHOWN:,} more", shares[order[_SHOWN:]].sum(axis=0)))
+        cells = [[name, *(f"{v:{'+' * one}{form}}" for v in values)] for name, values in lines]
+        if one:
+            cells.insert(0, ["typical score", *(f"{v:{form}}" for v in self.typical)])
+            cells.append(["score", *(f"{v:{form}}" for v in self.typical + shares.sum(axis=0))])
+        return [["" if one else "mean size", *map(printable, self.actions)], *cells]
+
+
+def _labels(names: tuple[Hashable, ...], places: NDArray[Any]) -> list[Any]:
+    mixed = len(set(map(type, names))) > 1  # a column of a frame has one type
+    return [str(names[place]) if mixed else names[place] for place in places]
+
+
+def explain(
+    learner: "ModelChooser", x: ContextLike, background: ContextLike, candidates: ActionFeatures
+) -> Explanation:
+    offer = None if candidates is None else [candidates]
+    rows = learner._read_rows("x", x)
+    learner.scores(x, action_features=candidates if rows.single else offer)  # checks the input
+    if not learner.rounds:
+        raise ValueError("the learner has learned nothing, so no row is typical; train it first")
+    means = _own_means(learner, rows) if background is None else _means_of(learner, background)
+    used, typical, matrix = _in_common_columns(rows, *means)
+    names, groups = _groups(learner, rows, used, matrix)
+
+    def scores(block: NDArray[np.float64]) -> NDArray[np.float64]:
+        return learner.scores(_widened(block, used, rows), action_features=offer)
+
+    origin = scores(typical[None])[0]
+    shares = np.zeros((len(matrix), len(names), len(origin)))
+    for row, total in zip(matrix, shares, strict=True):
+        orders = _orders(np.unique(groups[row != typical]))
+        places = np.zeros((len(orders), len(names)), np.intp)
+        np.put_along_axis(places, orders, np.arange(orders.shape[1]), axis=1)
+        if orders.size:
+            paths = np.concatenate([*map(scores, _paths(row, typical, places[:, groups]))])
+            # A retired action scores minus infinity wherever it is.
+            paths = np.nan_to_num(paths, neginf=0).reshape(len(orders), -1, len(origin))
+            np.add.at(total, orders, np.diff(paths, axis=1) / len(orders))
+    actions = tuple(learner.actions or range(len(origin)))
+    return Explanation(names, actions, origin, shares[0] if rows.single else shares)
+
+
+def _own_means(learner: "ModelChooser", rows: Rows) -> tuple[NDArray[Any], NDArray[Any]]:
+    pairs: list[tuple[int, float]] = getattr(learner._native, "column_means", list)()
+    # Of a sparse matrix, every column may be so rare that its typical value is 0.
+    if not pairs and (rows.indices is None or (learner._schema and learner._schema.names)):
+        raise ValueError(
+            "typical is None, but this learner keeps no means of its columns; pass some rows that "
+            "are typical, such as those it was trained on"
+        )
+    columns, means = np.reshape(pairs, (-1, 2)).T
+    return columns.astype(np.intp), means
+
+
+def _means_of(learner: "ModelChooser", data: ContextLike) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the columns that some rows use, and their means where they are not missing."""
+    from scipy.sparse import coo_array
+
+    rows = learner._read_rows("typical", data)
+    if not rows.n:
+        raise ValueError("typical has no rows; pass at least one")
+    cells = coo_array(rows.matrix())
+    columns, places = np.unique(cells.col, return_inverse=True)
+    gaps = np.isnan(cells.data)
+    sums, missing = (
+        np.bincount(places, values) for values in (np.where(gaps, 0, cells.data), gaps)
+    )
+    return columns, sums / np.maximum(rows.n - missing, 1)
+
+
+def _in_common_columns(
+    rows: Rows, columns: NDArray[Any], means: NDArray[Any]
+) -> tuple[NDArray[Any], NDArray[np.float64], NDArray[Any]]:
+    """Return the native columns that matter, and the typical row and the given ones in those."""
+    if rows.indices is None:
+        used, matrix = np.arange(rows.width), rows.dense()
+    else:
+        from scipy.sparse import csr_array
+
+        common = np.argsort(-np.abs(means), kind="stable")[:_MOST_TYPICAL]
+        columns, means = columns[common], means[common]
+        used = np.union1d(columns, rows.indices)
+        parts = rows.values, used.searchsorted(rows.indices), rows.row_starts
+        matrix = csr_array(parts, (rows.n, len(used))).toarray()  # type: ignore[arg-type]
+    typical = np.zeros(len(used))
+    typical[used.searchsorted(columns)] = means
+    return used, typical, matrix
+
+
+def _widened(block: NDArray[np.float64], used: NDArray[Any], rows: Rows) -> Any:
+    if rows.indices is None:
+        return block
+    from scipy.sparse import csr_array
+
+    narrow = csr_array(block)
+    return csr_array((narrow.data, used[narrow.indices], narrow.indptr), (len(block), rows.width))
+
+
+def _groups(
+    learner: "ModelChooser", rows: Rows, used: NDArray[Any], matrix: NDArray[Any]
+) -> tuple[tuple[Hashable, ...], NDArray[np.intp]]:
+    """Return the user's columns, and which of them each native one belongs to."""
+    owners: list[Hashable]
+    if (schema := learner._schema) is not None:
+        features = schema.features()
+        # What the learner has never met has no weight, wherever it is counted.
+        owners = [features[j].column if j < len(features) else None for j in used.tolist()]
+        owners = [OTHERS if owner is None else owner for owner in owners]
+        names: list[Hashable] = [*(schema.names or ()), *[OTHERS] * bool(schema.shared)]
+    else:
+        labels = learner.feature_names or rows.names
+        owners = [labels[j] if labels else j for j in used.tolist()]
+        if rows.indices is not None:
+            given = (matrix != 0).any(axis=0)
+            owners = [owner if kept else OTHERS for owner, kept in zip(owners, given, strict=True)]
+        names = sorted(dict.fromkeys(owners), key=lambda name: name is OTHERS)
+    places = {name: place for place, name in enumerate(names)}
+    return tuple(names), np.array([places.get(owner, 0) for owner in owners], np.intp)
+
+
+def _orders(moved: NDArray[np.intp]) -> NDArray[np.intp]:
+    if len(moved) <= _ALL_ORDERS:
+        return np.array(list(itertools.permutations(moved)), np.intp)
+    orders = np.random.default_rng(0).permuted(np.tile(moved, (_ORDERS, 1)), axis=1)
+    return np.concatenate([orders, orders[:, ::-1]])
+
+
+def _paths(
+    row: NDArray[Any], typical: NDArray[np.float64], turns: NDArray[np.intp]
+) -> Iterator[NDArray[np.float64]]:
+    """Yield every row on the way from the typical one, in blocks. A column moves at its turn."""
+    orders, steps = np.indices((len(turns), turns.max() + 2)).reshape(2, -1)
+    size = max(1, _CELLS // len(row))
+    for start in range(0, len(steps), size):
+        block = slice(start, start + size)
+        yield np.where(turns[orders[block]] < steps[block, None], row, typical)
