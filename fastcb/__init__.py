@@ -8,6 +8,7 @@ from fastcb._evaluation.cross import cross_evaluate
 from fastcb._evaluation.estimate import Estimate
 from fastcb._evaluation.evaluate import evaluate
 from fastcb._evaluation.learn import learn_policy
+from fastcb._evaluation.page_report import PageReport
 from fastcb._evaluation.replay import Replay, replay
 from fastcb._evaluation.report import Report
 from fastcb._evaluation.review import report
@@ -57,6 +58,7 @@ __all__ = [
     "LinUCB",
     "Log",
     "OnlineCover",
+    "PageReport",
     "Ranker",
     "Replay",
     "Report",

@@ -1,31 +1,22 @@
 """What `fastcb.report` found, as figures, frames, text and a notebook's page."""
 
-import html
 import math
-import textwrap
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal
 
 from fastcb._arguments import coerce
+from fastcb._evaluation.answers import SHOWN, Answers, Section, Table, verdict_on
 from fastcb._evaluation.estimate import FEW_ROWS, Estimate
-from fastcb._tables import NO_MATHEMATICS, as_html, as_text, printable
+from fastcb._tables import printable
 
-Table: TypeAlias = dict[str, list[Any]]
 TableName = Literal["actions", "calibration", "columns"]
 
 _STARVED = 0.1  # of an even share
-_SHOWN = 10  # rows of a table in print
-
-
-class _Section(NamedTuple):
-    question: str
-    answer: str
-    cells: list[list[str]] | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Report:
+class Report(Answers):
     """Print it, show it in a notebook, take its tables, or draw it with `fastcb.plot.report`.
 
     Attributes
@@ -85,42 +76,21 @@ class Report:
         library : {"pandas", "polars"}, default "pandas"
             Whose dataframe to build.
         """
-        import narwhals.stable.v2 as nw
+        return self._frame(self.tables[coerce("table", table, TableName)], library)
 
-        library = coerce("library", library, Literal["pandas", "polars"])
-        columns = dict(self.tables[coerce("table", table, TableName)])
-        for name in {"action", "column"} & columns.keys():
-            if len(set(map(type, columns[name]))) > 1:  # a column has one type
-                columns[name] = list(map(str, columns[name]))
-        return nw.from_dict(columns, backend=library).to_native()
-
-    def __repr__(self) -> str:
-        parts = []
-        for question, answer, cells in self._sections():
-            body = textwrap.fill(answer, 96) + (f"\n\n{as_text(cells)}" if cells else "")
-            parts.append(f"{question}\n{textwrap.indent(body, '  ')}")
-        return "\n\n".join(parts)
-
-    def _repr_html_(self) -> str:
-        parts = [
-            f"<h4>{question}</h4><p>{html.escape(answer)}</p>{as_html(cells) if cells else ''}"
-            for question, answer, cells in self._sections()
-        ]
-        return f"<div {NO_MATHEMATICS}>{''.join(parts)}</div>"
-
-    def _sections(self) -> list[_Section]:
+    def _sections(self) -> list[Section]:
         return [
-            _Section("What would the learner earn?", self._earnings()),
-            _Section("Does personalising beat the best single action?", self._personalising()),
-            _Section("Which actions get the traffic?", *self._traffic()),
-            _Section("Are the scores calibrated?", *self._calibration()),
-            _Section("Which columns matter?", *self._columns()),
-            _Section("Can this log judge another policy?", f"{self._support()} {self._plan()}"),
+            Section("What would the learner earn?", self._earnings()),
+            Section("Does personalising beat the best single action?", self._personalising()),
+            Section("Which actions get the traffic?", *self._traffic()),
+            Section("Are the scores calibrated?", *self._calibration()),
+            Section("Which columns matter?", *self._columns()),
+            Section("Can this log judge another policy?", f"{self._support()} {self._plan()}"),
         ]
 
     def _earnings(self) -> str:
         gain, rows = self.gain_over_logger, self.value.rows
-        verdict = _verdict(gain, "It beats the logger.", "It is worse than the logger.")
+        verdict = verdict_on(gain, "It beats the logger.", "It is worse than the logger.")
         how = f"It was judged as it stands, on {rows:,} rows."
         if self.folds:
             how = (
@@ -144,7 +114,7 @@ class Report:
             else ", but that may be luck, which counts against the gain"
         )
         return (
-            f"{_verdict(gain, 'Yes.', 'No.') or 'This log cannot tell.'} The gain over the best "
+            f"{verdict_on(gain, 'Yes.', 'No.') or 'This log cannot tell.'} The gain over the best "
             f"single action is {self._span(gain)}. Action {name} looks best{doubt}."
         )
 
@@ -164,13 +134,13 @@ class Report:
             sentences.append(f"The {who} starves {_listed(starved, 'action')}.")
         sentences.append("A starved action gets under a tenth of an even share.")
         cells = [["action", "learner", "logger", "rows", "if always played"]]
-        for a in order[:_SHOWN]:
+        for a in order[:SHOWN]:
             shares = (f"{table[name][a]:.1%}" for name in ("learner_share", "logged_share"))  # type: ignore[assignment]
             value, low, high = (self._number(table[name][a]) for name in ("value", "low", "high"))
             span = "not always on offer" if value == "nan" else f"{value} [{low}, {high}]"
             cells.append([printable(table["action"][a]), *shares, f"{table['rows'][a]:,}", span])  # type: ignore[list-item]
-        if self.n_actions > _SHOWN:
-            sentences.append(f"These are the learner's first {_SHOWN} of {self.n_actions:,}.")
+        if self.n_actions > SHOWN:
+            sentences.append(f"These are the learner's first {SHOWN} of {self.n_actions:,}.")
         return " ".join(sentences), cells
 
     def _calibration(self) -> tuple[str, list[list[str]] | None]:
@@ -199,7 +169,7 @@ class Report:
         if not (table := self.tables["columns"]):
             return "This learner has no scores that depend on a column.", None
         cells = [["column", "on the choice", "on the scores"]]
-        for name, *figures in list(zip(*table.values(), strict=True))[:_SHOWN]:
+        for name, *figures in list(zip(*table.values(), strict=True))[:SHOWN]:
             cells.append([printable(name), *(f"{figure:.2g}" for figure in figures)])
         proven = self.gain_over_best_action is None or self.gain_over_best_action.low > 0
         return (
@@ -238,17 +208,6 @@ class Report:
     def _number(self, number: float, sign: str = "") -> str:
         scale = min(self.value.high - self.value.low, 10 * self.difference) or 1
         return f"{number:{sign}z,.{max(0, 1 - math.floor(math.log10(scale)))}f}"
-
-    def _span(self, estimate: Estimate) -> str:
-        sign = "+" if estimate.is_gain else ""
-        value, low, high = (
-            self._number(x, sign) for x in (estimate.value, estimate.low, estimate.high)
-        )
-        return f"{value} [{low}, {high}]"
-
-
-def _verdict(gain: Estimate, better: str, worse: str) -> str | None:
-    return better if gain.low > 0 else worse if gain.high < 0 else None
 
 
 def _listed(names: list[Any], noun: str) -> str:

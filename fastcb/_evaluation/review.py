@@ -9,13 +9,15 @@ from numpy.typing import ArrayLike
 
 from fastcb._arguments import coerce
 from fastcb._evaluation.actions import SingleActions
+from fastcb._evaluation.answers import Table
 from fastcb._evaluation.cross import Folds
 from fastcb._evaluation.intervals import Question
 from fastcb._evaluation.judge import Judge
+from fastcb._evaluation.page_report import PageReport, report_pages
 from fastcb._evaluation.piece import Floats, Piece, Reader
 from fastcb._evaluation.precision import Precision
 from fastcb._evaluation.reliability import Reliability
-from fastcb._evaluation.report import Report, Table
+from fastcb._evaluation.report import Report
 from fastcb._evaluation.tally import Tally, read_confidence
 from fastcb._evaluation.targets import LearnerPolicy
 from fastcb._evaluation.terms import Terms
@@ -24,13 +26,14 @@ from fastcb._input.log import Columns, Log, Source
 from fastcb._input.rounds import ActionFeatures
 from fastcb._learners.learner import Learner
 from fastcb._learners.over_model import ModelLearner
+from fastcb._learners.ranker import Ranker
 
 _FOLDS = 5
 _SAMPLED, _EXPLAINED = 10_000, 100  # rows that set the groups of scores, and that rank the columns
 
 
 def report(
-    learner: Learner,
+    learner: Learner | Ranker,
     X: Log | ContextLike,
     actions: ArrayLike | None = None,
     rewards: ArrayLike | None = None,
@@ -41,7 +44,7 @@ def report(
     min_prob: float | None = None,
     available: ArrayLike | None = None,
     action_features: ActionFeatures = None,
-) -> Report:
+) -> Report | PageReport:
     """Say what a log shows about a learner, and what it cannot show.
 
     A learner that is untrained, or was trained on this log, is judged as by `cross_evaluate`. Any
@@ -49,8 +52,9 @@ def report(
 
     Parameters
     ----------
-    learner : Learner
-        It is left as it is.
+    learner : Learner or Ranker
+        It is left as it is. A ranker that cannot be judged as it stands is cloned, trained on the
+        first half of the pages and judged on the second.
     X, actions, rewards, probs, confidence, min_prob, available, action_features
         As for `evaluate`.
     difference : float, optional
@@ -59,7 +63,7 @@ def report(
 
     Returns
     -------
-    Report
+    Report, or for a ranker PageReport
 
     Examples
     --------
@@ -70,12 +74,17 @@ def report(
     >>> fastcb.report(fastcb.FastCB(4, 8), *log).gain_over_best_action.low > 0
     True
     """
-    coerce("learner", learner, Learner)
+    if not isinstance(learner, Ranker):
+        coerce("learner", learner, Learner)
     question = Question(read_confidence(confidence))
     difference = coerce("difference", difference, float | None)
     if difference is not None and not 0 < difference < math.inf:
         raise ValueError(f"difference is {difference}; pass a reward above 0, or None")
     source = Source(Columns(X, actions, rewards, probs, available, action_features), min_prob)
+    if isinstance(learner, Ranker):
+        if difference is not None:
+            raise ValueError("difference was given, but no log of pages is planned; leave it out")
+        return report_pages(learner, source, question)
     reader = Reader.of(learner, source)
     pieces = reader.pieces(source)
     first = next(pieces)

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastcb._evaluation.report import Report, Table
+from fastcb._evaluation.answers import Table
+from fastcb._evaluation.report import Report
 from fastcb.plot._axes import given_or_new
 from fastcb.plot._estimates import estimates
 

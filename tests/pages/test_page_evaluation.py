@@ -153,3 +153,30 @@ def test_what_cannot_be_judged_is_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             fastcb.evaluate(*arguments, **options)
+
+
+def test_a_report_adds_up():
+    report = fastcb.report(TARGET, *UNIFORM)
+    slots, actions = report.to_frame(), report.to_frame("actions", "polars")
+    assert repr(report.value) == repr(fastcb.evaluate(TARGET, *UNIFORM))
+    assert slots.value.sum() == pytest.approx(report.value.value)
+    np.testing.assert_allclose(slots.logged_mean, UNIFORM[2].mean(axis=0))
+    np.testing.assert_allclose(
+        actions["learner_share"], TARGET.probabilities(UNIFORM[0]).sum(1).mean(0)
+    )
+    np.testing.assert_allclose(actions["logged_share"], np.bincount(UNIFORM[1].ravel()) / 2000)
+    for text in (repr(report), report._repr_html_()):
+        assert "It beats the logger." in text
+        assert "as it stands" in text
+
+
+@pytest.mark.parametrize("has_seen_it", [False, True])
+def test_a_report_judges_no_page_that_it_has_learned(has_seen_it):
+    ranker, student = (fastcb.Ranker(actions=[4, 3, 2, 1, 0]) for _ in range(2))
+    if has_seen_it:
+        ranker.update_batch(*UNIFORM)
+    earlier, later = fastcb.split_log(*UNIFORM, fraction=0.5)
+    student.update_batch(*earlier)
+    report = fastcb.report(ranker, *UNIFORM)
+    assert (report.trained_rows, ranker.rounds) == (1000, 2000 * has_seen_it)
+    assert repr(report.value) == repr(fastcb.evaluate(student, *later))
