@@ -37,8 +37,8 @@ class OnlineCover(ModelLearner):
     psi : float, default 0.01
         The size of the bonus, as a share of the rewards' width. Larger explores more.
     novelty : float, default 1
-        The last policy adds ``novelty / sqrt(1 + n)`` for an action played n times, as far as the
-        model remembers. The papers have no such term, and so may never try a new action.
+        How optimistic the last policy is where the model has little evidence. The papers have no
+        such term, and so may never try a new action.
     mu_scale : float, default 0.05
         In round t, ``mu = mu_scale * min(1 / K, 1 / sqrt(K t))``.
     uniform : bool, default True

@@ -166,8 +166,7 @@ class ModelChooser(Chooser):
 
         It returns the action: its index or, if the learner's actions have names, its `name`.
 
-        Whatever the rule, new actions share a fifth of the probability until each has had its
-        trial: ``min(sqrt(rounds), 30 * (n_features + 1))`` updates.
+        It starts at the level of the others, with no evidence, so a rule that explores tries it.
 
         Examples
         --------

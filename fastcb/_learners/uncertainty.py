@@ -28,11 +28,9 @@ class LinUCB(ModelLearner):
     budget : float, optional
         The most that a round may cost on average. Every choice then needs ``costs=``.
     alpha : float, optional
-        Larger explores more, and 0 is greedy. It does not depend on ``reward_range``. The default
-        is 2 over a logistic model. Over `Ridge` it starts at 0.5, and without action features
-        narrows to the noise that the rewards show. It also grows, as ``sqrt(log t)``, for an action
-        that is neglected, so that none is starved for good. A given value does neither. Both count
-        in widths of the rewards where these fill a small part of the range.
+        Larger explores more, and 0 is greedy. It does not depend on ``reward_range``. By default
+        the width follows the noise that the rewards show, and grows as ``sqrt(log t)`` for an
+        action that is neglected, so that none is starved for good. A given value does neither.
 
     References
     ----------
@@ -80,8 +78,7 @@ class LinTS(ModelLearner):
         The most that a round may cost on average. Every choice then needs ``costs=``.
     alpha : float, optional
         The paper's v. Larger explores more, and 0 is greedy. It does not depend on
-        ``reward_range``. The default is 0.75 over a logistic model. Over `Ridge` it starts at 0.25,
-        and narrows as in `LinUCB`.
+        ``reward_range``. The default follows the noise and grows with neglect, as in `LinUCB`.
 
     References
     ----------
@@ -90,10 +87,12 @@ class LinTS(ModelLearner):
     Examples
     --------
     >>> import fastcb
-    >>> learner = fastcb.LinTS(2, 2, alpha=0.25, seed=0)
+    >>> learner = fastcb.LinTS(2, 2, seed=0)
     >>> learner.update([0.3, 1.0], 0, 1.0, 0.5)
-    >>> learner.probabilities([0.3, 1.0]).round(3)
-    array([0.793, 0.207])
+    >>> learner.update([0.3, 1.0], 1, 0.0, 0.5)
+    >>> first, second = learner.probabilities([0.3, 1.0])
+    >>> bool(first > second > 0)
+    True
     """
 
     model: Model = field(default_factory=Ridge)

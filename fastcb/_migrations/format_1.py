@@ -36,15 +36,16 @@ def migrate(state: dict[str, Any]) -> dict[str, Any]:
         weights = rivals["weights"].reshape(-1, len(old["gains"]))
         replace("rivals", under("rivals", features.corrections(rivals, weights)))
     if "correction0" in old:
-        new |= under("cover", features.corrections(old, _take_cover(new, len(old["plays"]))))
+        weights = _take_cover(new, len(old["plays"])) / new["model.width"]
+        new |= under("cover", features.corrections(old, weights))
     arrays = {key: array for key, array in new.items() if key.partition(".")[0] not in DROPPED}
     return {**state, "arrays": arrays}
 
 
 def _setting(described: dict[str, Any], old: Arrays) -> Setting:
     cls = described["class"]  # a pickle holds the user's subclass itself
-    names = {cls.partition(".")[2]} if isinstance(cls, str) else {c.__name__ for c in cls.__mro__}
-    logistic = bool(names & {"Logistic", "Kernel"})
+    names = [cls.partition(".")[2]] if isinstance(cls, str) else [c.__name__ for c in cls.__mro__]
+    logistic = "Logistic" in names or "Kernel" in names
     return Setting(
         logistic, described["arguments"], int(old["rounds"][0]), part(old, "reward_scale")
     )

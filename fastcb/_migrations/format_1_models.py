@@ -28,6 +28,15 @@ class Setting(NamedTuple):
         """How many times a round counted."""
         return float(self.scale["weight"][0]) if self.scale else 1.0
 
+    @property
+    def noise(self) -> float:
+        """As a share of a round's information."""
+        if not (self.scale and self.scale["widest"][0] > 0):
+            return 1 if self.logistic else 0.25
+        level = self.scale["level"][0]
+        information = level * (1 - level) if self.logistic else 1
+        return float(np.clip(self.scale["widest"][0] / information, 1e-18, 1))
+
     def prior(self, precisions: Any, mass: float) -> Prior:
         return Prior(np.asarray(precisions) / self.repeats, self.first_score, mass / self.repeats)
 
@@ -70,7 +79,10 @@ def _rewards(setting: Setting, score: float) -> Arrays:
     information = mean * (1 - mean) if setting.logistic else 1
     return typed("u1", narrow=narrow) | typed(
         "f8",
+        rounds=total,
         total=total,
+        squares=0,
+        wildest=0,
         mean=mean,
         variance=variance,
         squared_error=variance,
@@ -78,7 +90,7 @@ def _rewards(setting: Setting, score: float) -> Arrays:
         recent=0,
         level=setting.first_score,
         spread=1,
-        noise=np.clip(variance / max(information, 1e-9), 1e-18, 1),
+        noise=setting.noise,
     )
 
 
@@ -134,8 +146,9 @@ def _posteriors(old: Arrays, setting: Setting, order: Array, factors: Array) -> 
     """Return the means, square roots and usual variances, with `order` and `factors` as above."""
     usual = old["usual_variances"] * setting.logistic
     means = old["means"].reshape(len(usual), len(order))[:, order] * factors
-    # The first score was added after the tempering.
-    means[:, 0] += setting.first_score * np.sqrt(1 + np.pi / 8 * usual)
+    # Logits were tempered toward the first score, and now are toward this share of it.
+    share = 1 - setting.noise
+    means[:, 0] += setting.first_score * (share + (1 - share) * np.sqrt(1 + np.pi / 8 * usual))
     roots = solvers.square_roots(old, len(order))[:, order] * factors[:, None]
     return means, roots * setting.repeats**0.5, usual
 

@@ -29,7 +29,7 @@ def diagonal(
     masses = np.maximum(masses, prior.mass)
     held = typed("f4", means=0 * prior.precisions, precisions=prior.precisions)
     return (
-        typed("f4", weights=weights, centers=centers, variances=variances)
+        typed("f4", weights=weights, centers=centers, variances=variances, stretches=masses)
         | typed("f8", levels=levels, masses=masses)
         | typed("i4", rows=masses > 1.001 * prior.mass)
         | under("prior", held | typed("f8", level=prior.level, mass=prior.mass))

@@ -16,7 +16,7 @@ class Model(Configured):
     ----------
     half_life : float, optional
         For rewards that drift: the number of updates, of any action, after which a round counts
-        half. At least 1. By default the model forgets only when it finds that the world has changed.
+        half. At least 1. By default the model forgets only when the world has changed.
     """
 
     half_life: float | None = None

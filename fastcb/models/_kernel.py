@@ -10,19 +10,17 @@ from fastcb.models._base import Model
 class Kernel(Model):
     """The full `Logistic` plus a Gaussian kernel on landmarks, for rewards that are not linear.
 
-    After 16, 32, ..., 4,096 updates it learns a width for each feature, picks landmarks among the
-    contexts so far, preferring those that it predicted worst, and learns those rounds again.
-    It damps the kernel if they are predicted better that way. After that the landmarks stay, the
-    remembered rounds are dropped, and the weights go on learning. With m landmarks a round costs
-    O(K (d + m) + (d + m)^2), and the model holds 2 K (d + m)^2 bytes.
+    It keeps a weighted sample of up to 4,096 rounds. Each time that the rounds double, it learns a
+    width for each feature, picks landmarks in the sample, preferring the rounds that it predicted
+    worst, and learns the sample again. It damps the kernel if that predicts better. With m
+    landmarks a round costs O(K (d + m) + (d + m)^2), and the model holds 2 K (d + m)^2 bytes.
 
     Parameters
     ----------
     n_landmarks : int, default 256
         The most landmarks m, up to 2,048. More fit finer detail.
     half_life : float, optional
-        As for every `Model`. The landmarks and widths then follow the stream: the model keeps a
-        weighted sample of up to 4,096 rounds, and learns it again at least every two half-lives.
+        As for every `Model`. The sample is then learned again at least every two half-lives.
 
     References
     ----------

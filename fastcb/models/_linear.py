@@ -10,9 +10,9 @@ from fastcb.models._base import Model
 class Linear(Model):
     """An online least-squares regression for each action, on features that it standardises itself.
 
-    It suits continuous rewards. Its predictions are clipped to ``reward_range``. It keeps a step
-    size for each weight, so a round costs O(K d). Above 2,048 features it costs K times the row's
-    non-zeros, and a feature seen takes about 8 K + 100 bytes.
+    It suits rewards that are linear in the features. Its predictions are clipped to
+    ``reward_range``. It keeps a step size for each weight, so a round costs K times the common
+    columns and the row's other non-zeros.
 
     Parameters
     ----------

@@ -22,7 +22,7 @@ class LinearPolicy(NamedTuple):
 class Linear(PolicyClass):
     """All linear policies, with an intercept, on raw features.
 
-    Features are standardised online and clipped at 5 deviations. The oracle regresses each
+    Features are standardised online, as the models' are. The oracle regresses each
     action's rewards on them and plays the largest prediction. That is an approximate argmax, so
     the guarantees that assume an exact oracle do not cover it. Evaluating a policy costs K d; an
     oracle call costs d^2 for each new row, d^3 / 3, and K d for each row that has a bonus. With

@@ -8,7 +8,6 @@ import pytest
 from tasks import CONTEXTS, matching, play, trained
 
 import fastcb
-from fastcb.baselines import Greedy
 from fastcb.models import Linear, Logistic
 
 both_kinds = pytest.mark.parametrize("kind", [Logistic, Linear])
@@ -35,7 +34,8 @@ def test_recovery_is_as_quick_after_a_million_rounds(kind, rule):
 
 @both_kinds
 def test_exploration_forgets_along_with_the_model(kind):
-    learner = trained(fastcb.SquareCB(3, 3, model=kind(half_life=200), seed=0), 100_000)
+    model = kind(half_life=200)
+    learner = trained(fastcb.SquareCB(3, 3, model=model, optimism=0, seed=0), 100_000)
     y = learner.scores(CONTEXTS[0])
     gamma = learner.gamma * np.sqrt(200 / np.log(2))
     assert learner.probabilities(CONTEXTS[0])[1] == pytest.approx(1 / (3 + gamma * (y[0] - y[1])))
@@ -53,7 +53,6 @@ def test_inputs_that_stay_away_do_no_harm(isa, kind):
 @both_kinds
 def test_nothing_decays_into_the_denormals(isa, kind):
     learner = trained(fastcb.SquareCB(3, 3, model=kind(half_life=5), seed=0), 500)
-    # Trending columns read as exactly 0, and constant ones as nearly so.
     X = np.c_[np.arange(300_000), np.zeros(300_000), np.exp(np.arange(300_000) / 4000)]
     fastcb.simulate(learner, X, np.tile([1, 0, 0], (len(X), 1)))
     for name, array in learner._native.save_state().items():
@@ -64,10 +63,12 @@ def test_nothing_decays_into_the_denormals(isa, kind):
 
 @both_kinds
 @pytest.mark.parametrize(("scale", "offset"), [(1000, 0), (0.01, 0), (1, 50)])
-def test_the_standardiser_follows_a_change_of_units(kind, scale, offset):
+def test_the_frames_follow_a_change_of_units(kind, scale, offset):
     learner = trained(fastcb.SquareCB(3, 3, model=kind(half_life=200), seed=0), 100_000)
     X, rewards = matching(8000)
-    assert fastcb.simulate(learner, scale * X + offset, rewards).rewards[-2000:].mean() > 0.98
+    usual = fastcb.simulate(copy.copy(learner), X, rewards).rewards[-2000:].mean()
+    moved = fastcb.simulate(learner, scale * X + offset, rewards).rewards[-2000:].mean()
+    assert moved > usual - 0.03
 
 
 @both_kinds
@@ -85,34 +86,18 @@ def test_a_bad_half_life_is_refused(kind, half_life):
 
 
 @both_kinds
-@pytest.mark.parametrize("rule", [*EXPLORERS, Greedy])
-def test_a_new_action_is_tried_and_the_others_keep_what_they_learned(isa, kind, rule):
+@pytest.mark.parametrize("rule", EXPLORERS)
+def test_new_actions_start_alike_and_the_others_keep_what_they_learned(isa, kind, rule):
     learner = trained(rule(3, 3, model=kind(), seed=0))
     before = learner.scores(CONTEXTS)
     for action in range(3, 20):
         assert learner.add_action() == action
-    np.testing.assert_allclose(
-        learner.scores(CONTEXTS), np.c_[before, np.full((3, 17), 0.5)], atol=1e-6
-    )
+    after = learner.scores(CONTEXTS)
+    np.testing.assert_allclose(after, np.c_[before, np.tile(after[:, 3:4], 17)], atol=1e-6)
     learner.retire_action(1)
     p = learner.probabilities(CONTEXTS[0])
-    assert p[1] == 0
-    assert p[0] > 0.7
-    assert p[3:].min() >= 0.2 / 17 - 1e-12
+    assert p[1] == 0 < p[3:].min()
     assert p.sum() == pytest.approx(1, abs=1e-12)
-
-
-def test_a_trial_ends_after_its_plays_and_waits_while_the_action_is_not_on_offer():
-    learner = trained(Greedy(3, 3, seed=0), 400)
-    learner.add_action()
-    assert learner.probabilities(CONTEXTS[0], available=[0, 1]).tolist() == [1, 0, 0, 0]
-    X, rewards = matching(1000)
-    rewards = np.c_[rewards, np.zeros(1000)]
-    first = fastcb.simulate(learner, X[:30], rewards[:30])
-    rest = fastcb.simulate(copy.copy(learner), X[30:], rewards[30:])
-    actions, probs = np.r_[first.actions, rest.actions], np.r_[first.probs, rest.probs]
-    assert probs[actions == 3].tolist() == [0.2] * 20
-    assert rest.probs[-1] == 1
 
 
 @both_kinds

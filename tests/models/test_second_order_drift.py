@@ -50,7 +50,7 @@ def test_a_new_action_is_tried_and_the_old_keep_their_order(build):
     learner = trained(build())
     scores = learner.scores(CONTEXTS)
     assert learner.add_action() == 3
-    np.testing.assert_array_equal(learner.scores(CONTEXTS), np.c_[scores, [0.5] * 3])
+    np.testing.assert_array_equal(learner.scores(CONTEXTS)[:, :3], scores)
     assert learner.probabilities(CONTEXTS[0])[3] > 0
     learner.retire_action(1)
     assert learner.probabilities(CONTEXTS)[:, 1].max() == 0

@@ -1,7 +1,8 @@
-"""The learner that docs/architecture.md adds compiles, and works as the page says."""
+"""The learner and the solver that docs/architecture.md adds compile, and work as the page says."""
 
 import pickle
 import re
+import subprocess
 from pathlib import Path
 
 import compiled
@@ -13,6 +14,8 @@ from tasks import CONTEXTS, matching, pairs, trained
 import fastcb
 
 ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs/architecture.md").read_text()
+EXAMPLES = re.findall(r"^```(?:cpp|python)\n(.*?)^```", PAGE, re.S | re.M)
 # In the package the binding joins fastcb._core; here it gets a module of its own.
 MODULE = """
 PYBIND11_MODULE(softmax, module) {
@@ -22,8 +25,7 @@ PYBIND11_MODULE(softmax, module) {
 
 
 def test_the_new_learner(tmp_path, monkeypatch):
-    page = (ROOT / "docs/architecture.md").read_text()
-    header, binding, wrapper = re.findall(r"^```(?:cpp|python)\n(.*?)^```", page, re.S | re.M)
+    header, binding, wrapper, _ = EXAMPLES
     (tmp_path / "fastcb/learners").mkdir(parents=True)
     (tmp_path / "fastcb/learners/softmax.hpp").write_text(header)
     (tmp_path / "binding.cpp").write_text(binding + MODULE)
@@ -53,3 +55,39 @@ def test_the_new_learner(tmp_path, monkeypatch):
     )
     with pytest.raises(ValueError, match="heat is 0"):
         wrapper.Softmax(3, 3, heat=0)
+
+
+# The action at the position of the 1 pays. Prints the share of the last 1,000 rounds that it gets.
+PLAY = """
+#include <fastcb/learners/inverse_gap.hpp>
+#include "restless.hpp"
+using namespace fastcb;
+
+int main() {
+  const double eye[9] = {1, 0, 0, 0, 1, 0, 0, 0, 1};
+  for (const Shape shape : {Shape(3, 3), Shape(3, 1 << 20), Shape(3, 3, 3)}) {
+    InverseGapWeighting learner({shape, 0}, restless_model(shape), {});
+    Random random(0);
+    double earned = 0;
+    for (int t = 0; t < 6000; ++t) {
+      // Of 300 sparse columns, most are rare.
+      const std::int32_t id = random.below(300), best = id % 3;
+      Context x = shape.n_features > 3 ? fcb_sparse(eye, &id, 1) : dense(eye + 3 * best, 3);
+      if (shape.n_action_features) x = fcb_with_action_features(x, eye, 3, 3);
+      const auto [action, prob] = learner.choose(x);
+      learner.update(x, action, action == best, prob);
+      earned += t >= 5000 && action == best;
+    }
+    std::printf("%g\\n", earned / 1000);
+  }
+}
+"""
+
+
+def test_the_new_solver(tmp_path):
+    (tmp_path / "restless.hpp").write_text(EXAMPLES[-1])
+    (tmp_path / "play.cpp").write_text(PLAY)
+    program = compiled.build(compiled.CPP, tmp_path / "play.cpp")
+    shares = subprocess.run(program, capture_output=True, check=True, text=True).stdout.split()
+    assert len(shares) == 3
+    assert min(map(float, shares)) > 0.9  # uniform play gets a third

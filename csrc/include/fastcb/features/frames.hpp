@@ -60,7 +60,7 @@ class Frames {
   }
 
   // Both rows are padded. Returns whether a value was missing.
-  bool standardize(const double* x, float* z) const {
+  [[gnu::always_inline]] bool standardize(const double* x, float* z) const {
     return FASTCB_KERNEL(standardize(x, view(), z));
   }
 
@@ -92,7 +92,7 @@ class Frames {
     rows_ = std::min(rows_, memory_) + fresh_;
     for (std::size_t j = 0; j < size(); ++j) {
       add_fresh_rows(j);
-      if (at(kUnread, j) >= std::min(at(kTaken, j) / 4, 4.0) && at(kUnread, j) > 0) read_sample(j);
+      if (at(kUnread, j) >= std::min(at(kTaken, j) / 3, 6.0) && at(kUnread, j) > 0) read_sample(j);
       if (at(kWidth, j) > 0) move(j, convert);
     }
     fresh_ = 0;
@@ -114,18 +114,17 @@ class Frames {
 
  private:
   static constexpr std::size_t kSampleSize = 32;
-  // A change is sampled each time that they grow by a sixteenth, so the sample spans the later
-  // two thirds of them.
-  static constexpr double kSampleRate = 1.0 / 16;
+  // A change is sampled each time that they grow by a 24th, so the sample spans the later half.
+  static constexpr double kSampleRate = 1.0 / 24;
   // A width is half the span of the sample's middle three quarters; 1.15 deviations of a normal.
-  static inline double kClipWidths = 3.5;
+  static constexpr double kClipWidths = 3.5;
   // Rows that mostly hold one value vary less than their changes do. The scale lies between the
   // two: a rare flag's prior is then wider than a common one's, but not by as much as it is rarer.
-  static inline double kRarityPower = 0.55, kLeastRarity = 1.0 / 256;
-  static inline double kTolerance = 0.25;  // in deviations, and as a share of the scale
+  static constexpr double kRarityPower = 0.5, kLeastRarity = 1.0 / 256;
+  static constexpr double kTolerance = 0.25;  // in deviations, and as a share of the scale
   // A larger jump is a bad start or a change of units, after which old rows say little. It is
   // converted as if it were this large.
-  static inline double kLargestMove = 4;
+  static constexpr double kLargestMove = 4;
   static constexpr double kLeastWidth = 1e-100, kFarthestWidths = 1000;
 
   enum Row {
@@ -192,7 +191,9 @@ class Frames {
       high = std::min(std::max(high, at(kHigh, j)), last + kFarthestWidths * width);
     }
     // The sample's own noise must not move the clip, since that cannot be converted.
-    const bool off = std::fabs(low - at(kLow, j)) + std::fabs(high - at(kHigh, j)) > 2.5 * width;
+    const double opening = std::max(at(kLow, j) - low, high - at(kHigh, j));
+    const double closing = std::max(low - at(kLow, j), at(kHigh, j) - high);
+    const bool off = opening > width || closing > kClipWidths * width;
     if (off || !varies(j)) at(kLow, j) = low, at(kHigh, j) = high;
     if (off || std::fabs(width - at(kWidth, j)) > width / 2) at(kWidth, j) = width;
   }

@@ -7,7 +7,7 @@
   return (clipped - load(frames.means + j)) * load(frames.scales + j);
 }
 
-inline bool standardize(const double* x, FrameView frames, float* z) {
+inline bool standardize(const double* x, const FrameView& frames, float* z) {
   Vector<std::int64_t> missing{};
   for (std::size_t j = 0; j < frames.size; j += kLanes<float>) {
     Doubles halves[2];

@@ -116,14 +116,16 @@ class Scaler {
   };
 
   [[gnu::noinline]] void gather(const Nonzeros& row, Features& out) const {
-    out.gathered.assign(padded(size()), 0.0);
+    out.gathered.resize(padded(size()) + kPadding);
+    std::memset(out.gathered.data(), 0, out.gathered.size() * sizeof(double));
     out.raw = out.gathered.data();
     out.nonzeros = row.columns.size();
     const std::int32_t* const common = columns().data();
+    const bool dense = 2 * row.columns.size() > size();
     std::size_t next = 0;
     const auto place = [&](std::int32_t column, double value) {
       // In a dense row, each column follows the last.
-      const bool follows = next < size() && common[next] == column;
+      const bool follows = dense && next < size() && common[next] == column;
       const std::int32_t at = follows ? next : common_.find(column);
       if (at != ColumnSlots::kUnseen) out.gathered[at] = value, next = at + 1;
       if (value == value && (at == ColumnSlots::kUnseen || was_rare_[at])) {

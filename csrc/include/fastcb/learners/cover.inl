@@ -5,7 +5,7 @@
 // Each voter spreads a vote of 1 over its best actions on offer; `total` is their sum. The last
 // voter has `hopes` in place of the rewards.
 template <std::size_t N = kLanes<float>>
-inline void cast_votes(const float* rewards, const float* corrections, const float* hopes,
+inline void cast_votes(const float* rewards, const float* corrections, const float* hopes, float unit,
                        const float* offered, std::size_t width, int voters, float* votes,
                        double* total) {
   using V = Vector<float, N>;
@@ -15,7 +15,7 @@ inline void cast_votes(const float* rewards, const float* corrections, const flo
     V best = lowest, ties{};
     for (std::size_t a = 0; a < width; a += N) {
       const V reward = load_as<V>((voter == voters - 1 ? hopes : rewards) + a);
-      const V value = max(reward + load_as<V>(corrections + a), lowest);
+      const V value = max(reward + unit * load_as<V>(corrections + a), lowest);
       store(votes + a, value);
       best = max(best, load_as<V>(offered + a) > 0 ? value : lowest);
     }

@@ -3,6 +3,7 @@
 // Each policy of the cover votes for the argmax of the model's prediction plus a linear correction
 // of its own. The policies share the model's fit that way, and regress only what it leaves of
 // their targets: the doubly robust term, and the bonus for actions that earlier policies neglect.
+// Corrections count in widths of the rewards.
 //
 // That bonus is at most psi, which would never try a new or long unplayed action that is predicted
 // further behind. So the last policy is also optimistic, as far as the model's evidence allows.
@@ -63,7 +64,7 @@ class OnlineCover final : public ModelLearner {
 
  private:
   static constexpr std::int64_t kMaxCoverSize = 10'000;
-  static inline double kOptimism = 2;  // it has only one vote
+  static constexpr double kOptimism = 2;  // it has only one vote
   static constexpr int kFew = 4;
   static constexpr double kFirstRate = 0.1;
   // Rarer actions' estimates would drown the corrections in noise; the model speaks for them.
@@ -92,8 +93,8 @@ class OnlineCover final : public ModelLearner {
     const float* hopes = optimism_.base > 0 ? model_->optimistic(x, optimism_).rewards : rewards;
     const auto cast =
         width_ == kFew ? FASTCB_KERNEL(cast_votes<kFew>) : FASTCB_KERNEL(cast_votes<>);
-    cast(rewards, corrections_.data(), hopes, offered_.data(), width_, voters_, votes_.data(),
-         total_.data());
+    cast(rewards, corrections_.data(), hopes, model_->confidence().width, offered_.data(), width_,
+         voters_, votes_.data(), total_.data());
     stamp_ = x.worths() ? 0 : x.stamp();
     masked_ = x.available();
   }
@@ -111,11 +112,11 @@ class OnlineCover final : public ModelLearner {
     const double floor = mu(count_on_offer(x), rounds_);
     const float predicted = model_->predict(x).rewards[feedback.action];
     const double width = model_->confidence().width;
-    const double error = std::clamp(feedback.reward - predicted, -width, width);
-    const CoverLesson lesson{
-        feedback.action, static_cast<float>(error / std::max(feedback.prob, kLeastProb)),
-        static_cast<float>(floor * voters_), static_cast<float>(psi_ * floor * width),
-        static_cast<float>(kFirstRate / std::sqrt(remembered(rounds_)))};
+    const double error = std::clamp((feedback.reward - predicted) / width, -1.0, 1.0);
+    const CoverLesson lesson{feedback.action,
+                             static_cast<float>(error / std::max(feedback.prob, kLeastProb)),
+                             static_cast<float>(floor * voters_), static_cast<float>(psi_ * floor),
+                             static_cast<float>(kFirstRate / std::sqrt(remembered(rounds_)))};
     const auto find_steps =
         width_ == kFew ? FASTCB_KERNEL(cover_steps<kFew>) : FASTCB_KERNEL(cover_steps<>);
     find_steps(lesson, corrections_.data(), votes_.data(), offered_.data(), width_, voters_,

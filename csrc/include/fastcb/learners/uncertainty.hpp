@@ -65,7 +65,7 @@ class LinUCB final : public UncertaintyLearner {
         bounds_(padded(n_actions())) {}
 
  private:
-  static inline float kUcbBase = 1, kUcbGrowth = 0.5;
+  static constexpr float kUcbBase = 1, kUcbGrowth = 0.5;
 
   void explore(const Row& x, double* p) override {
     const auto [scores, widths] = beliefs(x);
@@ -91,7 +91,7 @@ class LinTS final : public UncertaintyLearner {
         largest_(n_actions()) {}
 
  private:
-  static inline float kTsBase = 0.4, kTsGrowth = 0.2;
+  static constexpr float kTsBase = 0.4, kTsGrowth = 0.2;
 
   void explore(const Row& x, double* p) override {
     const auto [scores, widths] = beliefs(x);

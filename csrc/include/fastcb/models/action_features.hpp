@@ -245,9 +245,10 @@ class ActionFeatures {
     if (scratch.action.rare.empty()) return;
     scratch.cells.reset(2, height());
     rare_[kAction].add(scratch.action.rare, scratch.cells[0], scratch.cells[1]);
-    Belief rare = FASTCB_KERNEL(weigh_cells(scratch.cells, scratch.left.data()));
-    rare_[kPairs].believe(scratch.pairs, 0, 1, rare);
-    score += rare.score, variance += rare.variance;
+    Belief rare = FASTCB_KERNEL(weigh_cells(scratch.cells, scratch.left.data())), pairs;
+    rare_[kPairs].believe(scratch.pairs, 0, 1, pairs);
+    score += rare.score + pairs.score,
+        variance += rare.variance + RareCells::kExplored * pairs.variance;
   }
 
   // A pass over the covariance is dear, so it makes one for each candidate or one for each of their

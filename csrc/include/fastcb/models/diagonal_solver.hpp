@@ -18,11 +18,13 @@ struct Head {
   double level;  // the score at z = 0; after a miss of a rare reward, float32 would lose the step
   double mass;   // the precision of the score at the centre
   std::int32_t rows;
+  float stretch = 0;  // the evidence about a factor on all its own slopes
 };
 
 // One head's padded rows.
 struct HeadView {
   float *weights, *centers, *variances;
+  const float* means;  // the prior's
 };
 
 }  // namespace fastcb
@@ -41,14 +43,7 @@ class DiagonalSolver {
   // The columns that are common for the asking, and the most features in all.
   static constexpr std::size_t kFreeColumns = 64, kMostFeatures = 1 << 22;
 
-  static inline double kLevelShare = 1.1, kLevelTrust = 1, kOwnShare = 3, kOwnTrust = 0.04,
-                       kSharedShare = 0.7, kSharedTrust = 0.5, kLevelHeads = 4;
-  static Guesses guesses() {
-    return {{kLevelShare, kLevelTrust},
-            {kOwnShare, kOwnTrust},
-            {kSharedShare, kSharedTrust},
-            kLevelHeads};
-  }
+  static Guesses guesses() { return {{1.3, 1}, {3.8, 0.04}, {1.2, 0.5}, 3}; }
 
   static constexpr float kRough = 1;  // as in Confidence
 
@@ -86,12 +81,18 @@ class DiagonalSolver {
   }
 
   [[gnu::always_inline]] Step learn(std::size_t head, const float* z, const Round& round, Work&) {
-    const Step step = round.step(round.variance, kInformation);
-    take(head, z, step);
+    // A head is played where its slopes favour it, so its rows vary least along those slopes. The
+    // diagonal would take for ever over that direction, so it gets a variance of its own.
+    Head& own = heads_[head];
+    const float rise = FASTCB_KERNEL(own_rise(view(head), size(), z));
+    const float along = rise / (kStretchTrust * round.noise + own.stretch);
+    const Step step = round.step(round.variance + along * rise, kInformation);
+    own.stretch += step.curvature * rise * rise;
+    take(head, z, step, along);
     return step;
   }
 
-  // Keeps this share of a head's evidence. Its slopes give way to the prior as far as that gains.
+  // Keeps this share of a head's evidence. Its weights give way to the prior as far as that gains.
   void fade(std::size_t head, double kept, Work&) {
     fade_variances(head, kept);
     const float *means = prior_.means[0], *precisions = prior_.precisions[0], lost = 1 - kept;
@@ -101,6 +102,7 @@ class DiagonalSolver {
       weights[j] += change, turned += change * centers_[head][j];
     }
     heads_[head].level -= turned;
+    heads_[head].level -= lost * prior_.mass / mass(head) * own_level(head);
   }
 
   void reserve(std::size_t heads, std::size_t size) {
@@ -198,6 +200,7 @@ class DiagonalSolver {
     variances_.serialize(archive, "variances", 0, heads(), 1 / kFar, kFar);
     archive.members("levels", heads_, &Head::level, -kFar, kFar);
     archive.members("masses", heads_, &Head::mass, 1 / kFar, kFar);
+    archive.members("stretches", heads_, &Head::stretch, 0, 1e38);
     archive.members("rows", heads_, &Head::rows, 0, kRowsPerHalving - 1);
     prior_.means.serialize(archive, "prior.means", 0, 1);
     prior_.precisions.serialize(archive, "prior.precisions", 0, 1, 1 / kFar, kFar);
@@ -213,17 +216,20 @@ class DiagonalSolver {
 
  protected:
   // Moves a head along its diagonal, and adds the row to its evidence.
-  [[gnu::always_inline]] void take(std::size_t head, const float* z, Step step) {
+  [[gnu::always_inline]] void take(std::size_t head, const float* z, Step step, float along = 0) {
     Head& own = heads_[head];
     const float mass = own.mass, pull = step.curvature / (mass + step.curvature);
-    const float turned =
-        FASTCB_KERNEL(step_head({weights_[head], centers_[head], variances_[head]}, size(), z,
-                                step.size, pull, kSlopeGain * pull * mass));
+    const float turned = FASTCB_KERNEL(
+        step_head(view(head), size(), z, step.size, along, pull, kSlopeGain * pull * mass));
     own.level += step.size * (1 / mass - turned);
     own.mass += step.curvature;
   }
 
   double known_level(std::size_t head) const { return std::max(1 - prior_.mass / mass(head), 0.0); }
+  HeadView view(std::size_t head) {
+    return {weights_[head], centers_[head], variances_[head], prior_.means[0]};
+  }
+
   bool is_untrained(std::size_t head) const {
     return !heads_[head].rows && mass(head) <= prior_.mass;
   }
@@ -238,6 +244,7 @@ class DiagonalSolver {
   }
 
   void fade_variances(std::size_t head, float kept) {
+    heads_[head].stretch = tidy(kept * heads_[head].stretch);
     heads_[head].mass = prior_.mass + kept * known_level(head) * mass(head);
     const float* precisions = prior_.precisions[0];
     float* variances = variances_[head];
@@ -268,7 +275,7 @@ class DiagonalSolver {
  private:
   static constexpr std::int32_t kRowsPerHalving = 1 << 21;
   // A diagonal misses correlations, and at full information it would converge slowly along them.
-  static inline float kInformation = 0.65, kSlopeGain = 1.2;
+  static constexpr float kStretchTrust = 100, kInformation = 0.63, kSlopeGain = 1.17;
 
   static std::size_t whole_fours(std::size_t count) { return (count + 3) / 4 * 4; }
 

@@ -40,15 +40,25 @@ inline Belief score_head(const float* weights, const float* centers, const float
   return {sums[0], sums[1]};
 }
 
+// How far the head's own slopes, beyond the prior's, take its score from that at its centre.
+inline float own_rise(HeadView head, std::size_t size, const float* z) {
+  Floats rise{};
+  for (std::size_t j = 0; j < size; j += kLanes<float>) {
+    rise += (load(head.weights + j) - load(head.means + j)) * (load(z + j) - load(head.centers + j));
+  }
+  return sum_lanes(rise);
+}
+
 // Returns by how much a unit step has turned the score at the old centre.
-inline float step_head(HeadView head, std::size_t size, const float* z, float step, float pull,
+inline float step_head(HeadView head, std::size_t size, const float* z, float step, float stretch, float pull,
                        float gain) {
   Floats turned{};
   for (std::size_t j = 0; j < size; j += kLanes<float>) {
     const Floats center = load(head.centers + j), variance = load(head.variances + j);
     const Floats offset = load(z + j) - center, along = offset * variance;
-    turned += along * center;
-    store(head.weights + j, load(head.weights + j) + step * along);
+    const Floats weight = load(head.weights + j), direction = along + stretch * (weight - load(head.means + j));
+    turned += direction * center;
+    store(head.weights + j, weight + step * direction);
     store(head.centers + j, center + pull * offset);
     store(head.variances + j, variance / (1 + gain * offset * along));
   }

@@ -30,6 +30,7 @@ enum class Change { kNone, kHead, kAll };
 class Drift {
  public:
   double offset() const { return offset_; }
+  double steady() const { return steady_; }  // the rounds since the last change, at a review
   double doubt() const { return std::max(confirmed_ - offset_, 0.0); }
 
   // After a change, no head's mass counts for more than this.
@@ -56,8 +57,8 @@ class Drift {
     const double least = mass_after_change(scales);
     for (std::size_t head = 0; head < challengers_.size(); ++head) {
       const double surplus = std::max(solver.mass(head) / least, 1.0);
-      challengers_[head].rate = std::min(std::sqrt(kRateScale * (features + 1) / surplus), 1.0) /
-                                scales.precision(kFastestShare);
+      challengers_[head].rate =
+          std::min(std::sqrt((features + 1.0) / surplus), 1.0) / scales.precision(kFastestShare);
     }
     features_ = std::max(features, 1.0);
     // A level that has held for much of the time is confirmed.
@@ -116,9 +117,9 @@ class Drift {
 
  private:
   // Shares of the rewards' spread: the variance that a change leaves, and the challengers' steps.
-  static inline double kChangeShare = 0.1, kFastestShare = 1, kShiftShare = 0.05, kRateScale = 1;
+  static constexpr double kChangeShare = 0.1, kFastestShare = 1, kShiftShare = 0.05;
   // Leads, in nats. A steady world gives one of x with a chance of exp(-x).
-  static inline float kLeastLead = 4, kShiftLead = 16, kDoubtRefuted = -4, kDoubtProved = 5;
+  static constexpr float kLeastLead = 4, kShiftLead = 16, kDoubtRefuted = -4, kDoubtProved = 5;
   static constexpr float kMostPerRound = 5;  // so that no single round decides
 
   struct Challenger {

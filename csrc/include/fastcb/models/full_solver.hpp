@@ -47,7 +47,9 @@ class FullSolver : public DiagonalSolver {
     // Each head's variance at z would cost a pass over its covariance, so its logits are tempered
     // by the variance that it has lately met.
     float& usual = usual_variances_[0][head];
-    if (logistic) usual += (usual > 0 ? kUsualRate : 1) * (round.noise * own - usual);
+    if (logistic)
+      usual +=
+          (usual > 0 ? kUsualRate : 1) * std::min(round.weight, 1.0f) * (round.noise * own - usual);
     covariances_[head].observe(step.curvature / (1 + step.curvature * round.rare_variance), work);
     move(head, step.size, work);
     take(head, z, {0, step.curvature});
@@ -65,7 +67,7 @@ class FullSolver : public DiagonalSolver {
       diagonal[i] = 1 / (prior + kept * (1 / diagonal[i] - prior));
     }
     pull(head, work,
-         [&](std::size_t i) { return i ? (1 - kept) * (mean(prior_, i) - weight(head, i)) : 0; });
+         [&](std::size_t i) { return (1 - kept) * (mean(prior_, i) - weight(head, i)); });
     if ((faded_ += (1 - kept) / heads()) < 8) return;
     faded_ = 0;
     for (Covariance& each : covariances_) each.drop_faint_entries();
@@ -211,16 +213,9 @@ class FullSolver : public DiagonalSolver {
     Covariance::serialize(archive, covariances_.data(), heads(), size + 1);
   }
 
-  static inline double kLevelShare = 2.5, kLevelTrust = 15, kOwnShare = 27, kOwnTrust = 0.17,
-                       kSharedShare = 0.15, kSharedTrust = 0.5, kLevelHeads = 1000;
-  static Guesses guesses() {
-    return {{kLevelShare, kLevelTrust},
-            {kOwnShare, kOwnTrust},
-            {kSharedShare, kSharedTrust},
-            kLevelHeads};
-  }
+  static Guesses guesses() { return {{2.5, 15}, {27, 0.17}, {0.15, 0.5}, 1000}; }
   // The diagonal learns less from a round than the covariance, and so overstates the variances.
-  static inline double kRough = 0.27;
+  static constexpr double kRough = 0.27;
 
  private:
   static constexpr float kUsualRate = 0.1f;

@@ -33,9 +33,9 @@ class KernelModel final : public Regression<PerAction<Landmarks>, FullSolver> {
   static constexpr std::int64_t kFirstRefit = 16, kMostRounds = 4096;
   // The kernel's prior variance, as a share of the rewards' spread, and what it is instead where
   // that lowers the log loss by this much.
-  static inline double kKernelShare = 100, kFaintShare = 0.3, kDecisiveEvidence = 10;
+  static constexpr double kKernelShare = 100, kFaintShare = 0.3, kDecisiveEvidence = 10;
   // Two rows at the mean squared distance have a kernel of exp(-kSharpness).
-  static inline double kSharpness = 2;
+  static constexpr double kSharpness = 2;
   // What every feature weighs, beside a relevance that averages 1.
   static constexpr double kBaseRelevance = 0.1;
   // What every round weighs as a candidate for a landmark, beside its squared error.
@@ -129,12 +129,13 @@ class KernelModel final : public Regression<PerAction<Landmarks>, FullSolver> {
     const float score = belief.score + round.rest;
     return {link(),
             score,
-            through_link(solver_.temper(round.action) * score, link()),
+            through_link(tempered(score, solver_.temper(round.action), pivot()), link()),
             float(round.reward),
             float(round.weight),
             belief.variance,
             0,
-            float(rewards_.scales().noise)};
+            float(rewards_.scales().noise),
+            pivot()};
   }
 
   // Learns the rounds from scratch. Returns the log loss of predicting each one before learning it.
@@ -144,8 +145,8 @@ class KernelModel final : public Regression<PerAction<Landmarks>, FullSolver> {
     for (const Coreset::Round& each : rounds) {
       const Round round = see(each);
       const Step step = solver_.learn(each.action, z_.data(), round, work);
-      const double score =
-          std::clamp(temper(round.noise * step.variance) * round.score, -30.0f, 30.0f);
+      const double score = std::clamp(
+          tempered(round.score, temper(round.noise * step.variance), round.pivot), -30.0f, 30.0f);
       loss += each.weight * (std::log1p(std::exp(score)) - each.reward * score);
     }
     return loss;

@@ -25,7 +25,7 @@ struct Predictions {
 struct Optimism {
   float base, growth;
 
-  static inline float kBase = 0.62, kGrowth = 0.35;
+  static constexpr float kBase = 0.6, kGrowth = 0.4;
 
   // What inverse-gap weighting does best with, times `strength`.
   static Optimism usual(double strength = 1) {

@@ -99,9 +99,9 @@ class PriorFit {
 
  private:
   // More features explain a little more, so each one's share falls a little slower than 1 / count.
-  static inline double kOwnPower = 0.83;
-  static inline double kGroupTrust = 7;              // what a feature takes from its group
-  static inline double kLoosest = 2, kWidest = 100;  // in first guesses
+  static constexpr double kOwnPower = 0.81;
+  static constexpr double kGroupTrust = 7;                // what a feature takes from its group
+  static constexpr double kLoosest = 2.3, kWidest = 1e6;  // in first guesses
 
   // MacKay's update of a variance, in units of a guess at it.
   static double estimate(double squares, double known, double trust) {

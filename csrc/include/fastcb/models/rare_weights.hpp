@@ -21,12 +21,14 @@ namespace fastcb {
 struct RareCells {
   Table<float, false> table{2};
   float least_prior = 1;
-  static inline float kStopWord = 14;
+  // Most of a row's rare columns are new to most actions, and that is little reason to try one. So
+  // rules go by this share of their variance.
+  static constexpr float kExplored = 0.125f;
 
   static std::size_t row(std::int32_t slot) { return 2 * (slot + 1); }
 
   // A column in many rows, like a stop word, is less likely to tell the actions apart.
-  float prior(const Term& term) const { return least_prior * (1 + kStopWord * term.share); }
+  float prior(const Term& term) const { return least_prior * (1 + 14 * term.share); }
 };
 
 }  // namespace fastcb
@@ -139,9 +141,9 @@ class RareWeights {
   }
 
  private:
-  static inline double kFirstShare = 6;  // of the rewards' spread
-  static inline double kLeastLogVariance = -8, kMostLogVariance = 1;
-  static inline double kPriorRate = 0.4, kFirstSquares = 25;
+  static constexpr double kFirstShare = 6;  // of the rewards' spread
+  static constexpr double kLeastLogVariance = -8, kMostLogVariance = 1;
+  static constexpr double kPriorRate = 0.4, kFirstSquares = 25;
 
   // The weights stay, and only the trust in them fades.
   [[gnu::noinline]] void catch_up(const Term& term) {

@@ -18,7 +18,7 @@ template <std::size_t N>
   }
   for (std::size_t i = 0, at = first; i < N; ++i, at += kLanes<float>) {
     store(scores + at, load(scores + at) + means[i]);
-    store(variances + at, load(variances + at) + spreads[i]);
+    store(variances + at, load(variances + at) + RareCells::kExplored * spreads[i]);
   }
 }
 

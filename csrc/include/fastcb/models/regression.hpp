@@ -41,7 +41,7 @@ class Regression : public Model {
     if constexpr (Solver::kHasCovariance) {
       for (std::size_t a = 0; a < work.count && link() == Link::kLogistic; ++a) {
         const float temper = solver_.temper(solver_.heads() > 1 ? a : 0);
-        work.scores[a] *= temper;
+        work.scores[a] = tempered(work.scores[a], temper, pivot());
         work.variances[a] *= temper * temper, work.exact_variances[a] *= temper * temper;
       }
     }
@@ -99,7 +99,8 @@ class Regression : public Model {
       predict(action, lesson, work);
     }
     const float temper = solver_.temper(played.head),
-                variance = temper * temper * (round.variance + round.rare_variance);
+                variance =
+                    temper * temper * (round.variance + RareCells::kExplored * round.rare_variance);
     const Change change = drift_.learn(played.head, played.z, solver_.centers(played.head), round,
                                        variance > kUnfamiliar * confidence_.usual_variance);
     step = solver_.learn(played.head, played.z, round, work.solver);
@@ -112,6 +113,9 @@ class Regression : public Model {
       kept = distrust_the_past(played.head, change, work);
     return lesson;
   }
+
+  // What an uncertain logit is drawn toward: 0 for coins, and for precise rewards their level.
+  float pivot() const { return (1 - rewards_.scales().noise) * rewards_.scales().level; }
 
   void reserve(std::size_t size) {
     solver_.reserve(structure_.heads(), size);  // first, since it refuses what is too large
@@ -174,19 +178,19 @@ class Regression : public Model {
     Round& round = lesson.round;
     lesson.rest = played.rare.score + static_cast<float>(drift_.offset());
     round.score = belief.score + lesson.rest;
-    round.predicted = through_link(solver_.temper(played.head) * round.score, link());
+    round.predicted = through_link(
+        tempered(round.score, solver_.temper(played.head), round.pivot = pivot()), link());
     round.noise = rewards_.scales().noise;
     round.variance = belief.variance, round.rare_variance = played.rare.variance;
   }
 
   [[gnu::noinline]] void review(Work& work) {
     const double rounds = clock_ - std::exchange(reviewed_at_, clock_);
-    next_review_ = clock_ + rows_between_reviews(clock_, half_life());
+    next_review_ = clock_ + rows_between_reviews(drift_.steady() + rounds, half_life());
     rewards_.review();
     const RewardScales& scales = rewards_.scales();
     structure_.review(*this, scales);
-    if (half_life().forgets()) {
-      const double kept = half_life().kept_after(rounds);
+    if (const double kept = half_life().kept_after(rounds) * rewards_.discount(); kept < 1) {
       for (std::size_t head = 0; head < solver_.heads(); ++head)
         solver_.fade(head, kept, work.solver);
       structure_.for_each_rare([&](RareWeights& weights) { weights.fade(kept); });
@@ -214,12 +218,14 @@ class Regression : public Model {
   // The more of the traffic a head has, the likelier it is that its change has reached the others.
   [[gnu::noinline]] double distrust_the_past(std::size_t changed, Change change, Work& work) {
     const double most = Drift::mass_after_change(rewards_.scales());
+    // Rewards that have left their scale leave nothing of the past.
+    const bool stormy = rewards_.is_stormy();
     double total = 0, least_kept = 1;
     for (std::size_t head = 0; head < solver_.heads(); ++head) total += solver_.mass(head);
     const double reach =
         change == Change::kAll ? 1 : std::min(kReach * solver_.mass(changed) / total, 1.0);
     for (std::size_t head = 0; head < solver_.heads(); ++head) {
-      const double kept = std::min(most / solver_.mass(head), kKeptAfterChange);
+      const double kept = stormy ? 1e-20 : std::min(most / solver_.mass(head), kKeptAfterChange);
       solver_.fade(head, head == changed ? kept : std::pow(kept, reach), work.solver);
       least_kept = std::min(least_kept, std::pow(kept, reach));
     }
@@ -227,7 +233,8 @@ class Regression : public Model {
       weights.fade(least_kept);
       weights.catch_up();
     });
-    next_review_ = 0;
+    if (stormy && reach == 1) rewards_.restart();
+    next_review_ = 0, reviewed_at_ = clock_;
     return least_kept;
   }
 
@@ -245,7 +252,7 @@ class Regression : public Model {
     drift_.restart(n_actions, solver_.size());
   }
 
-  static inline double kKeptAfterChange = 0.25, kReach = 8;
+  static constexpr double kKeptAfterChange = 0.25, kReach = 8;
 
   PriorFit fit_;
   Drift drift_;
@@ -260,7 +267,14 @@ std::shared_ptr<Model> make_regression(Shape shape, Link link, HalfLife half_lif
   if (shape.n_action_features) {
     return std::make_shared<Regression<ActionFeatures, Solver>>(shape, link, half_life, penalty);
   }
-  return std::make_shared<Regression<PerAction<>, Solver>>(shape, link, half_life, penalty);
+  Guesses guesses = Solver::guesses();
+  // A lone classifier has no other heads to learn its prior from, and while it has met one class
+  // alone its weights would say that no feature matters. So it holds on to a wide one.
+  if (shape.n_actions == 1 && link == Link::kLogistic && Solver::kHasCovariance) {
+    guesses.level = guesses.own_slopes = {400, 100};
+  }
+  return std::make_shared<Regression<PerAction<>, Solver>>(shape, link, half_life, penalty,
+                                                           guesses);
 }
 
 }  // namespace fastcb

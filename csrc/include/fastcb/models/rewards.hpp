@@ -30,16 +30,15 @@ class Rewards {
   const RewardScales& scales() const { return scales_; }
 
   // Eight deviations, which hold nearly all the rewards.
-  float width() const {
-    return variance_ > 0 ? std::clamp(8 * std::sqrt(variance_), 1e-6, 1.0) : 1;
-  }
+  float width() const { return widest() > 0 ? std::clamp(8 * std::sqrt(widest()), 1e-6, 1.0) : 1; }
 
   // Tempers the round if it is far out, and learns from it.
   [[gnu::always_inline]] void learn(Round& round) {
     const double error = round.reward - round.predicted;
     // Rewards that fill their range have no outliers.
-    if (__builtin_expect(narrow_, 0)) temper(round);
+    if (__builtin_expect(narrow_, 0) && rounds_ >= kFewest) temper(round);
     const double weight = round.weight, rest = round.reward - round.predicted;
+    ++rounds_;
     recent_ += (error * error - recent_) / 4;
     // Later rounds count for more, so that an untypical start is outlived.
     const double share = 2 * weight / ((total_ = std::min(total_, memory_) + weight) + weight);
@@ -62,19 +61,44 @@ class Rewards {
                             : 0.5 / (std::min(total_, 1e12) + 1);
     const double level = std::min(std::max(mean_, edge), 1 - edge), coin = level * (1 - level);
     const double slope = link_ == Link::kLogistic ? coin : 1;
-    // Coins are thought to differ by about a logit, and other rewards by half their deviation.
-    const bool coins = variance_ == 0 || variance_ >= 0.99 * mean_ * (1 - mean_);
-    const double spread = coins ? coin * coin : std::min(coin * coin, variance_ / 4);
-    const double noise =
-        coins && link_ == Link::kLogistic ? 1
-        : variance_ == 0                  ? coin
-                         : (total_ * squared_error_ + variance_) / (total_ * information_ + slope);
+    if (total_ >= kFewest) squares_ = std::max(squares_, total_ * variance_);
+    const double variance = widest();
+    const bool coins = variance == 0 || (variance_ >= 0.99 * mean_ * (1 - mean_) && variance_ > 0);
+    // Actions are thought to differ by half a deviation of the rewards, but by no more than a logit
+    // or than the mean reward.
+    const double most = link_ == Link::kLogistic ? coin * coin : level * level;
+    const double spread = std::min(most, (variance > 0 ? variance : coin) / 4);
+    // The actions in play may be far steadier than the others.
+    const double error = std::max(squared_error_, kLeastNoise * variance);
+    const double noise = coins && link_ == Link::kLogistic ? 1
+                         : variance == 0
+                             ? coin
+                             : (total_ * error + variance) / (total_ * information_ + slope);
     scales_ = {link_ == Link::kLogistic ? std::log(level / (1 - level)) : level,
                spread / (slope * slope), std::clamp(noise, 1e-18, 1.0)};
     narrow_ = !coins;
   }
 
+  // Whether the latest errors are far beyond the usual ones.
+  bool is_stormy() const {
+    return recent_ > kRestart * std::max(squared_error_, kLeastNoise * widest());
+  }
+
+  void restart() { total_ = rounds_ = squares_ = 0; }
+
+  // A round from a time when the rewards were wilder tells less than one does now. Returns what
+  // the evidence so far is still worth, each time that this has halved.
+  double discount() {
+    const double kept = widest() / (wildest_ = std::max(wildest_, widest()));
+    if (!narrow_ || !(kept < kDiscount)) return 1;
+    wildest_ = widest();
+    return std::max(kept, 1e-6);
+  }
+
   void serialize(Archive& archive) {
+    archive.value("wildest", wildest_, 0, 1e100);
+    archive.value("squares", squares_, 0, 1e100);
+    archive.value("rounds", rounds_, 0, 1e100);
     archive.value("total", total_, 0, 1e100);
     archive.value("mean", mean_, 0, 1);
     archive.value("variance", variance_, 0, 1);
@@ -88,8 +112,15 @@ class Rewards {
   }
 
  private:
-  static constexpr double kLeastRate = 1.0 / 2000;
+  static constexpr double kLeastRate = 1.0 / 2000, kFewest = 16;
+  static constexpr double kRestart = 10, kDiscount = 0.5, kLeastNoise = 1.0 / 400;
   static constexpr double kFar = 6, kStorm = 5;  // in deviations
+
+  // The variance falls as play settles on one action, and the others must not be forgotten with it.
+  // So the sum of squares behind it only grows.
+  double widest() const {
+    return total_ >= kFewest ? std::max(variance_, squares_ / total_) : variance_;
+  }
 
   // One timeout must not undo thousands of rounds, so an error is clipped; as in Catoni's mean the
   // clip widens with the rounds, so that those which recur count in full. A run of them is an
@@ -98,7 +129,7 @@ class Rewards {
     const double calm = kStorm * kStorm * squared_error_;
     if (calm > 0 && recent_ > calm) round.weight *= calm / recent_;
     const double error = round.reward - round.predicted,
-                 limit = variance_ * (kFar * kFar + total_ / 4);
+                 limit = widest() * (kFar * kFar + rounds_ / 4);
     if (error * error > limit && limit > 0) {
       round.reward = std::clamp(round.predicted + std::copysign(std::sqrt(limit), error), 0.0, 1.0);
     }
@@ -106,7 +137,8 @@ class Rewards {
 
   Link link_;
   double memory_;
-  double total_ = 0, mean_ = 0.5, variance_ = 0;
+  double rounds_ = 0, total_ = 0;  // the latter is their weight, as far as a half-life has left it
+  double mean_ = 0.5, variance_ = 0, squares_ = 0, wildest_ = 0;
   double squared_error_ = 0, information_ = 0, recent_ = 0;
   std::uint8_t narrow_ = false;
   RewardScales scales_{0};

@@ -17,6 +17,10 @@ inline float through_link(float score, Link link) {
 // The mean of sigmoid(s) over a Gaussian s is close to sigmoid(temper * its mean) (MacKay, 1992).
 inline float temper(float variance) { return 1 / std::sqrt(1 + float{M_PI / 8} * variance); }
 
+inline float tempered(float score, float temper, float pivot) {
+  return pivot + temper * (score - pivot);
+}
+
 // What a belief about weights says of one row: the mean of its score, and the variance in rounds.
 struct Belief {
   float score = 0, variance = 0;
@@ -35,6 +39,7 @@ struct Round {
   float variance;       // of the solver's part of the score, by its diagonal
   float rare_variance;  // of the rest
   float noise = 1;      // as in Confidence
+  float pivot = 0;      // of the tempering
 
   // What one round tells of the score: the Fisher information.
   float information() const { return link == Link::kLogistic ? predicted * (1 - predicted) : 1; }
@@ -45,7 +50,10 @@ struct Round {
     const float total = solver_variance + rare_variance, pull = weight * (reward - predicted);
     if (link == Link::kIdentity) return {pull / (1 + weight * total), weight, total};
     const float size = pull / (1 + weight * chord() * total);
-    const float after = through_link(score + size * total, link);
+    // Most moves are small, and need not wait for another exponential.
+    const float move = size * total;
+    const float after = std::fabs(move) < 0.25f ? predicted + move * information()
+                                                : through_link(score + move, link);
     // A surprise in the sigmoid's flat tail has next to no curvature. The floor keeps the score
     // that such a round points to within a few logits.
     return {
@@ -59,21 +67,21 @@ struct Round {
   Step averaged_step(float solver_variance) const {
     const float total = solver_variance + rare_variance, t = temper(noise * total);
     Round seen = *this;
-    seen.predicted = through_link(t * score, link);
+    seen.predicted = through_link(tempered(score, t, pivot), link);
     // One coin cannot take the averaged prediction past it, but many or a precise reward can.
     const float repeats = std::max(weight - noise, 0.0f);
     const float size =
         weight * t * (reward - seen.predicted) / (1 + repeats * seen.chord() * t * t * total);
-    const float after = through_link(t * (score + size * total), link),
+    const float after = through_link(tempered(score + size * total, t, pivot), link),
                 slope = t * t * after * (1 - after);
     // `noise * slope * total` is at most 2 / pi.
     return {size,
-            std::max<float>(kFullGain * weight * slope / (1 - noise * slope * total),
-                            kFullLeast * t * std::fabs(size)),
+            std::max<float>(kGain * weight * slope / (1 - noise * slope * total),
+                            kLeastInformation * t * std::fabs(size)),
             total};
   }
 
-  static inline double kFullGain = 1.2, kFullLeast = 0.06, kLeastCurvature = 0.19;
+  static constexpr double kGain = 1.2, kLeastInformation = 0.06, kLeastCurvature = 0.19;
 
  private:
   // At least the slope of the sigmoid's chord from the prediction to the reward, so a logit moves

@@ -178,7 +178,13 @@ template <class V>
 }
 
 [[gnu::always_inline]] inline Floats sqrt(Floats x) {
+#if FASTCB_VECTOR_BYTES > 16
+  asm("vsqrtps %0, %0" : "+v"(x));  // compilers would take the lanes apart
+#elif defined(__x86_64__)
+  asm("sqrtps %0, %0" : "+x"(x));
+#else
   for (std::size_t i = 0; i < kLanes<float>; ++i) x[i] = __builtin_sqrtf(x[i]);
+#endif
   return x;
 }
 

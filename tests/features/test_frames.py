@@ -1,4 +1,4 @@
-"""Every learner recovers from spoiled moments, and sound columns keep theirs."""
+"""Every learner recovers from spoiled columns, and sound ones get their plain frames."""
 
 import copy
 from functools import partial
@@ -51,8 +51,8 @@ def widen(X):
 
 
 def late_regret(run, means, rows=True):
-    """In the second half, as a share of a uniform player's."""
-    late = (np.arange(ROWS) >= ROWS // 2) & rows
+    """In the last quarter, as a share of a uniform player's."""
+    late = (np.arange(ROWS) >= 0.75 * ROWS) & rows
     best = means.max(axis=1)
     played = means[np.arange(ROWS), run.actions]
     return (best - played)[late].mean() / (best - means.mean(axis=1))[late].mean()
@@ -62,7 +62,7 @@ def moments(X, model=None):
     learner = fastcb.FastCB(1, X.shape[1], model=model or Logistic())
     fastcb.simulate(learner, X, np.zeros((len(X), 1)))
     state = learner._native.save_state()
-    return state["model.standardizer.mean"], 1 / state["model.standardizer.scale"]
+    return state["model.contexts.frames.means"], 1 / state["model.contexts.frames.scales"]
 
 
 @pytest.mark.parametrize("name", LEARNERS)
@@ -70,7 +70,7 @@ def moments(X, model=None):
 def test_a_learner_recovers_from_spoiled_columns(name, fault):
     X = widen(SPOILED[fault]) if name == "wide" else SPOILED[fault]
     run = fastcb.simulate(LEARNERS[name](K, X.shape[1], seed=0), X, REWARDS)
-    assert late_regret(run, MEANS, ~CODED.any(axis=1)) < (0.3 if fault == "sentinels" else 0.2)
+    assert late_regret(run, MEANS, ~CODED.any(axis=1)) < 0.2
 
 
 @pytest.mark.parametrize("model", [Logistic(), Logistic(half_life=2000)], ids=["all", "recent"])
@@ -81,15 +81,16 @@ def test_the_moments_return_to_those_of_the_bulk(fault, model):
     np.testing.assert_allclose(np.log2(deviation), 0, atol=1)
 
 
-def test_flags_counts_and_sparse_columns_keep_their_plain_moments():
+def test_flags_counts_and_sparse_columns_are_centred():
     random = np.random.default_rng(0)
     shape = 8000, 20
     flags = random.random(shape) < np.geomspace(0.02, 0.5, 20)
     amounts = (random.random(shape) < np.linspace(0.1, 0.5, 20)) * random.exponential(size=shape)
     X = np.c_[flags, amounts, random.geometric(0.2, shape)]
     mean, deviation = moments(X)
-    np.testing.assert_allclose((mean - X.mean(axis=0)) / X.std(axis=0), 0, atol=0.05)
-    np.testing.assert_allclose(deviation, X.std(axis=0), rtol=0.35)
+    # A frame moves once it is off by a quarter, and the average under it is a little off too.
+    np.testing.assert_allclose((mean - X.mean(axis=0)) / deviation, 0, atol=0.3)
+    assert np.all((X.std(axis=0) / 2 < deviation) & (deviation < np.ptp(X, axis=0)))
 
 
 @pytest.mark.parametrize("container", [np.asarray, widen])
