@@ -1,4 +1,4 @@
-"""Print each learner's regret on noisy, time-ordered traffic: the mean of the seeds, and the worst."""
+"""Print each learner's regret on noisy, time-ordered traffic: the mean and the worst seed."""
 
 import argparse
 

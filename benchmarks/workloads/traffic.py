@@ -1,4 +1,4 @@
-"""Traffic in time order, with noise, rare rewards and change. Each problem gives contexts and means."""
+"""Traffic in time order, with noise, rare rewards and change. Each gives contexts and means."""
 
 from collections.abc import Callable
 

@@ -92,7 +92,7 @@ class Run:
 
     def _earned(self, means: ArrayLike | None = None) -> NDArray[Any]:
         """Return each round's worth, or else its expected one."""
-        if means is None and not self._rounds.terms:
+        if means is None and not (self._rounds and self._rounds.terms):
             return self.rewards
         table = self._table if means is None else self._rounds.table("means", means)
         return self._rounds.terms.worth(table).take(self._rounds.cells(self._indices))

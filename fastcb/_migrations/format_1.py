@@ -6,6 +6,7 @@ What format 1 kept to judge trends, restarts, loose ranges and trials is convert
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastcb._migrations import format_1_features as features
 from fastcb._migrations.arrays import Arrays, part, typed, under
@@ -54,7 +55,7 @@ def _setting(described: dict[str, Any], old: Arrays) -> Setting:
 def _take_cover(arrays: Arrays, n_actions: int) -> Any:
     """Remove each voter's matrix, and return them side by side, padded as the rule has them."""
     width = 4 if n_actions <= 4 else -(-n_actions // 16) * 16
-    voters = []
+    voters: list[NDArray[Any]] = []
     while (weights := arrays.pop(f"correction{len(voters)}", None)) is not None:
         voters.append(np.pad(weights.reshape(-1, n_actions), [(0, 0), (0, width - n_actions)]))
     return np.hstack(voters)

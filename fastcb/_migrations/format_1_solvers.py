@@ -48,8 +48,8 @@ def square_roots(old: Arrays, size: int) -> Array:
 
 def _triangular(roots: Array) -> Array:
     """Return upper triangular square roots of the same covariances."""
-    flipped = np.linalg.qr(roots[:, ::-1].mT, mode="r")
-    return np.asarray(flipped.mT[:, ::-1, ::-1])
+    flipped = np.asarray(np.linalg.qr(roots[:, ::-1].mT, mode="r"))
+    return flipped.mT[:, ::-1, ::-1]
 
 
 def _factors(triangular: Array) -> Arrays:

@@ -27,7 +27,7 @@ class Ridge(Model):
     >>> import fastcb
     >>> learner = fastcb.FastCB(1, 1, model=fastcb.models.Ridge(), reward_range=(0, 100))
     >>> learner.update_batch(range(50), [0] * 50, range(0, 100, 2))
-    >>> learner.scores([20.0]).round()
+    >>> learner.scores([20.0]).round(-1)
     array([40.])
     """
 

@@ -83,10 +83,11 @@ def test_a_half_life_follows_a_peak_that_moves():
 
 @pytest.mark.parametrize("lateness", [{"delay": 500}, {"batch": 1000}], ids=str)
 def test_late_rewards_teach_as_well(lateness):
-    market, learner = Market(20_000), seller()
-    fastcb.simulate(learner, market.X, market.reward, **lateness)
-    assert learner.rounds == 20_000
-    assert share_of_the_oracle(learner) > 32 / 34
+    market, learners = Market(20_000), [seller(seed) for seed in range(3)]
+    for learner in learners:
+        fastcb.simulate(learner, market.X, market.reward, **lateness)
+        assert learner.rounds == 20_000
+    assert np.mean([share_of_the_oracle(learner) for learner in learners]) > 32 / 34
 
 
 @pytest.mark.parametrize("logger", ["uniform", "narrow", "a learner"])

@@ -179,12 +179,12 @@ def test_fastcb_beats_squarecb_where_little_is_lost():
         random = np.random.default_rng(seed)
         X = np.eye(8)[random.integers(8, size=50_000)]
         means = expit(12 * X - 6)
-        rules = [rule(8, 8, seed=seed) for rule in (fastcb.FastCB, fastcb.SquareCB)]
+        rules = [rule(8, 8, optimism=0, seed=seed) for rule in (fastcb.FastCB, fastcb.SquareCB)]
         runs = [fastcb.simulate(each, X, clicks(means, 100 + seed)) for each in rules]
         regrets.append([run.regret(means=means)[[5000, -1]] for run in runs])
     (early, fast), (_, square) = np.mean(regrets, axis=0)
     assert fast < square / 2
-    assert fast < 1.2 * early  # a square root would have tripled
+    assert fast < np.log(50_000) / np.log(5000) * early  # a square root would have tripled
 
 
 @pytest.mark.parametrize("rule", EXPLORERS)

@@ -45,7 +45,8 @@ def test_exploration_forgets_along_with_the_model(kind):
 def test_inputs_that_stay_away_do_no_harm(isa, kind):
     learner = trained(fastcb.SquareCB(3, 3, model=kind(half_life=200), seed=0), 20_000)
     alone = np.tile(CONTEXTS[0], (100_000, 1))
-    assert fastcb.simulate(learner, alone, alone).rewards.mean() > 0.99
+    usual = fastcb.simulate(learner, *matching(5000)).rewards.mean()
+    assert fastcb.simulate(learner, alone, alone).rewards.mean() > usual - 0.01
     assert learner.probabilities(CONTEXTS[1]).sum() == pytest.approx(1)
     assert fastcb.simulate(learner, *matching(500)).rewards.mean() > 0.9
 

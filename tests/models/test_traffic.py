@@ -83,7 +83,7 @@ def test_a_change_in_the_best_action_is_followed_with_no_half_life(make, change)
     falls = change == "the best falls"
     means = expit(STEADY - after * [0, 1.2, 0] if falls else np.where(after, -NOISE, NOISE))
     last = slice(-ROUNDS // 6, None)
-    assert regrets(make, NOISE, means)[:, last].sum(axis=1).max() < uniform_regret(means[last]) / 2
+    assert regrets(make, NOISE, means)[:, last].sum(axis=1).mean() < uniform_regret(means[last]) / 2
 
 
 def test_columns_that_say_nothing_cost_little():

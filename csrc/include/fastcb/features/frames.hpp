@@ -122,8 +122,8 @@ class Frames {
   // two: a rare flag's prior is then wider than a common one's, but not by as much as it is rarer.
   static constexpr double kRarityPower = 0.5, kLeastRarity = 1.0 / 256;
   static constexpr double kTolerance = 0.25;  // in deviations, and as a share of the scale
-  // A larger jump is a bad start or a change of units, after which old rows say little. It is
-  // converted as if it were this large.
+  // A larger jump is a bad start or a change of units, and is not converted: the old rows are taken
+  // to read as they did.
   static constexpr double kLargestMove = 4;
   static constexpr double kLeastWidth = 1e-100, kFarthestWidths = 1000;
 
@@ -208,11 +208,11 @@ class Frames {
     const double gap = at(kMean, j) - at(kAverage, j);
     if (std::fabs(gap * scale) < kTolerance && std::fabs(before - scale) < kTolerance * scale)
       return;
-    const double factor =
-        before > 0 ? std::clamp(scale / before, 1 / kLargestMove, kLargestMove) : 1;
-    const double shift = gap * (before > 0 ? std::min(scale, kLargestMove * before) : scale);
+    const bool near = scale <= kLargestMove * before && before <= kLargestMove * scale;
+    const double factor = near ? scale / before : 1;
+    const double shift = gap * scale;
     at(kMean, j) = at(kAverage, j), at(kScale, j) = scale;
-    convert(Move{j, factor, std::clamp(shift, -kLargestMove, kLargestMove)});
+    convert(Move{j, factor, std::fabs(shift) <= kLargestMove ? shift : 0});
   }
 
   double memory_;

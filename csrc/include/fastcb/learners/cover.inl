@@ -5,9 +5,9 @@
 // Each voter spreads a vote of 1 over its best actions on offer; `total` is their sum. The last
 // voter has `hopes` in place of the rewards.
 template <std::size_t N = kLanes<float>>
-inline void cast_votes(const float* rewards, const float* corrections, const float* hopes, float unit,
-                       const float* offered, std::size_t width, int voters, float* votes,
-                       double* total) {
+inline void cast_votes(const float* rewards, const float* corrections, const float* hopes,
+                       float unit, const float* offered, std::size_t width, int voters,
+                       float* votes, double* total) {
   using V = Vector<float, N>;
   if (N < kLanes<float>) width = N;
   const V lowest = splat<V>(-std::numeric_limits<float>::max());

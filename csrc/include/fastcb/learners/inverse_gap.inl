@@ -8,11 +8,13 @@
   const Floats top = top_offered(predicted.scores, ceilings, size);
   const Leaders leaders = leaders_at(top, predicted.scores, ceilings, size);
   const Floats best = splat<Floats>(predicted.rewards[leaders.first]);
-  const Floats free_scale = max(min(rule.loss_cap - best, rule.reward_cap + best), splat<Floats>(rule.least_scale));
+  const Floats free_scale =
+      max(min(rule.loss_cap - best, rule.reward_cap + best), splat<Floats>(rule.least_scale));
   Doubles total = splat<Doubles>(-0.0);  // which, unlike 0, the compiler need not add
   for (std::size_t a = 0; a < size; a += kLanes<float>) {
     const Floats gap = best - min(load(predicted.rewards + a), best);
-    // An action that is further behind than the rewards are wide may have been judged in other times.
+    // An action that is further behind than the rewards are wide may have been judged in other
+    // times.
     const Floats scale = min(free_scale, max(gap, splat<Floats>(rule.most_scale)));
     const Floats weight = scale / (rule.on_offer * scale + rule.gamma * gap);
     const Floats ceiling = load(ceilings + a);

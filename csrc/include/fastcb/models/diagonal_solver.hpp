@@ -87,7 +87,7 @@ class DiagonalSolver {
     const float rise = FASTCB_KERNEL(own_rise(view(head), size(), z));
     const float along = rise / (kStretchTrust * round.noise + own.stretch);
     const Step step = round.step(round.variance + along * rise, kInformation);
-    own.stretch += step.curvature * rise * rise;
+    own.stretch = tidy(own.stretch + step.curvature * rise * rise);
     take(head, z, step, along);
     return step;
   }
@@ -103,6 +103,16 @@ class DiagonalSolver {
     }
     heads_[head].level -= turned;
     heads_[head].level -= lost * prior_.mass / mass(head) * own_level(head);
+  }
+
+  // Puts a head back at the prior.
+  void reset(std::size_t head) {
+    heads_[head] = {prior_.level, prior_.mass, 0};
+    for (std::size_t j = 0; j < size(); ++j) {
+      weights_[head][j] = prior_.means[0][j];
+      centers_[head][j] = 0;
+      variances_[head][j] = 1 / prior_.precisions[0][j];
+    }
   }
 
   void reserve(std::size_t heads, std::size_t size) {
@@ -234,15 +244,6 @@ class DiagonalSolver {
     return !heads_[head].rows && mass(head) <= prior_.mass;
   }
 
-  void reset(std::size_t head) {
-    heads_[head] = {prior_.level, prior_.mass, 0};
-    for (std::size_t j = 0; j < size(); ++j) {
-      weights_[head][j] = prior_.means[0][j];
-      centers_[head][j] = 0;
-      variances_[head][j] = 1 / prior_.precisions[0][j];
-    }
-  }
-
   void fade_variances(std::size_t head, float kept) {
     heads_[head].stretch = tidy(kept * heads_[head].stretch);
     heads_[head].mass = prior_.mass + kept * known_level(head) * mass(head);
@@ -264,9 +265,6 @@ class DiagonalSolver {
     }
     prior_ = next;
   }
-
-  // Lets a value that decays reach 0 without passing through the denormals.
-  static float tidy(float value) { return std::fabs(value) < 1e-15f ? 0 : value; }
 
   Prior prior_;
   Table<float> weights_, centers_, variances_;

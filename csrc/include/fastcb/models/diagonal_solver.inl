@@ -44,19 +44,21 @@ inline Belief score_head(const float* weights, const float* centers, const float
 inline float own_rise(HeadView head, std::size_t size, const float* z) {
   Floats rise{};
   for (std::size_t j = 0; j < size; j += kLanes<float>) {
-    rise += (load(head.weights + j) - load(head.means + j)) * (load(z + j) - load(head.centers + j));
+    rise +=
+        (load(head.weights + j) - load(head.means + j)) * (load(z + j) - load(head.centers + j));
   }
   return sum_lanes(rise);
 }
 
 // Returns by how much a unit step has turned the score at the old centre.
-inline float step_head(HeadView head, std::size_t size, const float* z, float step, float stretch, float pull,
-                       float gain) {
+inline float step_head(HeadView head, std::size_t size, const float* z, float step, float stretch,
+                       float pull, float gain) {
   Floats turned{};
   for (std::size_t j = 0; j < size; j += kLanes<float>) {
     const Floats center = load(head.centers + j), variance = load(head.variances + j);
     const Floats offset = load(z + j) - center, along = offset * variance;
-    const Floats weight = load(head.weights + j), direction = along + stretch * (weight - load(head.means + j));
+    const Floats weight = load(head.weights + j),
+                 direction = along + stretch * (weight - load(head.means + j));
     turned += direction * center;
     store(head.weights + j, weight + step * direction);
     store(head.centers + j, center + pull * offset);

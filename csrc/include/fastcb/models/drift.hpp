@@ -38,6 +38,8 @@ class Drift {
     return scales.precision(kChangeShare);
   }
 
+  void drop_shift() { shift_ = shift_lead_ = 0; }
+
   void reserve(std::size_t heads, std::size_t size) {
     slopes_.reserve(heads, size);
     challengers_.reserve(heads);
@@ -55,7 +57,15 @@ class Drift {
   void review(const DiagonalSolver& solver, const RewardScales& scales, double features,
               double rounds) {
     const double least = mass_after_change(scales);
+    // A refuted guess from a time of wider rewards would take for ever to come back.
+    const float reach = std::max(std::sqrt(scales.spread), 1e-9);
+    if (shift_lead_ == 0) shift_ = tidy(std::clamp(shift_, -reach, reach));
     for (std::size_t head = 0; head < challengers_.size(); ++head) {
+      if (Challenger& own = challengers_[head]; own.lead == 0 && std::fabs(own.level) > reach) {
+        own.level = 0;
+        std::fill_n(slopes_[head], slopes_.width(), 0.0f);
+      }
+      std::transform(slopes_[head], slopes_[head] + slopes_.width(), slopes_[head], tidy);
       const double surplus = std::max(solver.mass(head) / least, 1.0);
       challengers_[head].rate =
           std::min(std::sqrt((features + 1.0) / surplus), 1.0) / scales.precision(kFastestShare);

@@ -75,6 +75,14 @@ class FullSolver : public DiagonalSolver {
       std::transform((*each)[0], (*each)[heads()], (*each)[0], tidy);
   }
 
+  // Puts a head back at the prior.
+  void reset(std::size_t head) {
+    DiagonalSolver::reset(head);
+    covariances_[head] = untrained_;
+    usual_variances_[0][head] = 0;
+    for (std::size_t i = 0; i <= size(); ++i) held_[head][i] = is_fixed(i) ? 0 : precision(i);
+  }
+
   void reserve(std::size_t heads, std::size_t size) {
     check_size(heads, size);
     DiagonalSolver::reserve(heads, size);
@@ -278,13 +286,6 @@ class FullSolver : public DiagonalSolver {
     covariances_[head].observe(0, work);
     // A shear or a fade leaves `held_` only near the truth, and the weights must not overshoot.
     move(head, std::min(whole / moved, 1.0), work);
-  }
-
-  void reset(std::size_t head) {
-    DiagonalSolver::reset(head);
-    covariances_[head] = untrained_;
-    usual_variances_[0][head] = 0;
-    for (std::size_t i = 0; i <= size(); ++i) held_[head][i] = is_fixed(i) ? 0 : precision(i);
   }
 
   // A prior is an observation that the weight has its mean, and may be partly taken back.

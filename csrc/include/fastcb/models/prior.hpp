@@ -66,7 +66,7 @@ class PriorFit {
   std::vector<Tally> tallies;
   Tally levels;
 
-  void share() { shares_ = true; }
+  void share(Guesses guesses) { shares_ = true, guesses_ = guesses; }
 
   void reserve(std::size_t size) {
     tallies.reserve(size);

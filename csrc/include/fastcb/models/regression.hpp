@@ -94,7 +94,8 @@ class Regression : public Model {
     predict(action, lesson, work);
     rewards_.learn(round);
     if (__builtin_expect(due, 0)) {
-      review(work);
+      kept = review(work);
+      if (rewards_.is_new()) start_afresh();
       reread(x, work);
       predict(action, lesson, work);
     }
@@ -110,7 +111,7 @@ class Regression : public Model {
     if (__builtin_expect(solver_.is_saturated(played.head), 0))
       solver_.fade(played.head, 0.5, work.solver);
     if (__builtin_expect(change != Change::kNone, 0))
-      kept = distrust_the_past(played.head, change, work);
+      kept *= distrust_the_past(played.head, change, work);
     return lesson;
   }
 
@@ -184,13 +185,15 @@ class Regression : public Model {
     round.variance = belief.variance, round.rare_variance = played.rare.variance;
   }
 
-  [[gnu::noinline]] void review(Work& work) {
+  // Returns what the past is still worth, now that the rewards have calmed.
+  [[gnu::noinline]] double review(Work& work) {
     const double rounds = clock_ - std::exchange(reviewed_at_, clock_);
     next_review_ = clock_ + rows_between_reviews(drift_.steady() + rounds, half_life());
     rewards_.review();
     const RewardScales& scales = rewards_.scales();
     structure_.review(*this, scales);
-    if (const double kept = half_life().kept_after(rounds) * rewards_.discount(); kept < 1) {
+    const double discount = rewards_.discount();
+    if (const double kept = half_life().kept_after(rounds) * discount; kept < 1) {
       for (std::size_t head = 0; head < solver_.heads(); ++head)
         solver_.fade(head, kept, work.solver);
       structure_.for_each_rare([&](RareWeights& weights) { weights.fade(kept); });
@@ -206,6 +209,13 @@ class Regression : public Model {
     drift_.review(solver_, scales, varying, rounds);
     confidence_.width = rewards_.width();
     note_scales();
+    return discount;
+  }
+
+  // What was learned at another scale of rewards is no start for this one.
+  void start_afresh() {
+    for (std::size_t head = 0; head < solver_.heads(); ++head) solver_.reset(head);
+    drift_.drop_shift();
   }
 
   void note_scales() {
@@ -248,7 +258,7 @@ class Regression : public Model {
     solver_.reserve(n_actions, solver_.size());
     structure_.add_actions_up_to(n_actions);
     solver_.add_heads_up_to(n_actions);
-    fit_.share();
+    fit_.share(Solver::guesses());
     drift_.restart(n_actions, solver_.size());
   }
 
@@ -270,8 +280,8 @@ std::shared_ptr<Model> make_regression(Shape shape, Link link, HalfLife half_lif
   Guesses guesses = Solver::guesses();
   // A lone classifier has no other heads to learn its prior from, and while it has met one class
   // alone its weights would say that no feature matters. So it holds on to a wide one.
-  if (shape.n_actions == 1 && link == Link::kLogistic && Solver::kHasCovariance) {
-    guesses.level = guesses.own_slopes = {400, 100};
+  if (shape.n_actions == 1 && link == Link::kLogistic) {
+    guesses.level = guesses.own_slopes = {Solver::kHasCovariance ? 200.0 : 15.0, 100};
   }
   return std::make_shared<Regression<PerAction<>, Solver>>(shape, link, half_life, penalty,
                                                            guesses);

@@ -68,31 +68,29 @@ class Rewards {
     // or than the mean reward.
     const double most = link_ == Link::kLogistic ? coin * coin : level * level;
     const double spread = std::min(most, (variance > 0 ? variance : coin) / 4);
-    // The actions in play may be far steadier than the others.
-    const double error = std::max(squared_error_, kLeastNoise * variance);
-    const double noise = coins && link_ == Link::kLogistic ? 1
-                         : variance == 0
-                             ? coin
-                             : (total_ * error + variance) / (total_ * information_ + slope);
+    const double noise =
+        coins && link_ == Link::kLogistic ? 1
+        : variance == 0                   ? coin
+                        : (total_ * usual_error() + variance) / (total_ * information_ + slope);
     scales_ = {link_ == Link::kLogistic ? std::log(level / (1 - level)) : level,
                spread / (slope * slope), std::clamp(noise, 1e-18, 1.0)};
     narrow_ = !coins;
   }
 
   // Whether the latest errors are far beyond the usual ones.
-  bool is_stormy() const {
-    return recent_ > kRestart * std::max(squared_error_, kLeastNoise * widest());
-  }
+  bool is_stormy() const { return recent_ > kRestart * usual_error(); }
 
   void restart() { total_ = rounds_ = squares_ = 0; }
+  bool is_new() const { return rounds_ == 1; }
 
   // A round from a time when the rewards were wilder tells less than one does now. Returns what
-  // the evidence so far is still worth, each time that this has halved.
+  // the evidence so far is still worth, each time that `widest` has halved. The variance behind it
+  // has then fallen to a quarter.
   double discount() {
     const double kept = widest() / (wildest_ = std::max(wildest_, widest()));
     if (!narrow_ || !(kept < kDiscount)) return 1;
     wildest_ = widest();
-    return std::max(kept, 1e-6);
+    return std::max(kept * kept, 1e-6);
   }
 
   void serialize(Archive& archive) {
@@ -122,6 +120,9 @@ class Rewards {
     return total_ >= kFewest ? std::max(variance_, squares_ / total_) : variance_;
   }
 
+  // Squared. The actions in play may be far steadier than the others.
+  double usual_error() const { return std::max(squared_error_, kLeastNoise * widest()); }
+
   // One timeout must not undo thousands of rounds, so an error is clipped; as in Catoni's mean the
   // clip widens with the rounds, so that those which recur count in full. A run of them is an
   // outage: a round counts less while the errors *before* it are large, which biases nothing.
@@ -129,7 +130,7 @@ class Rewards {
     const double calm = kStorm * kStorm * squared_error_;
     if (calm > 0 && recent_ > calm) round.weight *= calm / recent_;
     const double error = round.reward - round.predicted,
-                 limit = widest() * (kFar * kFar + rounds_ / 4);
+                 limit = std::max(squared_error_, widest() / 32) * (kFar * kFar + rounds_ / 4);
     if (error * error > limit && limit > 0) {
       round.reward = std::clamp(round.predicted + std::copysign(std::sqrt(limit), error), 0.0, 1.0);
     }

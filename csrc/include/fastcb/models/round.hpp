@@ -21,6 +21,9 @@ inline float tempered(float score, float temper, float pivot) {
   return pivot + temper * (score - pivot);
 }
 
+// Lets a value that decays reach 0 without passing through the denormals.
+inline float tidy(float value) { return std::fabs(value) < 1e-15f ? 0 : value; }
+
 // What a belief about weights says of one row: the mean of its score, and the variance in rounds.
 struct Belief {
   float score = 0, variance = 0;
