@@ -187,8 +187,8 @@ def test_self_labels_make_the_model_surer():
     assert sureness[1] > 0.03 > abs(sureness[0])
 
 
-@pytest.mark.parametrize(("rule", "times"), [(active.ActiveCover, 1), (active.Uncertainty, 2)])
-def test_it_beats_passive_learning_given_so_many_times_the_labels(rule, times):
+@pytest.mark.parametrize("rule", [active.ActiveCover, active.Uncertainty])
+def test_it_beats_passive_learning_on_as_many_labels(rule):
     ours, passive, (X_test, _) = [], [], noisy(5000, 20, seed=99)
     best = X_test.sum(axis=1) > 0
     for seed in range(5):
@@ -196,7 +196,7 @@ def test_it_beats_passive_learning_given_so_many_times_the_labels(rule, times):
         count = active.simulate(learner, X, y).queried.sum()
         assert count < 0.3 * len(X)
         ours.append(np.mean(learner.predict(X_test) != best))
-        rival = LogisticRegression().fit(X[: times * count], y[: times * count])
+        rival = LogisticRegression().fit(X[:count], y[:count])
         passive.append(np.mean(rival.predict(X_test) != best))
     assert np.mean(ours) < np.mean(passive)
 

@@ -59,7 +59,7 @@ class Drift {
     const double least = mass_after_change(scales);
     // A refuted guess from a time of wider rewards would take for ever to come back.
     const float reach = std::max(std::sqrt(scales.spread), 1e-9);
-    if (shift_lead_ == 0) shift_ = tidy(std::clamp(shift_, -reach, reach));
+    if (shift_lead_ == 0) shift_ = std::clamp(shift_, -reach, reach);
     for (std::size_t head = 0; head < challengers_.size(); ++head) {
       if (Challenger& own = challengers_[head]; own.lead == 0 && std::fabs(own.level) > reach) {
         own.level = 0;
@@ -88,7 +88,7 @@ class Drift {
     const float rest = error - information * shift_;
     shift_lead_ = std::min(std::max(shift_lead_ + advantage(shift_, error, information), 0.0f),
                            kShiftLead + 4);
-    shift_ += shift_rate_ * rest / (1 + shift_rate_ * information);
+    shift_ = tidy(shift_ + shift_rate_ * rest / (1 + shift_rate_ * information));
     if (__builtin_expect(shift_lead_ > kShiftLead / 2, 0)) take_shift_over();
 
     Challenger& own = challengers_[head];
@@ -97,8 +97,8 @@ class Drift {
     const float correction = own.level + slopes;
     own.lead = std::max(own.lead + advantage(correction, rest, information), 0.0f);
     const float step =
-        own.rate * (rest - information * correction) / (1 + 2 * own.rate * information);
-    own.level += step;
+        tidy(own.rate * (rest - information * correction) / (1 + 2 * own.rate * information));
+    own.level = tidy(own.level + step);
     FASTCB_KERNEL(move_slopes(slopes_[head], center, z, slopes_.width(),
                               step / std::max(distance, features_)));
     if (__builtin_expect(unfamiliar && confirmed_ > offset_, 0) &&
