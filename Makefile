@@ -11,6 +11,8 @@ PYTEST := env OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest $
 # These mostly compile or start processes, so `test` alone runs them.
 RUN_ONCE := c_releases cluster examples extending interfaces limits numba packaging study
 CORE_TESTS := tests $(RUN_ONCE:%=--ignore-glob='*/test_%.py')
+# These measure how well learners do over many rounds.
+LONG_RUNS := continuous_learning loose_ranges second_order_drift traffic
 FUZZ_RUNS ?= 10000
 
 .PHONY: demo test test-isas test-sanitized fuzz test-wheel test-oldest saved-files
@@ -33,7 +35,8 @@ test-isas: .venv/with-test
 # This and `fuzz` need Clang. Left out are counts of bytes, which a sanitizer upsets, and the long
 # runs that measure regret. Capturing only Python's output lets a sanitizer's report through.
 test-sanitized: .venv/with-test build/sanitized/built
-	.ci/sanitized $(PYTEST) --capture=sys $(CORE_TESTS) -k "not (memory or leak or regret)"
+	.ci/sanitized $(PYTEST) --capture=sys $(CORE_TESTS) \
+		$(LONG_RUNS:%=--ignore-glob='*/test_%.py') -k "not (memory or leak or regret)"
 
 fuzz: .venv/with-test build/sanitized/built
 	.ci/sanitized $(BIN)/python tests/support/fuzz.py load --plain 0 $(FUZZ_RUNS)

@@ -51,7 +51,7 @@ class Run:
         return len(self.actions)
 
     def __repr__(self) -> str:
-        noun = "worth" if self._rounds.terms else "reward"
+        noun = "worth" if self._rounds and self._rounds.terms else "reward"
         mean = f", mean {noun} {self._earned().mean():.4g}" if len(self) else ""
         return f"<Run of {len(self):,} rounds{mean}>"
 

@@ -103,7 +103,6 @@ def test_every_container_gives_the_features_of_the_dicts(container, count):
         *[(v, MISSING) for v in (None, np.nan, pd.NA, pd.NaT, np.datetime64("NaT", "s"), "", " ")],
         *[(v, MISSING) for v in (np.ma.masked, Decimal("NaN"), np.full(3, np.nan), [None])],
     ],
-    ids=repr,
 )
 def test_what_a_cell_becomes(value, expected):
     assert cell(value) == expected

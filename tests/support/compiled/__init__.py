@@ -112,7 +112,7 @@ def _cpp_library():
 def cpp_twin(name, n_actions, n_features):
     """The Python learner that cpp_loop.cpp builds under this name."""
     arguments = {
-        "FastCB": {"gamma": 50, "gamma_exponent": 0.5},
+        "FastCB": {"gamma": 50, "gamma_exponent": 0.5, "form": "loss"},
         "Exp4": {"policies": fastcb.policies.Advice(n_features)},
         "ExploreFirst": {"policies": fastcb.policies.Linear(ridge=10)},
     }[name]

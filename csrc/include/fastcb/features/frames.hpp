@@ -122,9 +122,9 @@ class Frames {
   // two: a rare flag's prior is then wider than a common one's, but not by as much as it is rarer.
   static constexpr double kRarityPower = 0.5, kLeastRarity = 1.0 / 256;
   static constexpr double kTolerance = 0.25;  // in deviations, and as a share of the scale
-  // A larger jump is a bad start or a change of units, and is not converted: the old rows are taken
-  // to read as they did.
-  static constexpr double kLargestMove = 4;
+  // A larger jump is a bad start or a change of units, so the old rows are taken to read as they
+  // did. In the first rows, when frames are rough, it is converted as if it were this large.
+  static constexpr double kLargestMove = 4, kRoughRows = 256;
   static constexpr double kLeastWidth = 1e-100, kFarthestWidths = 1000;
 
   enum Row {
@@ -208,11 +208,15 @@ class Frames {
     const double gap = at(kMean, j) - at(kAverage, j);
     if (std::fabs(gap * scale) < kTolerance && std::fabs(before - scale) < kTolerance * scale)
       return;
-    const bool near = scale <= kLargestMove * before && before <= kLargestMove * scale;
-    const double factor = near ? scale / before : 1;
-    const double shift = gap * scale;
+    const auto within = [&](double value, double low, double none) {
+      const double capped = std::clamp(value, low, kLargestMove);
+      return capped == value || rows_ < kRoughRows ? capped : none;
+    };
+    const double factor = before > 0 ? within(scale / before, 1 / kLargestMove, 1) : 1;
+    const bool rough = before > 0 && rows_ < kRoughRows;
+    const double shift = gap * (rough ? std::min(scale, kLargestMove * before) : scale);
     at(kMean, j) = at(kAverage, j), at(kScale, j) = scale;
-    convert(Move{j, factor, std::fabs(shift) <= kLargestMove ? shift : 0});
+    convert(Move{j, factor, within(shift, -kLargestMove, 0)});
   }
 
   double memory_;

@@ -99,12 +99,6 @@ class OnlineCover final : public ModelLearner {
     masked_ = x.available();
   }
 
-  // The first policy of the cover, which is the greedy one.
-  int best_action(const Row& x) override {
-    vote(x);
-    return first_best(x, votes_.data());
-  }
-
   void explore(const Row& x, double* p) override {
     vote(x);
     for (int a = 0; a < n_actions(); ++a) p[a] = total_[a] / voters_;

@@ -53,7 +53,8 @@ struct Guess {
 // Where a solver's prior starts. The slopes' shares are for all of a group's features together.
 struct Guesses {
   Guess level, own_slopes, shared_slopes;
-  double reward_heads;  // how many heads the mean reward counts for, in the level that all share
+  double reward_heads;    // how many heads the mean reward counts for, in the level that all share
+  double lone_share = 0;  // if positive, a firm guess for a head that has no others
 };
 
 class PriorFit {
@@ -66,7 +67,7 @@ class PriorFit {
   std::vector<Tally> tallies;
   Tally levels;
 
-  void share(Guesses guesses) { shares_ = true, guesses_ = guesses; }
+  void share() { shares_ = true; }
 
   void reserve(std::size_t size) {
     tallies.reserve(size);
@@ -89,9 +90,9 @@ class PriorFit {
     const double heads = guesses_.reward_heads,
                  own = levels.deviation + levels.stiffness * held.level;
     next_.level = (own + heads * level) / (levels.stiffness + heads);
-    const double first = guesses_.level.share;
+    const double first = guess(guesses_.level).share;
     next_.mass = scales.precision(first * estimate(levels.squares / (first * scales.spread),
-                                                   levels.known, guesses_.level.trust));
+                                                   levels.known, guess(guesses_.level).trust));
     return next_;
   }
 
@@ -102,6 +103,10 @@ class PriorFit {
   static constexpr double kOwnPower = 0.81;
   static constexpr double kGroupTrust = 7;                // what a feature takes from its group
   static constexpr double kLoosest = 2.3, kWidest = 1e6;  // in first guesses
+
+  Guess guess(Guess usual) const {
+    return shares_ || guesses_.lone_share == 0 ? usual : Guess{guesses_.lone_share, 100};
+  }
 
   // MacKay's update of a variance, in units of a guess at it.
   static double estimate(double squares, double known, double trust) {
@@ -118,7 +123,7 @@ class PriorFit {
     double count = 0;
     for_each([&](std::size_t, Tally&) { ++count; });
     if (count == 0) return;
-    const double own = guesses_.own_slopes.share / std::pow(count, kOwnPower);
+    const double own = guess(guesses_.own_slopes).share / std::pow(count, kOwnPower);
     const double shared = guesses_.shared_slopes.share / count;
     if (shares_) {
       const double precision = scales.precision(shared_ * shared);
@@ -136,7 +141,7 @@ class PriorFit {
     double known = 0, squares = 0;
     for_each([&](std::size_t, Tally& tally) { known += tally.known, squares += tally.squares; });
     const double unit = 1 / (own * scales.spread);
-    const double pooled = estimate(squares * unit, known, guesses_.own_slopes.trust);
+    const double pooled = estimate(squares * unit, known, guess(guesses_.own_slopes).trust);
     for_each([&](std::size_t j, Tally& tally) {
       const double refined =
           (tally.squares * unit + kGroupTrust * pooled) / (tally.known + kGroupTrust);

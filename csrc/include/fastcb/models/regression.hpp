@@ -170,7 +170,8 @@ class Regression : public Model {
     read(x, work);
     structure_.read_played(x, work.scratch);
     while (structure_.admit(work.scratch, *this)) reread(x, work);
-    return structure_.observe(work.scratch) | (++clock_ >= next_review_);
+    const bool varied = structure_.observe(work.scratch);
+    return ++clock_ >= next_review_ || varied;
   }
 
   [[gnu::always_inline]] void predict(int action, Lesson& lesson, Work& work) const {
@@ -258,7 +259,7 @@ class Regression : public Model {
     solver_.reserve(n_actions, solver_.size());
     structure_.add_actions_up_to(n_actions);
     solver_.add_heads_up_to(n_actions);
-    fit_.share(Solver::guesses());
+    fit_.share();
     drift_.restart(n_actions, solver_.size());
   }
 
@@ -281,7 +282,7 @@ std::shared_ptr<Model> make_regression(Shape shape, Link link, HalfLife half_lif
   // A lone classifier has no other heads to learn its prior from, and while it has met one class
   // alone its weights would say that no feature matters. So it holds on to a wide one.
   if (shape.n_actions == 1 && link == Link::kLogistic) {
-    guesses.level = guesses.own_slopes = {Solver::kHasCovariance ? 200.0 : 15.0, 100};
+    guesses.lone_share = Solver::kHasCovariance ? 200 : 15;
   }
   return std::make_shared<Regression<PerAction<>, Solver>>(shape, link, half_life, penalty,
                                                            guesses);
