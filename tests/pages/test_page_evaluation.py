@@ -67,7 +67,7 @@ def test_slots_that_move_together_do_not_narrow_the_interval():
 @pytest.mark.parametrize("whole", [False, True])
 @pytest.mark.parametrize("baseline", [None, RIVAL, "logger"])
 def test_intervals_cover_and_say_something(baseline, whole):
-    misses, widths, errors, trials = 0, [], [], 12
+    misses, widths, errors, trials = 0, [], [], 24
     for seed in range(1, trials + 1):
         (X, pages, rewards, probs), means = logged(3000, seed, 0.2 if whole else 0.05)
         truth = value(TARGET, X, means)
