@@ -20,13 +20,16 @@ class Setting(NamedTuple):
 
     @property
     def first_score(self) -> float:
-        level = float(self.scale["level"][0]) if self.scale else 0.5
-        return float(np.log(level / (1 - level))) if self.logistic else level
+        level = self.scale["level"][0] if self.scale else 0.5
+        return float(np.log(level / (1 - level)) if self.logistic else level)
 
     @property
     def repeats(self) -> float:
         """How many times a round counted."""
-        return float(self.scale["weight"][0]) if self.scale else 1.0
+        repeats = float(self.scale["weight"][0]) if self.scale else 1.0
+        if not repeats > 0:
+            raise ValueError(f"the saved learner is damaged: a round counts {repeats} times")
+        return repeats
 
     @property
     def noise(self) -> float:

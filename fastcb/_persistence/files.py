@@ -113,7 +113,7 @@ def load(path: Place) -> Any:
             return _state.restore({**contents, "format": version})
         except ValueError as error:
             raise ValueError(f"cannot load {str(path)!r}: {error}") from None
-        except (TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
+        except (TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
             raise ValueError(
                 f"cannot load {str(path)!r}: it describes no learner that this fastcb can build "
                 f"({error!r:.200}); if a newer fastcb wrote it, upgrade"

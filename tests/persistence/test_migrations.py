@@ -66,3 +66,17 @@ def test_a_pickle_comes_forward_too_and_is_left_as_it_was(path, monkeypatch):
 def test_each_format_has_its_files():
     formats = {path.name for path in FOLDER.iterdir()}
     assert formats == {f"format-{n + 1}" for n in range(_migrations.FORMAT_VERSION)}
+
+
+@pytest.mark.parametrize("value", [0.0, 1.0, -1.0])
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("format-1/*loose*")), ids=lambda p: p.stem)
+def test_a_damaged_reward_scale_opens_or_is_refused_as_damaged(path, value, monkeypatch):
+    state = as_saved(path, monkeypatch)
+    names = [name for name in state["arrays"] if name.startswith("reward_scale.")]
+    assert names
+    for name in names:
+        spoiled = {**state["arrays"], name: np.full_like(state["arrays"][name], 0) + value}
+        try:
+            assert _state.restore({**state, "arrays": spoiled}).rounds == TRAINED
+        except ValueError as error:
+            assert "damaged" in str(error)
