@@ -69,13 +69,15 @@ def test_each_format_has_its_files():
 
 
 @pytest.mark.parametrize("value", [0.0, 1.0, -1.0])
-@pytest.mark.parametrize("path", sorted(FOLDER.glob("format-1/*loose*")), ids=lambda p: p.stem)
+@pytest.mark.parametrize(
+    "path", sorted(FOLDER.glob("format-1/loose*.fastcb")), ids=lambda p: p.stem
+)
 def test_a_damaged_reward_scale_opens_or_is_refused_as_damaged(path, value, monkeypatch):
     state = as_saved(path, monkeypatch)
     names = [name for name in state["arrays"] if name.startswith("reward_scale.")]
     assert names
     for name in names:
-        spoiled = {**state["arrays"], name: np.full_like(state["arrays"][name], 0) + value}
+        spoiled = {**state["arrays"], name: np.full_like(state["arrays"][name], value)}
         try:
             assert _state.restore({**state, "arrays": spoiled}).rounds == TRAINED
         except ValueError as error:
