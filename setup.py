@@ -47,7 +47,7 @@ cython_modules = [
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
         extra_compile_args=["-O2", *FLAGS],
     )
-    for module in ("fastcb._steps", "fastcb._input.encoder")
+    for module in ("fastcb._steps", "fastcb._input.encoder", "fastcb._input.offers")
 ]
 
 setup(ext_modules=[core, *cythonize(cython_modules, build_dir="build")])

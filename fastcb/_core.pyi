@@ -8,6 +8,7 @@ import numpy.typing
 import typing_extensions
 
 __all__: list[str] = [
+    "BANDIT_SCORES",
     "BISTRO",
     "ILTCB",
     "IWAL",
@@ -17,6 +18,7 @@ __all__: list[str] = [
     "MAX_FEATURE",
     "MAX_FEATURES",
     "MYGA",
+    "RANKER_SCORES",
     "UNKNOWN_DENSITY",
     "ABTest",
     "ActiveCover",
@@ -660,9 +662,11 @@ def masks_of_indices(
 ) -> numpy.typing.NDArray[numpy.bool]: ...
 def raise_last_error() -> None: ...
 
+BANDIT_SCORES: typing.Any
 MAX_ACTIONS: int = 65535
 MAX_CANDIDATES: int = 1048576
 MAX_COST: float = 1e30
 MAX_FEATURE: float = 1e38
 MAX_FEATURES: int = 67108864
+RANKER_SCORES: typing.Any
 UNKNOWN_DENSITY: float = 1e-300

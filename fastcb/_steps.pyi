@@ -34,6 +34,17 @@ class TableHolder:
 
 class Choices(TableHolder): ...
 
+class Scores(Choices):
+    def scores(
+        self,
+        x: ContextLike = None,
+        *,
+        available: Offer = None,
+        action_features: ActionFeatures = None,
+        values: PerAction = None,
+        costs: PerAction = None,
+    ) -> NDArray[np.float64]: ...
+
 class Steps(Choices):
     def choose(
         self,

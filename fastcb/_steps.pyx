@@ -2,8 +2,8 @@
 """The per-step methods, in Cython because a pybind11 call costs ten times as much."""
 
 cimport numpy as cnp
-from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
-from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
+from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check, PyFloat_CheckExact
+from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_Check, PyLong_CheckExact
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 from libc.math cimport isinf
 from libc.stdint cimport int32_t, int64_t, uint8_t
@@ -19,15 +19,17 @@ from fastcb.c_api cimport FCB_CONTINUOUS_CAPSULE_NAME, FCB_UNKNOWN_DENSITY, fcb_
 import numpy
 
 from fastcb._arguments import real, whole
-from fastcb._core import raise_last_error
+from fastcb._core import BANDIT_SCORES, RANKER_SCORES, raise_last_error
+from fastcb._input.named import read_record
 
 cnp.import_array()
 
 ctypedef int (*MaskOfIndices)(
     void*, const int64_t*, int64_t, int64_t, uint8_t*, int64_t
 ) noexcept nogil
+ctypedef int (*WriteScores)(void*, const fcb_context*, double*, int64_t) noexcept nogil
 
-cdef object NUMPY_TRUE = numpy.True_, NUMPY_FALSE = numpy.False_
+cdef object NUMPY_TRUE = numpy.True_, NUMPY_FALSE = numpy.False_, NUMPY_INT64 = numpy.int64
 cdef dict NO_CONTEXT = {}
 
 
@@ -76,9 +78,9 @@ cdef object from_numbers(list numbers):
     cdef double* values = <double*>cnp.PyArray_DATA(row)
     for i in range(size):
         number = numbers[i]
-        if PyFloat_CheckExact(number):
+        if PyFloat_Check(number):
             values[i] = PyFloat_AS_DOUBLE(number)
-        elif PyLong_CheckExact(number):
+        elif PyLong_Check(number) or type(number) is NUMPY_INT64:
             values[i] = PyLong_AsLongLongAndOverflow(number, &overflow)
         else:
             return None
@@ -124,9 +126,18 @@ cdef object as_floats(object x, tuple names):
     """Convert a flat list or array, or a dict with the known names; None for anything else."""
     if type(x) is dict and names is not None and len(<dict>x) == len(names):
         return from_numbers([(<dict>x).get(name) for name in names])
+    if type(x) is dict and names is None and list(<dict>x) == list(range(len(<dict>x))):
+        return from_numbers(list((<dict>x).values())) if x else None
     if type(x) is list and (row := from_numbers(x)) is not None:
         return row
     return None if (row := as_array(x, 1)) is None else as_doubles(row)
+
+
+cdef inline bint may_be_record(object x) except -1:
+    """Whether it is none of the usual containers, and so worth a call to Python."""
+    if type(x) is dict or type(x) is list or x is None or cnp.PyArray_CheckExact(x):
+        return False
+    return type(x) not in SPARSE_FORMATS
 
 
 cdef inline bint is_record(object row) except -1:
@@ -435,6 +446,8 @@ cdef class TableHolder:
         return values, costs
 
     cdef inline object view_other(self, x, fcb_context* view, bint flat_only):
+        if may_be_record(x) and (record := read_record("x", x)) is not None:
+            x = record
         if self._schema is not None:
             row = self.view_record(NO_CONTEXT if x is None else x, view)
         elif (row := as_floats(x, self._names)) is not None:
@@ -497,6 +510,7 @@ cdef class Choices(TableHolder):
     """A learner whose table has a list of actions."""
 
     cdef object given_n_actions, given_actions
+    cdef WriteScores write_scores  # for use by a learner over a model
 
     @property
     def n_actions(self):
@@ -521,6 +535,39 @@ cdef class Choices(TableHolder):
         self.given_actions = names
 
 
+cdef class Scores(Choices):
+    """The per-step method that a model adds, to a bandit and to a ranker alike."""
+
+    def scores(self, x=None, *, available=None, action_features=None, values=None, costs=None):
+        """Return each action's predicted reward, within ``reward_range``. Changes nothing.
+
+        Parameters
+        ----------
+        x : array_like of shape (n_features,) or (n, n_features)
+            One context, or many.
+        available, action_features : array_like, optional
+            As for `choose` or `choose_batch`.
+        values, costs : array_like, optional
+            With these, a score is ``values * predicted reward - costs``.
+
+        Returns
+        -------
+        ndarray of shape (n_actions,) or (n, n_actions)
+            An action that is retired or not on offer gets minus infinity, so that it ranks last.
+            For a ragged batch it is flat.
+        """
+        cdef fcb_context view
+        if costs is None and self.budget is not None:
+            costs = 0  # a budget asks for costs, which a call that chooses nothing has no use for
+        held = self.view(x, available, action_features, &view, True)
+        if held is None or (terms := self.view_terms(values, costs, &view)) is None:
+            return self._score_many(x, available, action_features, values, costs)
+        cdef cnp.npy_intp size = self.count_actions(&view)
+        out = cnp.PyArray_EMPTY(1, &size, cnp.NPY_DOUBLE, 0)
+        check(self.write_scores(self.head.self, &view, <double*>cnp.PyArray_DATA(out), size))
+        return out
+
+
 cdef class Steps(Choices):
     """The per-step methods of a bandit."""
 
@@ -530,6 +577,7 @@ cdef class Steps(Choices):
         TableHolder._attach(self, capsule)
         self.table = <fcb_learner*>PyCapsule_GetPointer(capsule, FCB_CAPSULE_NAME)
         self.mask_of_indices = self.table.mask_of_indices
+        self.write_scores = <WriteScores>PyCapsule_GetPointer(BANDIT_SCORES, NULL)
 
     def choose(self, x=None, *, available=None, action_features=None, values=None, costs=None):
         """Draw an action for one context.

@@ -255,7 +255,7 @@ def _simulate_natively(
         table = rounds.table("rewards", rewards)
     with schedule(rounds.n) as (late, report):
         played, probs, earned = learner._train(rounds, "simulate", table, late, report)
-    marks.remember(learner, X, played, earned)
+    marks.remember(learner, X, played, earned, rows)
     retired = tuple(learner._native.retired_actions())
     kind = PageRun if isinstance(learner, Ranker) else Run
     rounds = rounds._replace(terms=rounds.terms.sought_by(learner))

@@ -8,9 +8,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from fastcb._input.arrays import listed
 from fastcb._input.cells import plain
 from fastcb._input.frames import read_numbers
 from fastcb._input.named import Table, are_positions, read_named
+from fastcb._input.offers import masks_of_lists
 
 Name: TypeAlias = str | int | float
 
@@ -92,7 +94,9 @@ class ActionNames:
             raise TypeError(f"available is {reprlib.repr(available)}; pass a list of names")
         if str(getattr(available, "dtype", "")).lower().startswith("bool"):
             return np.asarray(self.in_order("available", available), bool)
-        items = list(available)
+        items = list(listed(available))
+        if (masks := masks_of_lists(items, count, self.positions)) is not None:
+            return masks
         if items and all(isinstance(item, bool | np.bool_) for item in items):
             return np.array(items)
         if items and not isinstance(plain(items[0]), str | int | float | None):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fastcb import _core
 from fastcb._arguments import real
 from fastcb._input.cells import plain
+from fastcb._input.offers import masks_of_lists
 from fastcb._input.sparse import densified
 
 _COLUMN_DTYPES = {np.dtype(code) for code in ["f8", "f4", "i8", "i4", "i2", "i1", "u1"]}
@@ -133,8 +134,10 @@ def available_mask(available: Any, n_actions: int, rows: int | None = None) -> N
     """Return a boolean mask, shared (n_actions,) or, given `rows`, perhaps (rows, n_actions)."""
     if isinstance(available, set | frozenset):
         available = list(available)
-    elif (listed := _uneven_offers(available)) is not None:
-        return _mask_of_lists(listed, n_actions, rows)
+    elif (masks := _plain_offers(available, n_actions, rows)) is not None:
+        return masks
+    elif (offers := _uneven_offers(available)) is not None:
+        return _mask_of_lists(offers, n_actions, rows)
     array = numeric("available", available)
     if array.ndim not in (1, 2) or (array.ndim == 2 and len(array) != rows):
         each = f", or one row of them for each of the {rows} contexts" if rows is not None else ""
@@ -156,10 +159,27 @@ def available_mask(available: Any, n_actions: int, rows: int | None = None) -> N
     return masks if array.ndim == 2 else masks[0]
 
 
+def listed(column: Any) -> Any:
+    """Return a frame's column, or an array of objects, as a list. Leave anything else alone."""
+    if hasattr(column, "to_list"):
+        return column.to_list()
+    objects = getattr(column, "dtype", None) == np.dtype(object) and column.ndim
+    return list(column) if objects else column
+
+
+def _plain_offers(available: Any, n_actions: int, rows: int | None) -> NDArray[np.bool_] | None:
+    offers = listed(available)
+    if not isinstance(offers, list | tuple) or len(offers) != rows:
+        return None
+    masks = masks_of_lists(offers, n_actions)
+    # Two indices in every row could be flags, which the general reader sees to.
+    return None if masks is None or (n_actions == 2 and masks.all()) else masks
+
+
 def _uneven_offers(available: Any) -> list[Any] | None:
     """Return a collection of indices for each row, unless they form a matrix as they are."""
-    column = hasattr(available, "to_list") or getattr(available, "dtype", None) == np.dtype(object)
-    offers = list(available) if column and np.ndim(available) else available
+    offers = listed(available)
+    column = offers is not available
     kinds = (list, tuple, set, frozenset, np.ndarray)
     if not isinstance(offers, list | tuple) or not offers:
         return None

@@ -51,7 +51,7 @@ cdef str UNREADABLE = (
     "which is no feature; pass a number, a string, a time, or a flat list of strings or of numbers, "
     "and give each part of anything else its own column"
 )
-cdef object ABSENT = object()
+cdef object ABSENT = object(), INT64 = numpy.int64, FLOAT64 = numpy.float64
 
 
 @cython.final
@@ -364,6 +364,10 @@ cdef class Encoder:
             return self.put_number(j, number, cell)
         if cell is None or cell is ABSENT:
             return self.put_missing(j)
+        if type(cell) is INT64:  # as in a row of a pandas frame whose columns differ in type
+            return self.put(j, int(cell))
+        if type(cell) is FLOAT64:
+            return self.put(j, float(cell))
         if type(cell) is not datetime:
             self.items = None  # the cell could be changed in place
         if type(cell) is list:

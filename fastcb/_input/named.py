@@ -1,6 +1,7 @@
 """Rows whose features have names, in any container, as a dict, a list of dicts or a `Table`."""
 
 import dataclasses
+import functools
 import reprlib
 import sys
 import types
@@ -41,7 +42,7 @@ def read_named(name: str, data: Any) -> Record | list[Record] | Table | None:
     """Return None if the data has no names."""
     if isinstance(data, Table):
         return data
-    if (record := _read_record(name, data)) is not None:
+    if (record := read_record(name, data)) is not None:
         return record
     if type(data) is np.ndarray and data.dtype == object and data.ndim == 1:
         data = data.tolist()
@@ -53,7 +54,7 @@ def read_named(name: str, data: Any) -> Record | list[Record] | Table | None:
 
 
 def is_record(data: Any) -> bool:
-    return _read_record("a row", data) is not None
+    return read_record("a row", data) is not None
 
 
 def are_positions(labels: Iterable[Any]) -> bool:
@@ -71,7 +72,7 @@ def _read_records(name: str, rows: Sequence[Any]) -> list[Record] | None:
         return None
     records = []
     for i, row in enumerate(rows):
-        if (record := row if type(row) is dict else _read_record(f"{name}[{i}]", row)) is None:
+        if (record := row if type(row) is dict else read_record(f"{name}[{i}]", row)) is None:
             raise TypeError(
                 f"{name}[{i}] is {reprlib.repr(row)}, but {name}[0] has named features; pass "
                 "every row as a dict"
@@ -80,32 +81,69 @@ def _read_records(name: str, rows: Sequence[Any]) -> list[Record] | None:
     return records
 
 
-def _read_record(name: str, row: Any) -> Record | None:
-    kind = type(row)
+def read_record(name: str, row: Any) -> Record | None:
+    """Return None unless it is one row with names."""
+    kind: Any = type(row)
     if kind is dict:
         return row  # type: ignore[no-any-return]
-    if kind in _UNNAMED or kind is Table or (kind is np.ndarray and row.ndim) or is_sparse(row):
+    return None if (read := _record_reader(kind)) is None else read(name, row)
+
+
+@functools.lru_cache
+def _record_reader(kind: type) -> Callable[[str, Any], Record | None] | None:
+    if kind in _UNNAMED or kind is Table or hasattr(kind, "tocsr"):
         return None
-    if isinstance(row, Mapping):
-        return dict(row.items())
-    if isinstance(row, np.void | np.ndarray) and row.dtype.names and not row.ndim:
-        return {label: row[label] for label in row.dtype.names}
+    if issubclass(kind, Mapping):
+        return lambda _, row: dict(row.items())
+    if issubclass(kind, np.void | np.ndarray):
+        return _read_structured
     if dataclasses.is_dataclass(kind):
-        return {field.name: getattr(row, field.name) for field in dataclasses.fields(row)}
-    if isinstance(row, types.SimpleNamespace):
-        return vars(row)
+        labels = [field.name for field in dataclasses.fields(kind)]
+        return lambda _, row: {label: getattr(row, label) for label in labels}
+    if issubclass(kind, types.SimpleNamespace):
+        return lambda _, row: vars(row)
     # Named tuples and SQLAlchemy's rows, Spark's rows, and pydantic's models.
     for method in ("_asdict", "asDict", "model_dump"):
         if hasattr(kind, method):
-            return dict(getattr(row, method)())
-    # A pandas Series, and the rows of database drivers such as sqlite3.
-    if hasattr(kind, "keys") and getattr(row, "ndim", 1) == 1:
-        labels, cells = (
-            each.tolist() if hasattr(each, "tolist") else list(each) for each in (row.keys(), row)
-        )
+            return functools.partial(_read_by_method, method)
+    return _read_keyed if hasattr(kind, "keys") else None
+
+
+def _read_by_method(method: str, name: str, row: Any) -> Record:
+    return dict(getattr(row, method)())
+
+
+def _read_structured(name: str, row: Any) -> Record | None:
+    if row.ndim or not row.dtype.names:
+        return None
+    return {label: row[label] for label in row.dtype.names}
+
+
+def _read_keyed(name: str, row: Any) -> Record | None:
+    """Read a pandas Series, or a row of a database driver such as sqlite3."""
+    if getattr(row, "ndim", 1) != 1:
+        return None
+    labels = row.keys()
+    if getattr(getattr(labels, "dtype", None), "storage", None) == "pyarrow":
+        labels = _arrow_labels(labels.array.__arrow_array__())
+    else:
+        labels = labels.tolist() if hasattr(labels, "tolist") else list(labels)
+    record = dict(zip(labels, row.tolist() if hasattr(row, "tolist") else row, strict=True))
+    if len(record) < len(labels):
         _check_distinct(name, labels)
-        return dict(zip(labels, cells, strict=True))
-    return None
+    return record
+
+
+_last_labels: tuple[Any, list[Any]] = None, []
+
+
+def _arrow_labels(strings: Any) -> list[Any]:
+    """Rows mostly have the labels of the last one, and those are quicker compared than listed."""
+    global _last_labels
+    known, labels = _last_labels
+    if known is None or not strings.equals(known):
+        _last_labels = strings, (labels := strings.to_pylist())
+    return labels
 
 
 def _read_table(name: str, data: Any) -> Table | None:

@@ -18,6 +18,7 @@ cdef class PageSteps(Choices):
         TableHolder._attach(self, capsule)
         self.table = <fcb_ranker*>PyCapsule_GetPointer(capsule, FCB_RANKER_CAPSULE_NAME)
         self.mask_of_indices = self.table.mask_of_indices
+        self.write_scores = <WriteScores>PyCapsule_GetPointer(RANKER_SCORES, NULL)
 
     cdef object named(self, page):
         return page if self._actions is None else self._actions.named(page)

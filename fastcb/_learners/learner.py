@@ -187,7 +187,7 @@ class Chooser(Choices, Trainable):
             ordered or self._has_half_life,
             ordered=ordered,
         )
-        marks.remember(self, X, played, paid)
+        marks.remember(self, X, played, paid, rows)
 
     def _per_round(self, name: str, values: Any, n: int) -> NDArray[Any]:
         """Read numbers that go with the actions of `n` rounds."""

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcb._input.containers import take
+from fastcb._input.contexts import Rows
 from fastcb._input.sparse import is_sparse
 
 if TYPE_CHECKING:
@@ -28,8 +29,14 @@ Marks = NDArray[np.uint32]  # a row for each: its context, its last 16 contexts,
 NO_MARKS: Marks = np.zeros((0, 3), np.uint32)
 
 
-def remember(learner: "Trainable", X: Any, actions: NDArray[Any], rewards: NDArray[Any]) -> None:
-    """Mark a batch that the learner has just learned."""
+def remember(
+    learner: "Trainable",
+    X: Any,
+    actions: NDArray[Any],
+    rewards: NDArray[Any],
+    read: Rows | None = None,
+) -> None:
+    """Mark a batch that the learner has just learned, and for which it may have `read` X."""
     if actions.ndim > 1:  # a page is known by its first slot
         actions, rewards = actions[:, 0], np.nan_to_num(rewards[:, 0])
     count = min(len(actions), SEARCHED_ROWS)
@@ -38,7 +45,12 @@ def remember(learner: "Trainable", X: Any, actions: NDArray[Any], rewards: NDArr
         return
     starts = np.arange(_RUNS) * count // _RUNS
     rows = np.unique(np.minimum(starts[:, None] + np.arange(_RUN), count - 1))
-    new, old = _marks(learner, take(X, rows), actions[rows], rewards[rows]), learner._marks
+    # Raw rows need no second reading if the schema has numbered their columns as they stand.
+    if read is not None and read.encoder is not None and read.encoder.draft is None:
+        matrix = read.matrix()[rows]
+    else:
+        matrix = _read(learner, take(X, rows))
+    new, old = _marks(learner, matrix, actions[rows], rewards[rows]), learner._marks
     # Older batches keep an ever smaller share.
     learner._set("_marks", np.concatenate([old[:: 1 + (len(old) + len(new) > _MOST)], new]))
 
@@ -48,7 +60,7 @@ def has_seen(
 ) -> bool:
     if X is None or not len(learner._marks):
         return False
-    found = _marks(learner, X, actions, rewards)
+    found = _marks(learner, _read(learner, X), actions, rewards)
     for key in (0, 1):
         keys, first = np.unique(learner._marks[:, key], return_index=True)
         rows = np.flatnonzero(np.isin(found[:, key].astype(np.uint16), keys.astype(np.uint16)))
@@ -62,8 +74,13 @@ def has_seen(
     return False
 
 
-def _marks(learner: "Trainable", X: Any, actions: NDArray[Any], rewards: NDArray[Any]) -> Marks:
-    matrix = learner._read_rows("X", X, many=True).matrix()
+def _read(learner: "Trainable", X: Any) -> Any:
+    return learner._read_rows("X", X, many=True).matrix()
+
+
+def _marks(
+    learner: "Trainable", matrix: Any, actions: NDArray[Any], rewards: NDArray[Any]
+) -> Marks:
     if is_sparse(matrix):
         cells = _bits(matrix.data) * _mixed(matrix.indices)
         sums = np.concatenate([np.zeros(1, np.uint64), cells.cumsum()])

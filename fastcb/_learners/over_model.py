@@ -14,11 +14,12 @@ from fastcb._input.rounds import ActionFeatures, Offer, Rounds
 from fastcb._input.terms import PerAction
 from fastcb._learners.explain import Explanation, explain
 from fastcb._learners.learner import Chooser, Learner
+from fastcb._steps import Scores
 from fastcb.models import Logistic, Model
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ModelChooser(Chooser):
+class ModelChooser(Scores, Chooser):
     """What a model gives a bandit or a ranker: scores, action features and changing actions."""
 
     n_action_features: int | None = None
@@ -89,35 +90,12 @@ class ModelChooser(Chooser):
         with self.model._expecting(rounds):
             return super()._train(rounds, *arguments, **options)
 
-    def scores(
-        self,
-        x: ContextLike = None,
-        *,
-        available: Offer = None,
-        action_features: ActionFeatures = None,
-        values: PerAction = None,
-        costs: PerAction = None,
+    def _score_many(
+        self, x: ContextLike, available: Offer, action_features: ActionFeatures, *given: PerAction
     ) -> NDArray[np.float64]:
-        """Return each action's predicted reward, within ``reward_range``. Changes nothing.
-
-        Parameters
-        ----------
-        x : array_like of shape (n_features,) or (n, n_features)
-            One context, or many.
-        available, action_features : array_like, optional
-            As for `choose` or `choose_batch`.
-        values, costs : array_like, optional
-            With these, a score is ``values * predicted reward - costs``.
-
-        Returns
-        -------
-        ndarray of shape (n_actions,) or (n, n_actions)
-            An action that is retired or not on offer gets minus infinity, so that it ranks last.
-            For a ragged batch it is flat.
-        """
         rounds = self._read_query(x, available, action_features)
         rounds = rounds.without(self._native.retired_actions())
-        terms = rounds.with_terms(values, costs).terms
+        terms = rounds.with_terms(*given).terms
         scores: NDArray[np.float64] = terms.worth(self._ask(self._free(rounds), "scores"))
         if rounds.mask is not None:
             np.copyto(scores, -np.inf, where=~rounds.mask)

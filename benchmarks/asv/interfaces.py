@@ -1,0 +1,72 @@
+"""The time of a convenient form of a call, over that of the plainest one."""
+
+import time
+import timeit
+
+import numpy as np
+import pandas as pd
+
+import fastcb
+from benchmarks.workloads.drawn import problem
+from benchmarks.workloads.tables import census
+
+
+def _ratio(convenient, plain, number):
+    first, second = (
+        min(timeit.repeat(call, timer=time.process_time, number=number, repeat=5))
+        for call in (convenient, plain)
+    )
+    return first / second
+
+
+class Scores:
+    def setup(self):
+        played = problem((32, 10))
+        self.learner, self.x = fastcb.FastCB(10, 32, seed=0), played.X[0]
+        fastcb.simulate(self.learner, played.X, played.rewards)
+
+    def track_over_probabilities(self):
+        learner, x = self.learner, self.x
+        return _ratio(lambda: learner.scores(x), lambda: learner.probabilities(x), 10_000)
+
+
+class Offers:
+    FORMS = {
+        "lists": np.ndarray.tolist,
+        "sets": lambda offer: set(offer.tolist()),
+        "arrays": np.array,
+        "names": lambda offer: [f"action {action}" for action in offer],
+    }
+    params = list(FORMS)
+    param_names = ["form"]
+
+    def setup(self, form):
+        names = [f"action {action}" for action in range(10)] if form == "names" else None
+        self.learner, self.X = fastcb.FastCB(10, 32, actions=names), problem((32, 10)).X[:5000]
+        self.masks = np.random.default_rng(0).random((len(self.X), 10)) < [1, *[0.5] * 9]
+        self.offers = [self.FORMS[form](np.flatnonzero(mask)) for mask in self.masks]
+
+    def track_over_a_mask(self, _):
+        return _ratio(
+            lambda: self.learner.choose_batch(self.X, available=self.offers),
+            lambda: self.learner.choose_batch(self.X, available=self.masks),
+            1,
+        )
+
+
+class Series:
+    params = ["numbers", "raw columns"]
+    param_names = ["rows"]
+
+    def setup(self, rows):
+        frame, labels = census(1000)
+        if rows == "numbers":
+            frame = pd.DataFrame(problem((32, 10)).X[:1000]).add_prefix("x")
+        self.learner = fastcb.FastCB(2, 32 if rows == "numbers" else None, seed=0)
+        fastcb.simulate(self.learner, frame, np.eye(2)[labels])
+        self.series = [row for _, row in frame.iterrows()]
+        self.dicts = frame.to_dict("records")
+
+    def track_over_a_dict(self, _):
+        choose = self.learner.choose
+        return _ratio(lambda: [*map(choose, self.series)], lambda: [*map(choose, self.dicts)], 1)
