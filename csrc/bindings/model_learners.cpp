@@ -14,8 +14,10 @@ Array<double> scores(ModelLearner& learner, const Contexts& contexts) {
   Array<double> out = new_table(contexts);
   double* cells = out.mutable_data();
   run_released([&](const Poll& poll) {
-    Batch(learner, contexts, poll).for_each_row([&](std::int64_t i, const Row& x) {
-      learner.write_scores(x, cells + contexts.first_cell(i));
+    Batch batch(learner, contexts, poll, Access::kSurvey);
+    auto& reader = static_cast<ModelLearner&>(batch.learner());
+    batch.for_each_row([&](std::int64_t i, const Row& x) {
+      reader.write_scores(x, cells + contexts.first_cell(i));
     });
   });
   return out;

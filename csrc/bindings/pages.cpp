@@ -17,15 +17,16 @@ Array<T> one_per_slot(const Ranker& ranker, const Contexts& contexts) {
 }
 
 template <class Call>
-void run_batch(Ranker& ranker, const Contexts& contexts, Call call,
+void run_batch(Ranker& ranker, const Contexts& contexts, Access access, Call call,
                py::handle progress = py::none()) {
-  run_released([&](const Poll& poll) { call(PageBatch(ranker, contexts, poll)); }, progress);
+  run_released([&](const Poll& poll) { call(PageBatch(ranker, contexts, poll, access)); },
+               progress);
 }
 
 std::pair<Actions, Reals> choose_batch(Ranker& ranker, const Contexts& contexts) {
   Actions actions = one_per_slot<std::int64_t>(ranker, contexts);
   Reals probs = one_per_slot<double>(ranker, contexts);
-  run_batch(ranker, contexts,
+  run_batch(ranker, contexts, Access::kDraw,
             [&](PageBatch batch) { batch.choose(actions.mutable_data(), probs.mutable_data()); });
   return {actions, probs};
 }
@@ -36,7 +37,7 @@ void update_batch(Ranker& ranker, const Contexts& contexts, const Actions& actio
   require_size("rewards", rewards, actions.size());
   require_size("probs", probs, actions.size());
   const BatchOptions options = batch_options(contexts, weights, ordered);
-  run_batch(ranker, contexts, [&](PageBatch batch) {
+  run_batch(ranker, contexts, Access::kWrite, [&](PageBatch batch) {
     batch.update({actions.data(), rewards.data(), probs.data()}, options);
   });
 }
@@ -53,8 +54,8 @@ std::tuple<Actions, Reals, Reals> simulate(Ranker& ranker, const Contexts& conte
   Reals rewards = one_per_slot<double>(ranker, contexts);
   const Outcomes out{actions.mutable_data(), probs.mutable_data(), rewards.mutable_data()};
   run_batch(
-      ranker, contexts, [&](PageBatch batch) { batch.simulate(matrix, by_slot, out, late_ones); },
-      progress);
+      ranker, contexts, Access::kWrite,
+      [&](PageBatch batch) { batch.simulate(matrix, by_slot, out, late_ones); }, progress);
   return {actions, probs, rewards};
 }
 
@@ -62,19 +63,22 @@ Reals probabilities(Ranker& ranker, const Contexts& contexts) {
   const std::int64_t slots = ranker.slots(), cells = cell_count(contexts);
   Reals out = contexts.cell_starts ? Reals({slots, cells})
                                    : Reals({contexts.rows, slots, contexts.n_actions});
-  run_batch(ranker, contexts, [&](PageBatch batch) { batch.probabilities(out.mutable_data()); });
+  run_batch(ranker, contexts, Access::kSurvey,
+            [&](PageBatch batch) { batch.probabilities(out.mutable_data()); });
   return out;
 }
 
 Actions predict(Ranker& ranker, const Contexts& contexts) {
   Actions out = one_per_slot<std::int64_t>(ranker, contexts);
-  run_batch(ranker, contexts, [&](PageBatch batch) { batch.predict(out.mutable_data()); });
+  run_batch(ranker, contexts, Access::kSurvey,
+            [&](PageBatch batch) { batch.predict(out.mutable_data()); });
   return out;
 }
 
 Reals scores(Ranker& ranker, const Contexts& contexts) {
   Reals out = new_table(contexts);
-  run_batch(ranker, contexts, [&](PageBatch batch) { batch.scores(out.mutable_data()); });
+  run_batch(ranker, contexts, Access::kSurvey,
+            [&](PageBatch batch) { batch.scores(out.mutable_data()); });
   return out;
 }
 

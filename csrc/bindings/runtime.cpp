@@ -14,7 +14,8 @@ std::pair<Actions, Reals> choose_batch(Learner& learner, const Contexts& context
   Actions actions(contexts.rows);
   Reals probs(contexts.rows);
   run_released([&](const Poll& poll) {
-    Batch(learner, contexts, poll).choose(actions.mutable_data(), probs.mutable_data());
+    Batch(learner, contexts, poll, Access::kDraw)
+        .choose(actions.mutable_data(), probs.mutable_data());
   });
   return {actions, probs};
 }
@@ -51,13 +52,18 @@ std::tuple<Actions, Reals, Reals> simulate(Learner& learner, const Contexts& con
 
 Reals probabilities(Learner& learner, const Contexts& contexts) {
   Reals out = new_table(contexts);
-  run_released(
-      [&](const Poll& poll) { Batch(learner, contexts, poll).probabilities(out.mutable_data()); });
+  run_released([&](const Poll& poll) {
+    Batch(learner, contexts, poll, Access::kSurvey).probabilities(out.mutable_data());
+  });
   return out;
 }
 
 Actions predict(Learner& learner, const Contexts& contexts) {
-  return one_per_row(learner, contexts, &Batch::predict);
+  Actions out(contexts.rows);
+  run_released([&](const Poll& poll) {
+    Batch(learner, contexts, poll, Access::kSurvey).predict(out.mutable_data());
+  });
+  return out;
 }
 
 // A mask for each row of `indices`.

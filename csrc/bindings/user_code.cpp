@@ -72,6 +72,9 @@ class UserModel final : public Model {
     });
   }
 
+  // The user's estimator may not expect it.
+  bool scores_side_by_side() const override { return false; }
+
  private:
   void on_learn(const Row& x, int action, double reward, double weight, Workspace&) override {
     const Inputs inputs(x, 1);

@@ -69,6 +69,8 @@ class Catalogue {
     retired_.insert(place, action);
   }
 
+  void follow(const Catalogue& original) { retired_ = original.retired_; }
+
   // In rising order.
   const std::vector<int>& retired() const { return retired_; }
 

@@ -18,10 +18,16 @@ struct Outcomes {
 
 class Batch : public RowBatch {
  public:
-  Batch(Learner& learner, const Contexts& contexts, Poll poll = {})
-      : RowBatch(learner, contexts, std::move(poll)), learner_(learner) {}
+  // With kDraw to choose, or kSurvey for what changes nothing, it runs beside other threads' calls.
+  Batch(Learner& learner, const Contexts& contexts, Poll poll = {}, Access access = Access::kWrite)
+      : RowBatch(learner, contexts, std::move(poll), access),
+        learner_(static_cast<Learner&>(runtime_)) {}
+
+  // The one whose rows `for_each_row` gives, which may be a twin.
+  Learner& learner() const { return learner_; }
 
   void choose(std::int64_t* actions, double* probs) {
+    require(Access::kDraw);
     check_choices();
     for_each_row([&](std::int64_t i, const Row& x) {
       const Choice choice = learner_.play(x);
@@ -32,6 +38,7 @@ class Batch : public RowBatch {
 
   void update(const std::int64_t* actions, const double* rewards, const double* probs,
               BatchOptions options = {}) {
+    require(Access::kWrite);
     const bool plain = all_plain();
     check_rows([&](std::int64_t i) {
       if (!plain || actions[i] < 0 || actions[i] >= contexts_.n_actions) {
@@ -58,6 +65,7 @@ class Batch : public RowBatch {
 
   // Each round chooses, and learns from the chosen action's cell of `table` alone.
   void simulate(const RewardMatrix& table, Outcomes out) {
+    require(Access::kWrite);
     check_choices();
     check_rewards(table);
     for_each_row([&](std::int64_t i, const Row& x) {
@@ -69,6 +77,7 @@ class Batch : public RowBatch {
 
   // The same, with rewards that come late.
   void simulate(const RewardMatrix& table, Outcomes out, Arrivals arrivals) {
+    require(Access::kWrite);
     check_choices();
     check_rewards(table);
     std::int64_t next = 0;

@@ -17,7 +17,9 @@ class EpsilonGreedy final : public ModelLearner {
 
   EpsilonGreedy(const Settings& settings, std::shared_ptr<Model> model, const Options& options)
       : ModelLearner(settings, std::move(model), options.min_prob),
-        epsilon_(in_range("epsilon", options.epsilon, 0.0, 1.0)) {}
+        epsilon_(in_range("epsilon", options.epsilon, 0.0, 1.0)) {
+    allow_twins<EpsilonGreedy>(options);
+  }
 
  private:
   void explore(const Row& x, double* p) override { favor_best(x, model_->scores(x), epsilon_, p); }

@@ -98,7 +98,9 @@ class InverseGapWeighting final : public ModelLearner {
                       const Options& options)
       : ModelLearner(settings, std::move(model), options.min_prob),
         schedule_(settings.shape, options),
-        rivals_(padded(n_actions())) {}
+        rivals_(padded(n_actions())) {
+    allow_twins<InverseGapWeighting>(options);
+  }
 
  private:
   // Leaves the other actions' probabilities in `rivals_`.

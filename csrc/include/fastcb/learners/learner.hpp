@@ -21,10 +21,10 @@ struct Feedback {
 class Learner : public Runtime {
  public:
   Choice choose(const Context& x) {
-    const auto locked = lock();
-    const Row& row = read(x);
-    check_budget();
-    return play(row);
+    const Reader reader(*this, Access::kDraw);
+    const Row& row = reader->read(x);
+    reader->check_budget();
+    return reader->play(row);
   }
 
   void update(const Context& x, std::int64_t action, double reward, double prob) {
@@ -36,15 +36,15 @@ class Learner : public Runtime {
 
   // `out` has room for `size` values, which must be the number of actions.
   void probabilities(const Context& x, double* out, std::int64_t size) {
-    const auto locked = lock();
-    const Row& row = read(x);
-    check_room(size);
-    write_probabilities(row, out);
+    const Reader reader(*this, Access::kGlance);
+    const Row& row = reader->read(x);
+    reader->check_room(size);
+    reader->write_probabilities(row, out);
   }
 
   int predict(const Context& x) {
-    const auto locked = lock();
-    return best_action(read(x));
+    const Reader reader(*this, Access::kGlance);
+    return reader->best_action(reader->read(x));
   }
 
  protected:

@@ -63,19 +63,18 @@ class ModelLearner : public Learner {
  public:
   // Each action's predicted reward, in the caller's units.
   void scores(const Context& x, double* out, std::int64_t size) {
-    const auto locked = lock();
-    const Row& row = read(x);
-    check_room(size);
-    write_scores(row, out);
+    const Reader reader(*this, Access::kGlance);
+    const Row& row = reader->read(x);
+    reader->check_room(size);
+    reader->write_scores(row, out);
   }
 
-  // The same, under the lock that a Batch holds.
+  // The same, for the learner that a Batch holds.
   void write_scores(const Row& x, double* out) { write_rewards(*model_, x, settings(), out); }
 
   // The columns that the model centres, and their means.
   std::vector<std::pair<std::int32_t, double>> column_means() {
-    const auto locked = lock();
-    return model_->model().column_means();
+    return Reader(*this, Access::kGlance)->model_->model().column_means();
   }
 
  protected:
@@ -85,6 +84,12 @@ class ModelLearner : public Learner {
         model_(std::make_unique<Predictor>(fitting(std::move(model), settings.shape))),
         min_prob_(in_range("min_prob", min_prob, 0.0, 1.0 / n_actions())) {
     ModelLearner::on_resize();
+  }
+
+  // For a rule whose constructor takes the settings, the model and these.
+  template <class Rule, class Options>
+  void allow_twins(const Options& options) {
+    if (model_->model().scores_side_by_side()) Runtime::allow_twins<Rule>(model_->share(), options);
   }
 
   // The rule's own distribution, before the floor: 0 for an action that is not on offer.

@@ -60,6 +60,7 @@ class OnlineCover final : public ModelLearner {
              "action; use FastCB");
     }
     OnlineCover::on_resize();
+    allow_twins<OnlineCover>(options);
   }
 
  private:
@@ -78,6 +79,11 @@ class OnlineCover final : public ModelLearner {
   }
 
   bool accepts_weights() const override { return false; }
+
+  void follow(const Runtime& original) override {
+    policies_.follow(static_cast<const OnlineCover&>(original).policies_);
+    stamp_ = 0;
+  }
 
   void vote(const Row& x) {
     const bool new_offer = x.available() || masked_;

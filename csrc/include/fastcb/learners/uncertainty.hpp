@@ -62,7 +62,9 @@ class LinUCB final : public UncertaintyLearner {
  public:
   LinUCB(const Settings& settings, std::shared_ptr<Model> model, const Options& options)
       : UncertaintyLearner(settings, std::move(model), options, {kUcbBase, kUcbGrowth}),
-        bounds_(padded(n_actions())) {}
+        bounds_(padded(n_actions())) {
+    allow_twins<LinUCB>(options);
+  }
 
  private:
   static constexpr float kUcbBase = 1, kUcbGrowth = 0.5;
@@ -88,7 +90,9 @@ class LinTS final : public UncertaintyLearner {
  public:
   LinTS(const Settings& settings, std::shared_ptr<Model> model, const Options& options)
       : UncertaintyLearner(settings, std::move(model), options, {kTsBase, kTsGrowth}),
-        largest_(n_actions()) {}
+        largest_(n_actions()) {
+    allow_twins<LinTS>(options);
+  }
 
  private:
   static constexpr float kTsBase = 0.4, kTsGrowth = 0.2;

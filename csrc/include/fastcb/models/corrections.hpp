@@ -14,6 +14,7 @@ class Corrections {
  public:
   Corrections(int n_features, HalfLife half_life)
       : scaler_(n_features, {kFreeColumns, kMostColumns}, half_life), half_life_(half_life) {}
+  Corrections(const Corrections&) = delete;
 
   // The scores that are there so far move to their new places, and the others start at 0.
   void reserve(std::size_t count) {
@@ -26,8 +27,11 @@ class Corrections {
   // `scores`, and `steps` below, are padded.
   void score(const Row& x, float* scores) {
     read(x);
-    FASTCB_KERNEL(add_up_rows(common_, row_.z.data(), rare_, row_.rare, scores));
+    FASTCB_KERNEL(add_up_rows(source_->common_, row_.z.data(), source_->rare_, row_.rare, scores));
   }
+
+  // From now on it only scores, by the weights of `original`. Call this whenever those have moved.
+  void follow(const Corrections& original) { source_ = &original, stamp_ = 0; }
 
   // Moves the scores at x by `steps`, changing the weights as little as possible.
   void move(const Row& x, const float* steps) {
@@ -74,10 +78,11 @@ class Corrections {
   static constexpr std::size_t kFreeColumns = 64, kMostColumns = 1 << 22;
 
   void read(const Row& x) {
-    if (std::exchange(stamp_, 0) != x.stamp()) scaler_.transform(x, row_);
+    if (std::exchange(stamp_, 0) != x.stamp()) source_->scaler_.transform(x, row_);
     stamp_ = x.stamp();
   }
 
+  const Corrections* source_ = this;
   Scaler scaler_;
   HalfLife half_life_;
   double wait_ = 0;

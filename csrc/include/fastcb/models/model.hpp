@@ -30,7 +30,8 @@ struct Confidence {
 inline constexpr float kUnfamiliar = 2;
 
 // All that scoring writes to. Each reader has its own, for one Row, and a model may extend it.
-struct Workspace {
+// It shares no cache line with the model, which other threads read.
+struct alignas(64) Workspace {
   virtual ~Workspace() = default;
 
   std::size_t count = 0;                             // of the round's actions
@@ -57,6 +58,9 @@ class Model {
   virtual void score(const Row& x, bool exact, Workspace& work) const = 0;
   virtual bool has_uncertainty() const { return false; }
 
+  // Whether several threads may score at once, each with its own workspace.
+  virtual bool scores_side_by_side() const { return true; }
+
   // The columns that the model centres, and their means.
   virtual std::vector<std::pair<std::int32_t, double>> column_means() const { return {}; }
 
@@ -75,8 +79,10 @@ class Model {
 
   // Adds untrained actions, up to this many in all. If it throws, the model is as it was.
   void add_actions(int n_actions) {
+    if (n_actions <= n_actions_) return;
     const NewVersion after{version_};
     on_add_actions(n_actions);
+    n_actions_ = n_actions;
   }
 
   void serialize(Archive& archive) {
@@ -102,6 +108,7 @@ class Model {
   };
 
   Shape shape_;
+  int n_actions_ = shape_.n_actions;
   Link link_;
   HalfLife half_life_;
   std::uint64_t version_ = 1;

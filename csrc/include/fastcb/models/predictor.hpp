@@ -40,7 +40,7 @@ struct Optimism {
 
 namespace fastcb {
 
-class Predictor {
+class alignas(64) Predictor {
  public:
   // It trains `model`, so no other may.
   explicit Predictor(std::shared_ptr<Model> model)
@@ -49,6 +49,7 @@ class Predictor {
   }
 
   const Model& model() const { return *model_; }
+  std::shared_ptr<Model> share() const { return model_; }  // with a Predictor that only reads
   const Shape& shape() const { return model_->shape(); }
   Link link() const { return model_->link(); }
   const HalfLife& half_life() const { return model_->half_life(); }
@@ -114,7 +115,7 @@ class Predictor {
                        &bounds_, &hopes_}) {
       each->resize(std::max(each->size(), padded(n_actions)));
     }
-    if (!shape().n_action_features && n_actions > n_actions_) model_->add_actions(n_actions);
+    if (!shape().n_action_features) model_->add_actions(n_actions);
     work_->count = n_actions_ = n_actions;
     version_ = 0;
   }

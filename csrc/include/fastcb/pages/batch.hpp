@@ -16,10 +16,14 @@ namespace fastcb::pages {
 // a row of all the cells for each slot.
 class PageBatch : public RowBatch {
  public:
-  PageBatch(Ranker& ranker, const Contexts& contexts, Poll poll = {})
-      : RowBatch(ranker, contexts, std::move(poll)), ranker_(ranker), slots_(ranker.slots()) {}
+  PageBatch(Ranker& ranker, const Contexts& contexts, Poll poll = {},
+            Access access = Access::kWrite)
+      : RowBatch(ranker, contexts, std::move(poll), access),
+        ranker_(static_cast<Ranker&>(runtime_)),
+        slots_(ranker.slots()) {}
 
   void choose(std::int64_t* actions, double* probs) {
+    require(Access::kDraw);
     if (ranker_.settings().budget) check_choices();
     for_each_page([&](std::int64_t i, const Row& x) {
       ranker_.draw(x, actions + i * slots_, probs + i * slots_);
@@ -27,6 +31,7 @@ class PageBatch : public RowBatch {
   }
 
   void update(const Page& pages, BatchOptions options = {}) {
+    require(Access::kWrite);
     check_rows([&](std::int64_t i) { ranker_.read_page(contexts_[i], page(pages, i)); });
     const auto describe = [&](std::int64_t i, Fingerprint& fingerprint) {
       const Page shown = page(pages, i);
@@ -50,6 +55,7 @@ class PageBatch : public RowBatch {
   // value for each round and action or, if `by_slot`, for each slot too.
   void simulate(const RewardMatrix& table, bool by_slot, Outcomes out,
                 std::optional<Arrivals> arrivals = {}) {
+    require(Access::kWrite);
     check_table(table, by_slot);
     if (ranker_.settings().budget) check_choices();
     const Page pages{out.actions, out.rewards, out.probs};

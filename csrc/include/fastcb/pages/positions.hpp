@@ -49,6 +49,9 @@ class Positions {
   // The slots from best to worst.
   const std::vector<int>& order() const { return order_; }
 
+  // Takes over what choosing needs.
+  void follow(const Positions& original) { weights_ = original.weights_, order_ = original.order_; }
+
   // A slot of weight w is as if looked at with the chance w, and a miss there counts as much as it
   // is likely that the user did look. That gives the gradient of the likelihood of w * predicted.
   Lesson lesson(int slot, const Shown& shown) const {

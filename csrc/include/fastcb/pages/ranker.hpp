@@ -45,17 +45,20 @@ class Ranker final : public Runtime {
              "repeats no action, so pass fewer slots or more actions");
     }
     lottery_.reserve(n_actions());
+    if (predictor_.model().scores_side_by_side()) {
+      allow_twins<Ranker>(predictor_.share(), slots, options);
+    }
   }
 
   int slots() const { return slots_; }
 
   // `size` is the length of each array, and must be the number of slots.
   void choose(const Context& x, std::int64_t* actions, double* probs, std::int64_t size) {
-    const auto locked = lock();
-    check_size("actions", size);
-    const Row& row = read_enough(x);
-    check_budget();
-    draw(row, actions, probs);
+    const Reader reader(*this, Access::kDraw);
+    reader->check_size("actions", size);
+    const Row& row = reader->read_enough(x);
+    reader->check_budget();
+    reader->draw(row, actions, probs);
   }
 
   // With action features, `x` holds the candidates that the page's actions index.
@@ -67,32 +70,32 @@ class Ranker final : public Runtime {
 
   // `out` is a row-major matrix of `size` values, with a row for each slot.
   void probabilities(const Context& x, double* out, std::int64_t size) {
-    const auto locked = lock();
-    const Row& row = read_enough(x);
-    if (size != std::int64_t{slots_} * n_actions()) {
-      refuse("out has room for ", size, " values; pass ", slots_, " rows of ", n_actions());
+    const Reader reader(*this, Access::kGlance);
+    const Row& row = reader->read_enough(x);
+    const std::int64_t slots = reader->slots_, count = reader->n_actions();
+    if (size != slots * count) {
+      refuse("out has room for ", size, " values; pass ", slots, " rows of ", count);
     }
-    write_probabilities(row, out, n_actions());
+    reader->write_probabilities(row, out, count);
   }
 
   // The best page found so far.
   void predict(const Context& x, std::int64_t* actions, std::int64_t size) {
-    const auto locked = lock();
-    check_size("actions", size);
-    write_best(read_enough(x), actions);
+    const Reader reader(*this, Access::kGlance);
+    reader->check_size("actions", size);
+    reader->write_best(reader->read_enough(x), actions);
   }
 
   // Each action's predicted reward in the best slot, in the caller's units.
   void scores(const Context& x, double* out, std::int64_t size) {
-    const auto locked = lock();
-    const Row& row = read(x);
-    check_room(size);
-    write_scores(row, out);
+    const Reader reader(*this, Access::kGlance);
+    const Row& row = reader->read(x);
+    reader->check_room(size);
+    reader->write_scores(row, out);
   }
 
   std::vector<double> position_weights() {
-    const auto locked = lock();
-    return positions_.weights();
+    return Reader(*this, Access::kGlance)->positions_.weights();
   }
 
  private:
@@ -235,6 +238,10 @@ class Ranker final : public Runtime {
   void serialize_rule(Archive& archive) override {
     archive.part("model", predictor_);
     archive.part("positions", positions_);
+  }
+
+  void follow(const Runtime& original) override {
+    positions_.follow(static_cast<const Ranker&>(original).positions_);
   }
 
   int picks() const override { return slots_; }

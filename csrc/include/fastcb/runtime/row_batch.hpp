@@ -1,10 +1,9 @@
-// A call on many rows, which holds the learner's lock throughout and answers Ctrl-C between rows.
-// One that changes the learner checks every row first, so that a bad row refuses the whole.
+// A call on many rows, which holds the learner, or a twin, throughout and answers Ctrl-C between
+// rows. One that changes the learner checks every row first, so that a bad row refuses the whole.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
-#include <mutex>
 #include <stdexcept>
 #include <utility>
 #include <vector>
@@ -38,11 +37,14 @@ struct Arrivals {
 
 class RowBatch {
  public:
-  RowBatch(Runtime& learner, const Contexts& contexts, Poll poll = {})
-      : runtime_(learner),
+  RowBatch(Runtime& called, const Contexts& contexts, Poll poll = {},
+           Access access = Access::kWrite)
+      : access_(access),
+        hold_(called.lock_, access),
+        runtime_(called.behind(hold_)),
         contexts_(contexts),
-        locked_(learner.lock_),
         interrupts_(std::move(poll)) {
+    const Runtime& learner = runtime_;
     if (contexts.columns != learner.n_features()) {
       refuse("X has ", contexts.columns,
              " columns, but the learner has n_features=", learner.n_features(),
@@ -164,9 +166,15 @@ class RowBatch {
     }
   }
 
+  // A call that does more than its batch was built for would race with other threads.
+  void require(Access needed) const {
+    if (access_ > needed) throw std::logic_error("this batch was built for a call that does less");
+  }
+
+  const Access access_;
+  const FairLock::Hold hold_;
   Runtime& runtime_;
   Contexts contexts_;
-  std::lock_guard<FairLock> locked_;
   Interrupts interrupts_;
 
  private:

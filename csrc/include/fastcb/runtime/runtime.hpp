@@ -3,14 +3,20 @@
 //
 // A kind of learner derives from this. Each of its public calls takes `lock()`, then `read`s the
 // context, and checks every other argument before it changes anything.
+//
+// A call that learns nothing may take a Reader in place of the lock. That gives it the learner or a
+// *twin*: one built alike over the same model, with its own row, buffers and random stream.
 #pragma once
 
 #include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -63,15 +69,11 @@ class Runtime {
   }
 
   std::vector<int> retired_actions() {
-    const auto locked = lock();
-    return catalogue_.retired();
+    return Reader(*this, Access::kGlance)->catalogue_.retired();
   }
 
   // The number of updates so far.
-  std::int64_t rounds() {
-    const auto locked = lock();
-    return rounds_;
-  }
+  std::int64_t rounds() { return Reader(*this, Access::kGlance)->rounds_; }
 
   // Of the choices so far, under a budget.
   double mean_cost() {
@@ -82,6 +84,7 @@ class Runtime {
   void reseed(std::uint64_t seed) {
     const auto locked = lock();
     random_ = Random(seed);
+    split_stream();
     on_reseed();
   }
 
@@ -95,6 +98,7 @@ class Runtime {
     const auto locked = lock();
     archive.count("rounds", rounds_);
     archive.part("random", random_);
+    if (archive.loading()) split_stream();
     if (changes_catalogue() && !settings_.shape.n_action_features) serialize_catalogue(archive);
     accounts_.serialize(archive);
     serialize_rule(archive);
@@ -102,6 +106,20 @@ class Runtime {
   }
 
  protected:
+  template <class Kind>
+  class Reader {
+   public:
+    [[gnu::always_inline]] Reader(Kind& learner, Access access)
+        : hold_(static_cast<Runtime&>(learner).lock_, access),
+          reader_(static_cast<Kind&>(learner.behind(hold_))) {}
+
+    Kind* operator->() const { return &reader_; }
+
+   private:
+    const FairLock::Hold hold_;
+    Kind& reader_;
+  };
+
   explicit Runtime(const Settings& settings)
       : random_(settings.seed),
         settings_(settings),
@@ -116,7 +134,24 @@ class Runtime {
       refuse("reward_range is (", settings.reward_low, ", ", settings.reward_high,
              "); pass finite bounds (low, high) with low < high");
     }
+    split_stream();
   }
+
+  // Lets reading calls run side by side, each on a `Kind(settings, arguments...)`. For the
+  // constructor of a final class, whose reading calls change nothing that those share.
+  template <class Kind, class... Arguments>
+  void allow_twins(Arguments... arguments) {
+    static_assert(std::is_final_v<Kind>);
+    if (accounts_.has_budget()) return;  // each choice then moves the price of the next
+    make_twin_ = [=, settings = settings_] {
+      return std::make_shared<Kind>(settings, arguments...);
+    };
+    lock_.allow_seats();
+  }
+
+  // For a twin, to take over what its original has learned outside their model. That may be in a
+  // reading call.
+  virtual void follow(const Runtime&) {}
 
   // In this round, for a learner whose rounds bring their own candidates.
   int n_actions() const { return settings_.shape.n_actions; }
@@ -237,6 +272,29 @@ class Runtime {
  private:
   friend class RowBatch;
 
+  [[gnu::always_inline]] Runtime& behind(const FairLock::Hold& hold) {
+    Seat* const seat = hold.seat();
+    if (__builtin_expect(!seat, 1)) return *this;
+    if (seat->stale) refresh(*seat);
+    return *seat->twin;
+  }
+
+  [[gnu::noinline]] void refresh(Seat& seat) {
+    if (!seat.twin) seat.twin = make_twin_();
+    Runtime& twin = *seat.twin;
+    if (!twin.settings_.shape.n_action_features && twin.settings_.shape.n_actions < action_count())
+      twin.resize(action_count());
+    twin.catalogue_.follow(catalogue_);
+    twin.plain_ = plain_;
+    twin.rounds_ = rounds_;
+    twin.random_ = Random(next_twin_seed_++);
+    twin.follow(*this);
+    seat.stale = false;
+  }
+
+  // The twins' streams depend on the learner's, and leave it where it is.
+  void split_stream() { next_twin_seed_ = Random(random_).bits(); }
+
   bool is_plain(const Context& x) const { return plain_ && !x.available && !x.action_features; }
 
   [[gnu::noinline]] void read_offer(const Context& x) {
@@ -297,8 +355,10 @@ class Runtime {
   Catalogue catalogue_;
   Accounts accounts_;
   Row row_;
-  FairLock lock_;
   Interrupts* interrupts_ = nullptr;
+  std::function<std::shared_ptr<Runtime>()> make_twin_;
+  std::atomic<std::uint64_t> next_twin_seed_{0};
+  FairLock lock_;
 };
 
 }  // namespace fastcb
