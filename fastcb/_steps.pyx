@@ -2,6 +2,7 @@
 """The per-step methods, in Cython because a pybind11 call costs ten times as much."""
 
 cimport numpy as cnp
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_Check, PyLong_CheckExact
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
@@ -11,7 +12,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from fastcb._input.encoder cimport Encoder, new_encoder
 from fastcb.c_api cimport (
     FCB_ACTIVE_CAPSULE_NAME, FCB_CAPSULE_NAME, FCB_FLOAT32, FCB_FLOAT64, fcb_active_learner,
-    fcb_context, fcb_dense, fcb_learner, fcb_table_head
+    fcb_context, fcb_dense, fcb_learner, fcb_table_head, fcb_with_offered
 )
 from fastcb.c_api cimport FCB_RANKER_CAPSULE_NAME, fcb_ranker
 from fastcb.c_api cimport FCB_CONTINUOUS_CAPSULE_NAME, FCB_UNKNOWN_DENSITY, fcb_continuous_learner
@@ -245,6 +246,40 @@ cdef object view_sparse(object x, int64_t width, bint flat_only, fcb_context* vi
             return None
     view.indices = <int32_t*>cnp.PyArray_DATA(indices)
     return [values, indices]
+
+
+cdef object view_offered(object available, int64_t n_actions, dict positions, fcb_context* view):
+    """Add a collection of indices, or of names that have `positions`, to the view.
+
+    It costs nothing for the actions that are not on offer. Returns what must stay alive for the
+    view, or None for anything else.
+    """
+    if type(available) not in (list, tuple, set, frozenset):
+        if positions is not None or not is_flat(available, -1):
+            return None
+        if cnp.PyArray_TYPE(available) != cnp.NPY_INT64:
+            return None
+        view[0] = fcb_with_offered(
+            view[0], <int64_t*>cnp.PyArray_DATA(available), cnp.PyArray_DIM(available, 0)
+        )
+        return available
+    cdef tuple items = tuple(available)
+    cdef Py_ssize_t i, size = len(items)
+    cdef int overflow = 0
+    room = PyBytes_FromStringAndSize(NULL, size * sizeof(int64_t))
+    cdef int64_t* actions = <int64_t*>PyBytes_AS_STRING(room)
+    for i in range(size):
+        item = items[i]
+        if positions is None:
+            actions[i] = PyLong_AsLongLongAndOverflow(item, &overflow) if type(item) is int else -1
+        else:
+            actions[i] = positions.get(item, -1) if type(item) in (str, int, float) else -1
+        if not 0 <= actions[i] < n_actions:
+            return None
+    if positions is not None and len(set(items)) < size:  # a name may come twice
+        return None
+    view[0] = fcb_with_offered(view[0], actions, size)
+    return room
 
 
 cdef object as_mask(object available, cnp.npy_intp n_actions, TableHolder learner):
@@ -490,6 +525,10 @@ cdef class TableHolder:
                 return None
         if available is None:
             return held if rows is None else [held, rows]
+        if view.action_features == NULL:
+            positions = None if self._actions is None else self._actions.positions
+            if (offered := view_offered(available, self.count_actions(view), positions, view)) is not None:
+                return [held, rows, offered]
         if self._actions is None or (is_numeric(available, 1) and cnp.PyArray_ISBOOL(available)):
             mask = as_mask(available, self.count_actions(view), self)
         else:

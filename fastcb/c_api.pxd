@@ -41,10 +41,13 @@ cdef extern from "fastcb/c_api.h" nogil:
         const double* action_values
         const double* costs
         int64_t n_terms
+        const int64_t* offered
+        int64_t n_offered
 
     fcb_context fcb_dense(const double* values, int64_t size)
     fcb_context fcb_sparse(const double* values, const int32_t* indices, int64_t size)
     fcb_context fcb_with_available(fcb_context x, const uint8_t* flags, int64_t size)
+    fcb_context fcb_with_offered(fcb_context x, const int64_t* actions, int64_t size)
     fcb_context fcb_with_terms(
         fcb_context x, const double* values, const double* costs, int64_t size
     )

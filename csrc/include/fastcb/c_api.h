@@ -54,6 +54,8 @@ typedef struct fcb_context {
   const double* action_values; /* what a unit of each action's reward is worth; NULL for 1 */
   const double* costs;         /* of each action; NULL for 0 */
   int64_t n_terms;             /* the length of those two; 0 if there is neither */
+  const int64_t* offered;      /* in place of `available`: the actions on offer; or NULL */
+  int64_t n_offered;           /* the length of `offered` */
 } fcb_context;
 
 /* The bytes up to the end of `n_action_features`, which every caller has, and those after. */
@@ -81,6 +83,14 @@ static inline fcb_context fcb_sparse(const double* values, const int32_t* indice
 static inline fcb_context fcb_with_available(fcb_context x, const uint8_t* flags, int64_t size) {
   x.available = flags;
   x.n_flags = size;
+  return x;
+}
+
+/* The actions must be distinct, and may come in any order. */
+static inline fcb_context fcb_with_offered(fcb_context x, const int64_t* actions, int64_t size) {
+  static const int64_t no_action = 0; /* an empty list is an error, and not an offer of all */
+  x.offered = size ? actions : &no_action;
+  x.n_offered = size;
   return x;
 }
 

@@ -26,8 +26,13 @@ class Accounts {
   static void clear(Row& row) { row.worths_ = nullptr; }
 
   // `row` holds the offer among `count` actions, of which a round plays `picks`.
-  void read(const Context& x, int count, int picks, Row& row) {
+  void read(Context x, int count, int picks, Row& row) {
     check(x, count);
+    if (const Shortlist list = row.shortlist(); list.size) {
+      x.action_values = gathered(x.action_values, list, listed_values_);
+      x.costs = gathered(x.costs, list, listed_costs_);
+      count = list.size;
+    }
     const Offer offered = row.available();
     double total = 0;
     for (int a = 0; a < count; ++a) total += is_offered(offered, a) ? value(x, a) : 0;
@@ -68,6 +73,13 @@ class Accounts {
     return x.action_values ? x.action_values[action] : 1;
   }
 
+  static const double* gathered(const double* all, Shortlist list, std::vector<double>& room) {
+    if (!all) return nullptr;
+    room.resize(list.size);
+    for (int a = 0; a < list.size; ++a) room[a] = all[list.actions[a]];
+    return room.data();
+  }
+
   void check(const Context& x, int count) const {
     if (budget_ && !(x.costs && x.n_terms)) {
       refuse("costs is missing, but the learner has a budget; pass a cost for each action");
@@ -100,7 +112,7 @@ class Accounts {
   double width_, origin_;  // of the rewards' range, and its start in widths
   std::optional<Budget> budget_;
   std::vector<Worth> worths_;
-  std::vector<double> sorted_;  // scratch
+  std::vector<double> sorted_, listed_values_, listed_costs_;  // scratch
   const double* costs_ = nullptr;
   double cheapest_ = 0, stake_ = 1;
 };

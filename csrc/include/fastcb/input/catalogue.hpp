@@ -1,5 +1,8 @@
-// Works out what is on offer in a round: from the caller's mask and candidates, which it checks,
-// and from the actions that have been retired.
+// Works out what is on offer in a round: from the caller's mask or list and candidates, which it
+// checks, and from the actions that have been retired.
+//
+// A round that offers few of many actions may be narrowed to those, and then costs nothing for the
+// others. Whether it is depends only on what is on offer, and not on the form in which that came.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +14,7 @@
 #include "fastcb/base/archive.hpp"
 #include "fastcb/base/shape.hpp"
 #include "fastcb/input/context.hpp"
+#include "fastcb/input/indices.hpp"
 
 namespace fastcb {
 
@@ -19,18 +23,31 @@ class Catalogue {
   explicit Catalogue(const Shape& shape)
       : width_(shape.n_action_features), varying_(shape.varying) {}
 
-  static void offer_all(Row& row) { row.available_ = nullptr; }
+  void allow_shortlists() { narrows_ = !width_; }
+
+  static void offer_all(Row& row) { row.available_ = nullptr, row.shortlist_.size = 0; }
 
   // For a choice. `n_actions` is the learner's count so far.
   void offer(const Context& x, int n_actions, Row& row) {
     check_candidates(x);
     const int count = count_in(x, n_actions);
     row.candidates_ = Candidates::of(x, ++stamp_);
-    row.available_ = read_mask(x, count);
-    if (row.available_ && !std::memchr(row.available_, 1, count)) {
+    offer_all(row);
+    if (narrows_ && is_short_list(x, count)) {
+      read_list(x, count);
+      drop_retired();
+    } else {
+      if (!(row.available_ = read_mask(x, count))) return;
+      if (!list_from_mask(count)) return;
+    }
+    if (list_.empty()) {
       refuse("available offers no action", retired_.empty() ? "" : " that is not retired",
              "; offer at least one");
     }
+    mask_.assign(padded(list_.size()), 0);
+    std::fill_n(mask_.begin(), list_.size(), 1);
+    row.available_ = mask_.data();
+    row.shortlist_ = {list_.data(), static_cast<int>(list_.size())};
   }
 
   // For an update, which needs no candidate but the chosen one.
@@ -40,8 +57,15 @@ class Catalogue {
     const bool alone = x.action_features && x.n_candidates == 1;
     const int count = !alone ? count_in(x, n_actions) : varying_ ? most_in(x) : n_actions;
     in_range("action", action, 0, count - 1);
-    row.available_ = read_mask(x, count);
-    if (x.available && !x.available[action]) {
+    offer_all(row);
+    // These rules learn without the offer, so it need only be checked.
+    const bool unused = narrows_ || width_;
+    if (unused && is_short_list(x, count)) {
+      read_list(x, count);
+    } else if (!unused || has_offer(x)) {
+      row.available_ = read_mask(x, count);
+    }
+    if (leaves_out(x, action)) {
       refuse("action is ", action, ", which available does not offer; pass the same available ",
              "as when the action was chosen");
     }
@@ -53,6 +77,7 @@ class Catalogue {
 
   // Turns a row that was read for a choice into the one for its update.
   void keep_chosen(int action, Row& row) {
+    if (narrows_) offer_all(row);
     if (!width_) return;
     Candidates& candidates = row.candidates_;
     candidates.rows = candidates.from(action);
@@ -85,6 +110,9 @@ class Catalogue {
   }
 
  private:
+  // One action scored alone costs up to this many of those that are scored together.
+  static constexpr int kCostAlone = 8;
+
   void check_candidates(const Context& x) const {
     if (!width_) {
       if (!x.action_features) return;
@@ -150,7 +178,8 @@ class Catalogue {
 
   // Null if every action is on offer, and otherwise 0 or 1 for each, padded.
   const std::uint8_t* read_mask(const Context& x, int count) {
-    if (!x.available && retired_.empty()) return nullptr;
+    if (!has_offer(x) && retired_.empty()) return nullptr;
+    if (x.available && x.offered) refuse("x has both available and offered; set only one");
     if (x.available && x.n_flags != count) {
       refuse("available is a mask of ", x.n_flags, " actions; pass one of ", count);
     }
@@ -158,6 +187,8 @@ class Catalogue {
     std::uint8_t* mask = mask_.data();
     if (const std::uint8_t* flags = x.available) {
       for (int a = 0; a < count; ++a) mask[a] = flags[a] != 0;
+    } else if (x.offered) {
+      mask_of_indices(x.offered, x.n_offered, sizeof *x.offered, mask, count);
     } else {
       std::fill_n(mask, count, 1);
     }
@@ -165,10 +196,47 @@ class Catalogue {
     return mask;
   }
 
+  static bool is_short_list(const Context& x, int count) {
+    return x.offered && !x.available && x.n_offered >= 0 && x.n_offered <= count / kCostAlone;
+  }
+
+  void read_list(const Context& x, int count) {
+    list_.assign(x.offered, x.offered + x.n_offered);
+    std::sort(list_.begin(), list_.end());
+    const bool sound =
+        list_.empty() || (list_.front() >= 0 && list_.back() < count &&
+                          std::adjacent_find(list_.begin(), list_.end()) == list_.end());
+    if (sound) return;
+    read_mask(x, count);  // which names the fault
+    refuse("available changed during the call; pass a list that no other thread writes to");
+  }
+
+  void drop_retired() {
+    if (retired_.empty()) return;
+    const auto is_retired = [&](int action) {
+      return std::binary_search(retired_.begin(), retired_.end(), action);
+    };
+    list_.erase(std::remove_if(list_.begin(), list_.end(), is_retired), list_.end());
+  }
+
+  // Returns false if the mask offers too many for a shortlist.
+  bool list_from_mask(int count) {
+    const std::size_t most = narrows_ ? count / kCostAlone : 0;
+    const std::uint8_t *const first = mask_.data(), *at = first;
+    list_.clear();
+    while ((at = static_cast<const std::uint8_t*>(std::memchr(at, 1, first + count - at)))) {
+      if (list_.size() == most) return false;
+      list_.push_back(at++ - first);
+    }
+    return true;
+  }
+
   int width_;
   bool varying_;
+  bool narrows_ = false;
   std::vector<int> retired_;
   Buffer<std::uint8_t> mask_;
+  std::vector<std::int64_t> list_;
   std::uint64_t stamp_ = 0;
 };
 

@@ -111,6 +111,12 @@ struct Worth {
   double slope, offset;
 };
 
+// The few actions that a round is narrowed to, in rising order. Its size is 0 if it is not.
+struct Shortlist {
+  const std::int64_t* actions = nullptr;
+  int size = 0;
+};
+
 // Every container ends up here as the same float64 values, so no result can depend on it. A row is
 // kept in the form in which it came, and the other form is made only for a learner that asks.
 class Row {
@@ -143,6 +149,9 @@ class Row {
 
   // A flag for each action, at least one of them set; null when all are on offer.
   const std::uint8_t* available() const { return available_; }
+
+  // Where there is one, a rule's action `a` stands for `actions[a]`, in flags and worths too.
+  Shortlist shortlist() const { return shortlist_; }
 
   // For a learner with action features: a row for each action, but in an update the chosen one.
   const Candidates& candidates() const { return candidates_; }
@@ -261,6 +270,7 @@ class Row {
   mutable bool has_values_ = false;
   mutable Buffer<double> values_;
   const std::uint8_t* available_ = nullptr;
+  Shortlist shortlist_;
   const Worth* worths_ = nullptr;
   Candidates candidates_;
   std::uint64_t stamp_ = 1;

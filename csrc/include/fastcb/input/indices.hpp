@@ -5,8 +5,19 @@
 #include <cstdint>
 
 #include "fastcb/base/errors.hpp"
+#include "fastcb/c_api.h"
 
 namespace fastcb {
+
+// Whether the caller gave an offer, in either form.
+inline bool has_offer(const fcb_context& x) { return x.available || x.offered; }
+
+// Whether that leaves out an action. A mask of the wrong length is for the caller to refuse.
+inline bool leaves_out(const fcb_context& x, std::int64_t action) {
+  if (x.available) return action < x.n_flags && !x.available[action];
+  const std::int64_t* end = x.offered + (x.offered ? std::max<std::int64_t>(x.n_offered, 0) : 0);
+  return x.offered && std::find(x.offered, end, action) == end;
+}
 
 // Sets the flag of each index, and clears the others. The caller had the indices in `item_size`
 // bytes each. A mask of integers is refused, mostly since it repeats 0 or 1.

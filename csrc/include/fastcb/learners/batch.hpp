@@ -98,7 +98,7 @@ class Batch : public RowBatch {
   }
 
   void predict(std::int64_t* actions) {
-    for_each_row([&](std::int64_t i, const Row& x) { actions[i] = learner_.best_action(x); });
+    for_each_row([&](std::int64_t i, const Row& x) { actions[i] = learner_.predict_row(x); });
   }
 
  private:

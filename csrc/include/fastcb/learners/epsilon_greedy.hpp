@@ -18,6 +18,7 @@ class EpsilonGreedy final : public ModelLearner {
   EpsilonGreedy(const Settings& settings, std::shared_ptr<Model> model, const Options& options)
       : ModelLearner(settings, std::move(model), options.min_prob),
         epsilon_(in_range("epsilon", options.epsilon, 0.0, 1.0)) {
+    allow_shortlists();
     allow_twins<EpsilonGreedy>(options);
   }
 

@@ -99,6 +99,7 @@ class InverseGapWeighting final : public ModelLearner {
       : ModelLearner(settings, std::move(model), options.min_prob),
         schedule_(settings.shape, options),
         rivals_(padded(n_actions())) {
+    allow_shortlists();
     allow_twins<InverseGapWeighting>(options);
   }
 

@@ -44,7 +44,7 @@ class Learner : public Runtime {
 
   int predict(const Context& x) {
     const Reader reader(*this, Access::kGlance);
-    return reader->best_action(reader->read(x));
+    return reader->predict_row(reader->read(x));
   }
 
  protected:
@@ -93,8 +93,10 @@ class Learner : public Runtime {
   [[gnu::always_inline]] Choice play(const Row& x) {
     const Choice choice = draw(x);
     pay_for(&choice.action);
-    return choice;
+    return {callers_action(choice.action), choice.prob};
   }
+
+  int predict_row(const Row& x) { return callers_action(best_action(x)); }
 
   void teach(const Row& x, const Feedback& feedback) {
     ++rounds_;
@@ -104,6 +106,7 @@ class Learner : public Runtime {
   void write_probabilities(const Row& x, double* out) {
     distribution(x, p_.data());
     std::copy_n(p_.data(), n_actions(), out);
+    spread_over_all(out);
   }
 
   Buffer<double> p_;

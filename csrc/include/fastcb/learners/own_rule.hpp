@@ -24,7 +24,9 @@ class OwnRule final : public ModelLearner {
       : ModelLearner(settings, std::move(model), min_prob),
         function_(std::move(function)),
         scores_(n_actions()),
-        answer_(n_actions()) {}
+        answer_(n_actions()) {
+    allow_shortlists();
+  }
 
  private:
   static constexpr double kRounding = 1e-4;  // passes a long sum in float32

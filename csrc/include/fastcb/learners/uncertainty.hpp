@@ -63,6 +63,7 @@ class LinUCB final : public UncertaintyLearner {
   LinUCB(const Settings& settings, std::shared_ptr<Model> model, const Options& options)
       : UncertaintyLearner(settings, std::move(model), options, {kUcbBase, kUcbGrowth}),
         bounds_(padded(n_actions())) {
+    allow_shortlists();
     allow_twins<LinUCB>(options);
   }
 
@@ -91,6 +92,7 @@ class LinTS final : public UncertaintyLearner {
   LinTS(const Settings& settings, std::shared_ptr<Model> model, const Options& options)
       : UncertaintyLearner(settings, std::move(model), options, {kTsBase, kTsGrowth}),
         largest_(n_actions()) {
+    allow_shortlists();
     allow_twins<LinTS>(options);
   }
 

@@ -8,7 +8,7 @@ namespace fastcb {
 
 class Uniform final : public Learner {
  public:
-  explicit Uniform(const Settings& settings) : Learner(settings) {}
+  explicit Uniform(const Settings& settings) : Learner(settings) { allow_shortlists(); }
 
  private:
   bool accepts_available() const override { return true; }

@@ -58,6 +58,15 @@ class Model {
   virtual void score(const Row& x, bool exact, Workspace& work) const = 0;
   virtual bool has_uncertainty() const { return false; }
 
+  // The same for the listed actions, whose results move to the front. `work.count` is still that of
+  // all actions.
+  virtual void score_listed(const Row& x, Shortlist list, bool exact, Workspace& work) const {
+    score(x, exact, work);
+    for (auto* each : {&work.scores, &work.variances, &work.exact_variances}) {
+      for (int a = 0; a < list.size; ++a) (*each)[a] = (*each)[list.actions[a]];
+    }
+  }
+
   // Whether several threads may score at once, each with its own workspace.
   virtual bool scores_side_by_side() const { return true; }
 

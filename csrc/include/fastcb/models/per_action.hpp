@@ -59,6 +59,20 @@ class PerAction {
     }
   }
 
+  // The same for one action, whose results go to `place`.
+  template <class Solver, class Work>
+  void score_one(int action, int place, const Solver& solver, float offset, bool exact,
+                 Work& work) const {
+    const auto [head, z, rare] = played(action, work.scratch);
+    const Belief belief = solver.believe(head, z);
+    work.scores[place] = belief.score + offset + rare.score;
+    work.variances[place] = belief.variance + RareCells::kExplored * rare.variance;
+    if constexpr (Solver::kHasCovariance) {
+      if (exact)
+        work.exact_variances[place] = solver.variance(head, z, work.solver) + rare.variance;
+    }
+  }
+
   // Follows `read`, and comes before `played`.
   [[gnu::always_inline]] void read_played(const Row&, Scratch&) const {}
 

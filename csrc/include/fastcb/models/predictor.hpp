@@ -66,9 +66,9 @@ class alignas(64) Predictor {
     return through_link(x, work_->scores.data());
   }
 
-  // The plain rewards, whatever they are worth.
+  // The plain rewards of all actions, whatever they are worth and whatever the shortlist.
   void predict_rewards(const Row& x, double* rewards) {
-    score(x, false);
+    score(x, {}, false);
     FASTCB_KERNEL(apply_link(work_->scores.data(), work_->count, link(), rewards_.data()));
     std::copy_n(rewards_.data(), work_->count, rewards);
   }
@@ -103,6 +103,7 @@ class alignas(64) Predictor {
   }
 
   [[gnu::always_inline]] void learn(const Row& x, int action, double reward, double weight = 1) {
+    work_->count = n_actions_;
     model_->learn(x, action, reward, weight, *work_);
   }
 
@@ -141,13 +142,23 @@ class alignas(64) Predictor {
     }
   }
 
-  [[gnu::always_inline]] void score(const Row& x, bool exact) {
+  [[gnu::always_inline]] void score(const Row& x, bool exact) { score(x, x.shortlist(), exact); }
+
+  // Each shortlist comes with a new stamp of the candidates.
+  [[gnu::always_inline]] void score(const Row& x, Shortlist list, bool exact) {
+    const std::size_t count = list.size ? list.size : n_actions_;
     if (version_ == model_->version() && stamp_ == x.stamp() &&
-        candidates_ == x.candidates().stamp && exact_ >= exact) {
+        candidates_ == x.candidates().stamp && exact_ >= exact && work_->count == count) {
       return;
     }
     version_ = 0;  // in case it throws
-    model_->score(x, exact, *work_);
+    work_->count = n_actions_;
+    if (__builtin_expect(list.size, 0)) {
+      model_->score_listed(x, list, exact, *work_);
+      work_->count = count;
+    } else {
+      model_->score(x, exact, *work_);
+    }
     version_ = model_->version(), stamp_ = x.stamp(), candidates_ = x.candidates().stamp;
     exact_ = exact;
   }

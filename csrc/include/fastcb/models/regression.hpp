@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <type_traits>
 
 #include "fastcb/models/action_features.hpp"
 #include "fastcb/models/drift.hpp"
@@ -38,11 +39,20 @@ class Regression : public Model {
     Work& work = static_cast<Work&>(workspace);
     read(x, work);
     structure_.score(x, solver_, drift_.offset(), exact, work);
-    if constexpr (Solver::kHasCovariance) {
-      for (std::size_t a = 0; a < work.count && link() == Link::kLogistic; ++a) {
-        const float temper = solver_.temper(solver_.heads() > 1 ? a : 0);
-        work.scores[a] = tempered(work.scores[a], temper, pivot());
-        work.variances[a] *= temper * temper, work.exact_variances[a] *= temper * temper;
+    for (std::size_t a = 0; a < work.count && is_tempered(); ++a) {
+      apply_temper(solver_.heads() > 1 ? a : 0, a, work);
+    }
+  }
+
+  void score_listed(const Row& x, Shortlist list, bool exact, Workspace& workspace) const final {
+    if constexpr (std::is_same_v<Structure, ActionFeatures>) {
+      Model::score_listed(x, list, exact, workspace);
+    } else {
+      Work& work = static_cast<Work&>(workspace);
+      read(x, work);
+      for (int a = 0; a < list.size; ++a) {
+        structure_.score_one(list.actions[a], a, solver_, drift_.offset(), exact, work);
+        if (is_tempered()) apply_temper(list.actions[a], a, work);
       }
     }
   }
@@ -158,6 +168,14 @@ class Regression : public Model {
     work.version = 0;  // in case it throws
     structure_.read(x, work.scratch);
     work.stamp = x.stamp(), work.version = version();
+  }
+
+  bool is_tempered() const { return Solver::kHasCovariance && link() == Link::kLogistic; }
+
+  void apply_temper(std::size_t head, std::size_t place, Work& work) const {
+    const float temper = solver_.temper(head);
+    work.scores[place] = tempered(work.scores[place], temper, pivot());
+    work.variances[place] *= temper * temper, work.exact_variances[place] *= temper * temper;
   }
 
   [[gnu::noinline]] void reread(const Row& x, Work& work) const {

@@ -66,7 +66,10 @@ class PageBatch : public RowBatch {
       for (int j = 0; j < slots_; ++j) {
         out.rewards[first + j] = table[first_cell(now, j, by_slot) + out.actions[first + j]];
       }
-      if (!arrivals) return ranker_.teach(contexts_[now], x, page(pages, now), 1);
+      if (!arrivals) {
+        if (x.shortlist().size) ranker_.keep_chosen(0);
+        return ranker_.teach(contexts_[now], x, page(pages, now), 1);
+      }
       for_each_arrival(*arrivals, now, arrived,
                        [&](std::int64_t i) { teach(contexts_[i], page(pages, i), 1); });
     });

@@ -45,6 +45,7 @@ class Ranker final : public Runtime {
              "repeats no action, so pass fewer slots or more actions");
     }
     lottery_.reserve(n_actions());
+    allow_shortlists();
     if (predictor_.model().scores_side_by_side()) {
       allow_twins<Ranker>(predictor_.share(), slots, options);
     }
@@ -72,7 +73,7 @@ class Ranker final : public Runtime {
   void probabilities(const Context& x, double* out, std::int64_t size) {
     const Reader reader(*this, Access::kGlance);
     const Row& row = reader->read_enough(x);
-    const std::int64_t slots = reader->slots_, count = reader->n_actions();
+    const std::int64_t slots = reader->slots_, count = reader->all_actions();
     if (size != slots * count) {
       refuse("out has room for ", size, " values; pass ", slots, " rows of ", count);
     }
@@ -127,7 +128,7 @@ class Ranker final : public Runtime {
       refuse("action_features has ", x.n_candidates, " rows, but a page has ", slots_,
              " slots; pass the candidates that choose was given");
     }
-    const std::int64_t count = x.action_features ? x.n_candidates : n_actions();
+    const std::int64_t count = x.action_features ? x.n_candidates : all_actions();
     for (int j = 0; j < slots_; ++j) {
       const std::int64_t action = page.actions[j];
       if (action < 0 || action >= count) {
@@ -136,7 +137,7 @@ class Ranker final : public Runtime {
       if (const int k = std::find(page.actions, page.actions + j, action) - page.actions; k < j) {
         refuse("actions[", j, "] repeats actions[", k, "]; pass a distinct action for each slot");
       }
-      if (x.available && action < x.n_flags && !x.available[action]) {
+      if (leaves_out(x, action)) {
         refuse("actions[", j, "] is an action that available does not offer; pass the same ",
                "available as when the page was chosen");
       }
@@ -179,18 +180,23 @@ class Ranker final : public Runtime {
       probs[slot] = lottery_.chance(place, drawn_[place]);
     }
     pay_for(actions);
+    for (int slot = 0; slot < slots_; ++slot) actions[slot] = callers_action(actions[slot]);
   }
 
   void write_probabilities(const Row& x, double* out, std::int64_t stride) {
     prepare(x);
     for (int place = 0; place < slots_; ++place) {
-      lottery_.chances(place, out + positions_.order()[place] * stride);
+      double* chances = out + positions_.order()[place] * stride;
+      lottery_.chances(place, chances);
+      spread_over_all(chances);
     }
   }
 
   void write_best(const Row& x, std::int64_t* actions) {
     const int* best = lottery_.rank(predicted(x, false).scores, x.available(), n_actions());
-    for (int place = 0; place < slots_; ++place) actions[positions_.order()[place]] = best[place];
+    for (int place = 0; place < slots_; ++place) {
+      actions[positions_.order()[place]] = callers_action(best[place]);
+    }
   }
 
   void write_scores(const Row& x, double* out) {
@@ -206,7 +212,7 @@ class Ranker final : public Runtime {
   const Row& read_alone(Context x, std::int64_t action) {
     x.action_features = Candidates::of(x).from(action);
     x.n_candidates = 1;
-    x.available = nullptr;
+    x.available = nullptr, x.offered = nullptr;
     return read_played(x, 0);
   }
 

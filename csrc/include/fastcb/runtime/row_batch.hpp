@@ -51,10 +51,10 @@ class RowBatch {
              "; pass one column for each feature");
     }
     if (!contexts.action_features) {
-      if (!contexts.n_actions) contexts_.n_actions = learner.n_actions();
-      if (contexts_.n_actions != learner.n_actions()) {
+      if (!contexts.n_actions) contexts_.n_actions = learner.all_actions();
+      if (contexts_.n_actions != learner.all_actions()) {
         refuse("the input is for ", contexts_.n_actions, " actions, but the learner now has ",
-               learner.n_actions(), "; call again");
+               learner.all_actions(), "; call again");
       }
     }
     runtime_.interrupts_ = &interrupts_;

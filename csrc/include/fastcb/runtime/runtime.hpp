@@ -52,19 +52,20 @@ class Runtime {
   int add_action() {
     const auto locked = lock();
     require_changing_catalogue("add_action");
-    if (n_actions() == kMaxActions) {
+    const int count = all_actions();
+    if (count == kMaxActions) {
       refuse("the learner has ", kMaxActions, " actions, the limit; describe a catalogue this ",
              "large by action_features");
     }
-    resize(n_actions() + 1);
-    action_count_.store(n_actions(), std::memory_order_relaxed);
-    return n_actions() - 1;
+    resize(count + 1);
+    action_count_.store(count + 1, std::memory_order_relaxed);
+    return count;
   }
 
   void retire_action(std::int64_t action) {
     const auto locked = lock();
     require_changing_catalogue("retire_action");
-    catalogue_.retire(in_range("action", action, 0, n_actions() - 1), n_actions());
+    catalogue_.retire(in_range("action", action, 0, all_actions() - 1), all_actions());
     plain_ = false;
   }
 
@@ -96,6 +97,7 @@ class Runtime {
   template <class Use>
   void serialize(Archive& archive, Use use) {
     const auto locked = lock();
+    offer_all();
     archive.count("rounds", rounds_);
     archive.part("random", random_);
     if (archive.loading()) split_stream();
@@ -123,6 +125,7 @@ class Runtime {
   explicit Runtime(const Settings& settings)
       : random_(settings.seed),
         settings_(settings),
+        n_actions_(all_actions()),
         reward_width_(settings.reward_high - settings.reward_low),
         unit_rewards_(settings.reward_low == 0 && settings.reward_high == 1),
         action_count_(settings.shape.varying ? 0 : n_actions()),
@@ -153,8 +156,29 @@ class Runtime {
   // reading call.
   virtual void follow(const Runtime&) {}
 
-  // In this round, for a learner whose rounds bring their own candidates.
-  int n_actions() const { return settings_.shape.n_actions; }
+  // In this round, where that brings its own candidates or is narrowed to a shortlist.
+  int n_actions() const { return n_actions_; }
+
+  // The same, but whatever the shortlist.
+  int all_actions() const { return settings_.shape.n_actions; }
+
+  // For the constructor of a rule that keeps nothing by action, and learns without the offer. It
+  // may then be shown a round of only the actions on offer.
+  void allow_shortlists() { catalogue_.allow_shortlists(); }
+
+  // What the caller knows as the rule's action.
+  int callers_action(int action) const {
+    const Shortlist list = row_.shortlist();
+    return __builtin_expect(list.size, 0) ? list.actions[action] : action;
+  }
+
+  // Moves the rule's probabilities to the places of the caller's actions.
+  void spread_over_all(double* p) const {
+    const Shortlist list = row_.shortlist();
+    if (!list.size) return;
+    std::fill(p + list.size, p + all_actions(), 0.0);
+    for (int a = list.size; a--;) p[list.actions[a]] = std::exchange(p[a], 0.0);
+  }
 
   virtual void serialize_rule(Archive& archive) = 0;
 
@@ -198,7 +222,7 @@ class Runtime {
     row_.read(x);
     Accounts::clear(row_);
     if (is_plain(x) && !x.n_terms) {
-      Catalogue::offer_all(row_);
+      offer_all();
     } else {
       read_offer(x);
     }
@@ -210,9 +234,9 @@ class Runtime {
   [[gnu::always_inline]] const Row& read_played(const Context& x, std::int64_t action) {
     row_.read(x);
     Accounts::clear(row_);
+    offer_all();
     if (is_plain(x)) {
       in_range("action", action, 0, n_actions() - 1);
-      Catalogue::offer_all(row_);
     } else {
       check_available(x);
       catalogue_.offer_played(x, action, n_actions(), row_);
@@ -236,11 +260,14 @@ class Runtime {
   }
 
   // Turns the row that `read` returned into the one that `read_played` would.
-  void keep_chosen(int action) { catalogue_.keep_chosen(action, row_); }
+  void keep_chosen(int action) {
+    catalogue_.keep_chosen(action, row_);
+    n_actions_ = all_actions();
+  }
 
   void check_room(std::int64_t size) const {
-    if (size != n_actions()) {
-      refuse("out has room for ", size, " values; pass one of length ", n_actions());
+    if (size != all_actions()) {
+      refuse("out has room for ", size, " values; pass one of length ", all_actions());
     }
   }
 
@@ -282,7 +309,7 @@ class Runtime {
   [[gnu::noinline]] void refresh(Seat& seat) {
     if (!seat.twin) seat.twin = make_twin_();
     Runtime& twin = *seat.twin;
-    if (!twin.settings_.shape.n_action_features && twin.settings_.shape.n_actions < action_count())
+    if (!twin.settings_.shape.n_action_features && twin.all_actions() < action_count())
       twin.resize(action_count());
     twin.catalogue_.follow(catalogue_);
     twin.plain_ = plain_;
@@ -295,22 +322,28 @@ class Runtime {
   // The twins' streams depend on the learner's, and leave it where it is.
   void split_stream() { next_twin_seed_ = Random(random_).bits(); }
 
-  bool is_plain(const Context& x) const { return plain_ && !x.available && !x.action_features; }
+  bool is_plain(const Context& x) const { return plain_ && !has_offer(x) && !x.action_features; }
+
+  [[gnu::always_inline]] void offer_all() {
+    Catalogue::offer_all(row_);
+    n_actions_ = all_actions();
+  }
 
   [[gnu::noinline]] void read_offer(const Context& x) {
     check_available(x);
-    catalogue_.offer(x, n_actions(), row_);
-    if (x.action_features && x.n_candidates != n_actions()) resize(x.n_candidates);
+    catalogue_.offer(x, all_actions(), row_);
+    if (x.action_features && x.n_candidates != all_actions()) resize(x.n_candidates);
+    n_actions_ = row_.shortlist().size ? row_.shortlist().size : all_actions();
     if (!x.n_terms && !accounts_.has_budget()) return;
     if (!changes_catalogue()) {
       refuse("values or costs was given, but this learner predicts no rewards to weigh them ",
              "against; use a learner over a model, such as FastCB");
     }
-    accounts_.read(x, n_actions(), picks(), row_);
+    accounts_.read(x, all_actions(), picks(), row_);
   }
 
   void check_available(const Context& x) const {
-    if (x.available && !accepts_available()) {
+    if (has_offer(x) && !accepts_available()) {
       refuse("available was given, but this learner cannot restrict its actions: ",
              reason_against_available());
     }
@@ -330,10 +363,11 @@ class Runtime {
     check_action_count(count);
     reserve_actions(count);
     const int before = std::exchange(settings_.shape.n_actions, count);
+    n_actions_ = count;
     try {
       on_resize();
     } catch (...) {
-      settings_.shape.n_actions = before;
+      n_actions_ = settings_.shape.n_actions = before;
       throw;
     }
   }
@@ -348,6 +382,7 @@ class Runtime {
   }
 
   Settings settings_;
+  int n_actions_;
   double reward_width_;
   bool unit_rewards_;
   std::atomic<int> action_count_;
