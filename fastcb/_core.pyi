@@ -115,6 +115,9 @@ class Contexts:
         row_starts: numpy.typing.NDArray[numpy.int64],
         columns: typing.SupportsInt | typing.SupportsIndex,
     ) -> None: ...
+    def with_lists(
+        self, actions: numpy.typing.NDArray[numpy.int64], starts: numpy.typing.NDArray[numpy.int64]
+    ) -> Contexts: ...
     def with_offer(
         self,
         n_actions: typing.SupportsInt | typing.SupportsIndex,

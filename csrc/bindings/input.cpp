@@ -72,6 +72,19 @@ Contexts with_offer(Contexts contexts, std::int64_t n_actions,
   return contexts;
 }
 
+// In place of a mask.
+Contexts with_lists(Contexts contexts, const Array<std::int64_t>& actions,
+                    const Array<std::int64_t>& starts) {
+  require_size("the starts of the lists", starts, contexts.rows + 1);
+  const std::int64_t* first = contexts.offer_starts = starts.data();
+  if (first[0] != 0 || first[contexts.rows] != actions.size() ||
+      !std::is_sorted(first, first + starts.size())) {
+    refuse("the starts of the lists do not rise from 0 through the actions");
+  }
+  contexts.offered = actions.data();
+  return contexts;
+}
+
 // Follows `with_offer`. Unless the rounds are ragged, they all share a flat array.
 Contexts with_terms(Contexts contexts, const std::optional<Array<double>>& values,
                     const std::optional<Array<double>>& costs) {
@@ -146,6 +159,8 @@ const Registration inputs(kInputs, [](py::module_& module) {
       .def("with_offer", with_offer, py::arg("n_actions"), py::arg("offsets").noconvert(),
            py::arg("mask").noconvert(), py::arg("action_features"), py::keep_alive<0, 1>(),
            py::keep_alive<0, 3>(), py::keep_alive<0, 4>(), py::keep_alive<0, 5>())
+      .def("with_lists", with_lists, py::arg("actions").noconvert(), py::arg("starts").noconvert(),
+           py::keep_alive<0, 1>(), py::keep_alive<0, 2>(), py::keep_alive<0, 3>())
       .def("with_terms", with_terms, py::arg("values").noconvert(), py::arg("costs").noconvert(),
            py::keep_alive<0, 1>(), py::keep_alive<0, 2>(), py::keep_alive<0, 3>())
       .def_readonly("rows", &Contexts::rows);

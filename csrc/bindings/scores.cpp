@@ -16,8 +16,10 @@ int write_worths(void* self, const Context* given, double* out, std::int64_t siz
     learner.scores(x, out, size);
     for (std::int64_t a = 0; a < size && x.action_values; ++a) out[a] *= x.action_values[a];
     for (std::int64_t a = 0; a < size && x.costs; ++a) out[a] -= x.costs[a];
-    for (std::int64_t a = 0; a < size && x.available; ++a) {
-      if (!x.available[a]) out[a] = -HUGE_VAL;
+    std::vector<std::uint8_t> room;
+    const std::uint8_t* offered = flags_of(x, size, room);
+    for (std::int64_t a = 0; a < size && offered; ++a) {
+      if (!offered[a]) out[a] = -HUGE_VAL;
     }
     for (const int action : learner.retired_actions()) {
       if (action < size) out[action] = -HUGE_VAL;  // another thread may have added one

@@ -6,7 +6,7 @@ from numba import types
 from fastcb._interop.numba_inputs import (
     as_candidates,
     as_floats,
-    as_mask,
+    as_offer,
     check_action,
     check_context,
     count_actions,
@@ -34,9 +34,9 @@ _predict = entry("predict", gives=(types.int64,))
 @method(LearnerType)
 def choose(learner, x, available=None, action_features=None, values=None, costs=None):
     def compiled(learner, x, available=None, action_features=None, values=None, costs=None):
-        mask = as_mask(available, learner, action_features)
+        offer = as_offer(available, learner, action_features)
         context = with_terms(x, values, costs, learner, action_features)
-        return _choose(learner, context, mask, as_candidates(action_features), ())
+        return _choose(learner, context, offer, as_candidates(action_features), ())
 
     check_context(x)
     return compiled
@@ -57,8 +57,10 @@ def update(
         values=None,
         costs=None,
     ):
-        mask = as_mask(available, learner, action_features)
-        _update(learner, as_floats(x), mask, as_candidates(action_features), (action, reward, prob))
+        offer = as_offer(available, learner, action_features)
+        _update(
+            learner, as_floats(x), offer, as_candidates(action_features), (action, reward, prob)
+        )
 
     check_context(x)
     check_action(action)
@@ -68,10 +70,10 @@ def update(
 @method(LearnerType)
 def probabilities(learner, x, available=None, action_features=None, values=None, costs=None):
     def compiled(learner, x, available=None, action_features=None, values=None, costs=None):
-        mask = as_mask(available, learner, action_features)
+        offer = as_offer(available, learner, action_features)
         out = np.empty(count_actions(learner, action_features))
         context = with_terms(x, values, costs, learner, action_features)
-        _probabilities(learner, context, mask, as_candidates(action_features), (out,))
+        _probabilities(learner, context, offer, as_candidates(action_features), (out,))
         return out
 
     check_context(x)
@@ -81,9 +83,9 @@ def probabilities(learner, x, available=None, action_features=None, values=None,
 @method(LearnerType)
 def predict(learner, x, available=None, action_features=None, values=None, costs=None):
     def compiled(learner, x, available=None, action_features=None, values=None, costs=None):
-        mask = as_mask(available, learner, action_features)
+        offer = as_offer(available, learner, action_features)
         context = with_terms(x, values, costs, learner, action_features)
-        return _predict(learner, context, mask, as_candidates(action_features), ())[0]
+        return _predict(learner, context, offer, as_candidates(action_features), ())[0]
 
     check_context(x)
     return compiled

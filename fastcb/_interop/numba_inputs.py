@@ -62,11 +62,11 @@ def _(learner, action_features):
     return lambda learner, action_features: len(action_features)
 
 
-def as_mask(available: Any, learner: Any, action_features: Any) -> Any:
-    """Return the actions on offer as a contiguous flag for each, or None."""
+def as_offer(available: Any, learner: Any, action_features: Any) -> Any:
+    """Return the actions on offer as a contiguous flag for each, as int64 indices, or None."""
 
 
-@extending.overload(as_mask)
+@extending.overload(as_offer)
 def _(available, learner, action_features):
     def from_flags(available, learner, action_features):
         return np.ascontiguousarray(np.asarray(available))
@@ -78,12 +78,17 @@ def _(available, learner, action_features):
         _mask_of_indices(learner, None, None, None, arguments)
         return mask
 
+    def as_indices(available, learner, action_features):
+        if len(available) == 0:  # which might have no address
+            raise ValueError("available offers no action; offer at least one")
+        return np.ascontiguousarray(np.asarray(available, np.int64))
+
     if available == types.none:
         return lambda available, learner, action_features: None
     if is_row(available, types.Boolean):
         return from_flags
     if is_row(available, types.Integer):
-        return from_indices
+        return from_indices if available.dtype.bitwidth == 8 else as_indices  # bytes may be flags
     raise TypingError(f"available is of type {available}; pass a boolean mask, or indices")
 
 

@@ -9,7 +9,7 @@ from numba.core.errors import TypingError
 from fastcb._interop.numba_inputs import (
     as_candidates,
     as_floats,
-    as_mask,
+    as_offer,
     check_context,
     count_actions,
     expose_catalogue,
@@ -50,11 +50,11 @@ def _(values, dtype):
 @method(RankerType)
 def choose(ranker, x, available=None, action_features=None, values=None, costs=None):
     def compiled(ranker, x, available=None, action_features=None, values=None, costs=None):
-        mask = as_mask(available, ranker, action_features)
+        offer = as_offer(available, ranker, action_features)
         actions, probs = np.empty(ranker.slots, np.int64), np.empty(ranker.slots)
         page = actions, probs, len(actions)
         context = with_terms(x, values, costs, ranker, action_features)
-        _choose(ranker, context, mask, as_candidates(action_features), page)
+        _choose(ranker, context, offer, as_candidates(action_features), page)
         return actions, probs
 
     check_context(x)
@@ -86,10 +86,10 @@ def update(
     ):
         if not len(actions) == len(rewards) == len(probs):
             raise ValueError("actions, rewards and probs differ in length; pass one for each slot")
-        mask = as_mask(available, ranker, action_features)
+        offer = as_offer(available, ranker, action_features)
         shown, earned = _per_slot(actions, np.int64), _per_slot(rewards, np.float64)
         page = shown, earned, _per_slot(probs, np.float64), len(shown)
-        _update(ranker, as_floats(x), mask, as_candidates(action_features), page)
+        _update(ranker, as_floats(x), offer, as_candidates(action_features), page)
 
     check_context(x)
     if not is_row(actions, types.Integer):
@@ -103,10 +103,10 @@ def update(
 @method(RankerType)
 def probabilities(ranker, x, available=None, action_features=None, values=None, costs=None):
     def compiled(ranker, x, available=None, action_features=None, values=None, costs=None):
-        mask = as_mask(available, ranker, action_features)
+        offer = as_offer(available, ranker, action_features)
         out = np.empty((ranker.slots, count_actions(ranker, action_features)))
         context = with_terms(x, values, costs, ranker, action_features)
-        _probabilities(ranker, context, mask, as_candidates(action_features), (out, out.size))
+        _probabilities(ranker, context, offer, as_candidates(action_features), (out, out.size))
         return out
 
     check_context(x)
@@ -116,11 +116,11 @@ def probabilities(ranker, x, available=None, action_features=None, values=None, 
 @method(RankerType)
 def predict(ranker, x, available=None, action_features=None, values=None, costs=None):
     def compiled(ranker, x, available=None, action_features=None, values=None, costs=None):
-        mask = as_mask(available, ranker, action_features)
+        offer = as_offer(available, ranker, action_features)
         actions = np.empty(ranker.slots, np.int64)
         page = actions, len(actions)
         context = with_terms(x, values, costs, ranker, action_features)
-        _predict(ranker, context, mask, as_candidates(action_features), page)
+        _predict(ranker, context, offer, as_candidates(action_features), page)
         return actions
 
     check_context(x)

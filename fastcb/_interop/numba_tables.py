@@ -118,7 +118,7 @@ def _expose(kind: type[TableType], name: str, fetch: Any) -> None:
 
 
 def _context(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    """Emit the fcb_context of x, a mask and candidates. x may be a tuple (x, values, costs)."""
+    """Emit the fcb_context of x, an offer and candidates. x may be a tuple (x, values, costs)."""
     if isinstance(kinds[0], types.BaseTuple):
         kinds, values = (
             [*kinds[0], *kinds[1:]],
@@ -143,6 +143,10 @@ def _context(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
         describe, kinds, values
     )
     added = [gains[0], costs[0], builder.or_(gains[3], costs[3])]  # their lengths are equal, or 0
+    if kinds[3] != types.none and kinds[3].dtype == types.int64:
+        added, mask, flags = [*added, mask, flags], POINTER(None), INT64(0)
+    else:
+        added += [POINTER(None), INT64(0)]
     dtypes = INT16(dtype), INT16(8 * len(added)), INT32(row_dtype)
     fields = [x, POINTER(None), size, *dtypes, mask, flags, rows, *shape, *added]
     return cgutils.alloca_once_value(builder, cgutils.pack_struct(builder, fields))

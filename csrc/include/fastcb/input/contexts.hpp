@@ -36,6 +36,9 @@ struct Contexts {
   const double *action_values = nullptr, *costs = nullptr;
   bool action_values_shared = false, costs_shared = false;
 
+  // In place of `available`: a list of actions for each round, one after another.
+  const std::int64_t *offered = nullptr, *offer_starts = nullptr;
+
   // It holds the last rows read, so one thread at a time may use such a view and its copies.
   std::shared_ptr<Columns> by_column = nullptr;
 
@@ -72,6 +75,10 @@ struct Contexts {
     if (available) {
       x.available = available + (available_shared ? 0 : first_cell(row));
       x.n_flags = cells_in(row);
+    }
+    if (offer_starts) {
+      x = fcb_with_offered(x, offered + offer_starts[row],
+                           offer_starts[row + 1] - offer_starts[row]);
     }
     if (has_terms()) {
       if (action_values)

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "fastcb/base/errors.hpp"
 #include "fastcb/c_api.h"
@@ -40,6 +41,15 @@ inline void mask_of_indices(const std::int64_t* indices, std::int64_t size, std:
     refuse("available is the bytes [", indices[0], ", ", indices[1],
            "], which could be indices or flags; pass flags with dtype bool, or indices as int64");
   }
+}
+
+// The caller's offer as a flag for each of `count` actions; null if it gave none.
+inline const std::uint8_t* flags_of(const fcb_context& x, std::int64_t count,
+                                    std::vector<std::uint8_t>& room) {
+  if (!x.offered) return x.available;
+  room.resize(count);
+  mask_of_indices(x.offered, x.n_offered, sizeof *x.offered, room.data(), count);
+  return room.data();
 }
 
 }  // namespace fastcb

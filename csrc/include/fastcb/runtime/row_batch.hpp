@@ -125,9 +125,9 @@ class RowBatch {
  protected:
   // One sweep of the memory settles the usual case, and spares it a look at each row.
   bool all_plain() const {
-    return !contexts_.available && !contexts_.action_features && !contexts_.has_terms() &&
-           !runtime_.settings().shape.n_action_features && !runtime_.restricts_contexts() &&
-           contexts_.all_plain();
+    return !contexts_.available && !contexts_.offer_starts && !contexts_.action_features &&
+           !contexts_.has_terms() && !runtime_.settings().shape.n_action_features &&
+           !runtime_.restricts_contexts() && contexts_.all_plain();
   }
 
   // Calls `learn(round)` for each reward that has come in once round `now` is played. `next` counts
@@ -208,11 +208,14 @@ class RowBatch {
       fingerprint.add(x);
     }
     // An offer of every action is no offer at all.
-    for (std::int64_t a = 0; x.available && !x.action_features && a < x.n_flags; ++a) {
-      if (!x.available[a]) fingerprint.add(a);
+    const auto* offered = x.action_features ? nullptr : flags_of(x, contexts_.n_actions, flags_);
+    for (std::int64_t a = 0; offered && a < contexts_.n_actions; ++a) {
+      if (!offered[a]) fingerprint.add(a);
     }
     return fingerprint;
   }
+
+  std::vector<std::uint8_t> flags_;  // scratch
 };
 
 }  // namespace fastcb
