@@ -137,10 +137,9 @@ def test_a_call_gets_the_lock_from_a_loop_that_never_pauses():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs setarch")
-def test_the_core_is_clean_under_thread_sanitizer():
-    program = compiled.build(
-        [*compiled.CPP, "-O1", "-fsanitize=thread"], compiled.HERE / "threads.cpp"
-    )
+@pytest.mark.parametrize("source", ["threads.cpp", "readers.cpp"])
+def test_the_core_is_clean_under_thread_sanitizer(source):
+    program = compiled.build([*compiled.CPP, "-O1", "-fsanitize=thread"], compiled.HERE / source)
     # Older sanitizers cannot start under the address randomisation of newer kernels.
     command = ["setarch", platform.machine(), "--addr-no-randomize", program]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
