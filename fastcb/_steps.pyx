@@ -7,7 +7,7 @@ from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_Check, PyLong_CheckExact
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 from libc.math cimport isinf
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from fastcb._input.encoder cimport Encoder, new_encoder
 from fastcb.c_api cimport (
@@ -266,6 +266,7 @@ cdef object view_offered(object available, int64_t n_actions, dict positions, fc
     cdef tuple items = tuple(available)
     cdef Py_ssize_t i, size = len(items)
     cdef int overflow = 0
+    cdef uint64_t bit, seen = 0, alike = 0  # a bit for each index modulo 64
     room = PyBytes_FromStringAndSize(NULL, size * sizeof(int64_t))
     cdef int64_t* actions = <int64_t*>PyBytes_AS_STRING(room)
     for i in range(size):
@@ -276,7 +277,9 @@ cdef object view_offered(object available, int64_t n_actions, dict positions, fc
             actions[i] = positions.get(item, -1) if type(item) in (str, int, float) else -1
         if not 0 <= actions[i] < n_actions:
             return None
-    if positions is not None and len(set(items)) < size:  # a name may come twice
+        alike |= seen & (bit := <uint64_t>1 << actions[i] % 64)
+        seen |= bit
+    if positions is not None and alike and len(set(items)) < size:  # a name may come twice
         return None
     view[0] = fcb_with_offered(view[0], actions, size)
     return room

@@ -1,11 +1,19 @@
 # cython: language_level=3, auto_pickle=False, boundscheck=False, wraparound=False
-"""A list of the actions on offer in each round, as masks, at a few nanoseconds an action."""
+"""A list of the actions on offer in each round, as masks or indices, at a few nanoseconds an action."""
 
 cimport numpy as cnp
 from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport PyObject_LengthHint
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 cnp.import_array()
+
+
+cdef struct Sink:
+    cnp.npy_intp n_actions
+    uint8_t* flags  # of this round
+    int64_t* next  # where each index goes as well, up to `end`; or NULL
+    int64_t* end
 
 
 def masks_of_lists(offers, cnp.npy_intp n_actions, dict positions=None):
@@ -18,25 +26,62 @@ def masks_of_lists(offers, cnp.npy_intp n_actions, dict positions=None):
     cdef tuple rows = tuple(offers)
     cdef cnp.npy_intp[2] shape = [len(rows), n_actions]
     masks = cnp.PyArray_ZEROS(2, shape, cnp.NPY_BOOL, 0)
-    cdef uint8_t* flags = <uint8_t*>cnp.PyArray_DATA(masks)
+    cdef Sink sink = Sink(n_actions, <uint8_t*>cnp.PyArray_DATA(masks), NULL, NULL)
     for offer in rows:
-        if cnp.PyArray_CheckExact(offer) and positions is None:
-            if not flag_array(<cnp.ndarray>offer, flags, n_actions):
-                return None
-        elif not flag_items(offer, flags, n_actions, positions):
+        if not flag_offer(offer, &sink, positions):
             return None
-        flags += n_actions
+        sink.flags += n_actions
     return masks
 
 
-cdef inline bint flag(int64_t action, uint8_t* flags, cnp.npy_intp n_actions) noexcept:
-    if not 0 <= action < n_actions or flags[action]:
+def indices_of_lists(offers, cnp.npy_intp n_actions, dict positions=None):
+    """Return the same as all their indices in a row, and where each round's start.
+
+    It also gives None if masks would take less room.
+    """
+    if (type(offers) is not list and type(offers) is not tuple) or not offers:
+        return None
+    cdef tuple rows = tuple(offers)
+    cdef cnp.npy_intp i, size = 0, bounds = len(rows) + 1
+    for offer in rows:
+        size += PyObject_LengthHint(offer, 0)
+    if size * <cnp.npy_intp>sizeof(int64_t) > len(rows) * n_actions:
+        return None
+    actions = cnp.PyArray_EMPTY(1, &size, cnp.NPY_INT64, 0)
+    starts = cnp.PyArray_ZEROS(1, &bounds, cnp.NPY_INT64, 0)
+    flags = cnp.PyArray_ZEROS(1, &n_actions, cnp.NPY_BOOL, 0)
+    cdef int64_t* first = <int64_t*>cnp.PyArray_DATA(actions)
+    cdef int64_t* start = <int64_t*>cnp.PyArray_DATA(starts)
+    cdef Sink sink = Sink(n_actions, <uint8_t*>cnp.PyArray_DATA(flags), first, first + size)
+    for offer in rows:
+        if not flag_offer(offer, &sink, positions):
+            return None
+        start[1] = sink.next - first
+        for i in range(start[0], start[1]):
+            sink.flags[first[i]] = False
+        start += 1
+    return (actions, starts) if sink.next == sink.end else None
+
+
+cdef inline bint flag_offer(offer, Sink* sink, dict positions) except -1:
+    if cnp.PyArray_CheckExact(offer) and positions is None:
+        return flag_array(<cnp.ndarray>offer, sink)
+    return flag_items(offer, sink, positions)
+
+
+cdef inline bint flag(int64_t action, Sink* sink) noexcept:
+    if not 0 <= action < sink.n_actions or sink.flags[action]:
         return False
-    flags[action] = True
+    if sink.next != NULL:
+        if sink.next == sink.end:
+            return False
+        sink.next[0] = action
+        sink.next += 1
+    sink.flags[action] = True
     return True
 
 
-cdef bint flag_array(cnp.ndarray offer, uint8_t* flags, cnp.npy_intp n_actions) noexcept:
+cdef bint flag_array(cnp.ndarray offer, Sink* sink) noexcept:
     cdef cnp.npy_intp i, each = cnp.PyArray_ITEMSIZE(offer)
     if cnp.PyArray_NDIM(offer) != 1 or not cnp.PyArray_ISCARRAY_RO(offer):
         return False
@@ -44,12 +89,12 @@ cdef bint flag_array(cnp.ndarray offer, uint8_t* flags, cnp.npy_intp n_actions) 
         return False
     cdef void* data = cnp.PyArray_DATA(offer)
     for i in range(cnp.PyArray_DIM(offer, 0)):
-        if not flag((<int64_t*>data)[i] if each == 8 else (<int32_t*>data)[i], flags, n_actions):
+        if not flag((<int64_t*>data)[i] if each == 8 else (<int32_t*>data)[i], sink):
             return False
     return True
 
 
-cdef bint flag_items(offer, uint8_t* flags, cnp.npy_intp n_actions, dict positions) except -1:
+cdef bint flag_items(offer, Sink* sink, dict positions) except -1:
     cdef int overflow = 0
     if cnp.PyArray_CheckExact(offer) and cnp.PyArray_NDIM(<cnp.ndarray>offer) == 1:
         if not cnp.PyArray_ISOBJECT(<cnp.ndarray>offer) and not cnp.PyArray_ISINTEGER(offer):
@@ -62,6 +107,6 @@ cdef bint flag_items(offer, uint8_t* flags, cnp.npy_intp n_actions, dict positio
             item = positions.get(item)
         if type(item) is not int:
             return False
-        if not flag(PyLong_AsLongLongAndOverflow(item, &overflow), flags, n_actions):
+        if not flag(PyLong_AsLongLongAndOverflow(item, &overflow), sink):
             return False
     return True

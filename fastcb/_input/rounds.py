@@ -8,9 +8,18 @@ from numpy.typing import NDArray
 
 from fastcb import _core
 from fastcb._input.actions import ActionNames
-from fastcb._input.arrays import available_mask, contiguous, floats, indices, numeric, reward_matrix
+from fastcb._input.arrays import (
+    available_mask,
+    contiguous,
+    floats,
+    indices,
+    listed,
+    numeric,
+    reward_matrix,
+)
 from fastcb._input.contexts import Names, Rows
 from fastcb._input.named import is_record, read_named
+from fastcb._input.offers import indices_of_lists
 from fastcb._input.raw import Reader, as_raw, count_rows, encode
 from fastcb._input.terms import PerAction, Terms, read_terms
 
@@ -18,6 +27,8 @@ from fastcb._input.terms import PerAction, Terms, read_terms
 ActionFeatures: TypeAlias = Any
 # A mask or a collection of actions, or one of those for each round; None offers them all.
 Offer: TypeAlias = Any
+# The actions on offer, round after round, and where each round's start.
+Lists: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int64]]
 
 
 class Candidates(NamedTuple):
@@ -50,6 +61,7 @@ class Rounds(NamedTuple):
     candidates: Candidates | None = None
     actions: ActionNames | None = None
     terms: Terms = Terms()
+    lists: Lists | None = None  # in place of a mask, and only for the native learner
 
     @property
     def n(self) -> int:
@@ -62,6 +74,8 @@ class Rounds(NamedTuple):
     def view(self) -> _core.Contexts:
         features = None if self.candidates is None else self.candidates.rows.view()
         view = self.rows.view().with_offer(self.n_actions, self.offsets, self.mask, features)
+        if self.lists is not None:
+            view = view.with_lists(*self.lists)
         return view.with_terms(*self.terms) if self.terms else view
 
     def with_terms(self, values: PerAction, costs: PerAction) -> "Rounds":
@@ -119,6 +133,20 @@ def read_rounds(
         available = actions.offer(available, len(actions.first(n_actions or 0)))
     mask = None if available is None else available_mask(available, count, rows.n)
     return Rounds(rows, count, mask, candidates, actions)
+
+
+def short_lists(
+    available: Offer, n: int, n_actions: int, actions: ActionNames | None
+) -> Lists | None:
+    """Read a list of actions for each round, if they are plain and take less room than masks."""
+    if type(available) is np.ndarray and available.dtype.kind == "i" and actions is None:
+        if available.ndim != 2 or len(available) != n or 8 * available.shape[1] > n_actions:
+            return None
+        starts = np.arange(n + 1, dtype=np.int64) * available.shape[1]
+        return contiguous(available.ravel(), np.int64), starts
+    if not isinstance(offers := listed(available), list | tuple) or len(offers) != n:
+        return None
+    return indices_of_lists(offers, n_actions, None if actions is None else actions.positions)
 
 
 def read_round(data: ActionFeatures, reader: Reader) -> Candidates:

@@ -21,6 +21,7 @@ from fastcb._input.rounds import (
     read_many,
     read_round,
     read_rounds,
+    short_lists,
 )
 from fastcb._input.terms import PerAction
 from fastcb._learners import marks
@@ -124,7 +125,7 @@ class Chooser(Choices, Trainable):
         -------
         actions, probs : ndarray of shape (n,)
         """
-        rounds = self._read_rounds(self._read_rows("X", X, many=True), available, action_features)
+        rounds = self._read_choices(self._read_rows("X", X, many=True), available, action_features)
         actions, probs = self._play(rounds.with_terms(values, costs), "choose_batch")
         return rounds.named(actions), probs
 
@@ -235,6 +236,16 @@ class Chooser(Choices, Trainable):
                 )
         return read_rounds(rows, self.n_actions, available, candidates, self._actions)
 
+    def _read_choices(
+        self, rows: Rows, available: Offer, action_features: ActionFeatures
+    ) -> Rounds:
+        """The same for a call that needs no mask, and so is spared one for a large catalogue."""
+        if available is not None and action_features is None and not rows.single:
+            rounds = self._read_rounds(rows)
+            if lists := short_lists(available, rows.n, rounds.n_actions, self._actions):
+                return rounds._replace(lists=lists)
+        return self._read_rounds(rows, available, action_features)
+
     def _reader_for(self, action_features: ActionFeatures) -> Reader | None:
         reader = self._candidate_reader
         if action_features is not None and reader is None:
@@ -257,12 +268,18 @@ class Chooser(Choices, Trainable):
         return reader
 
     def _read_query(
-        self, x: ContextLike, available: Offer, action_features: ActionFeatures
+        self,
+        x: ContextLike,
+        available: Offer,
+        action_features: ActionFeatures,
+        *,
+        masked: bool = True,
     ) -> Rounds:
         rows = self._read_rows("x", x)
         if action_features is not None and not rows.single and rows.n == 1:
             action_features = as_stack(action_features)
-        return self._read_rounds(rows, available, action_features)
+        read = self._read_rounds if masked else self._read_choices
+        return read(rows, available, action_features)
 
     # What the per-step methods cannot read becomes a batch.
 
@@ -275,8 +292,8 @@ class Chooser(Choices, Trainable):
         *terms: PerAction,
     ) -> Any:
         """Make a call that changes nothing, on one context or many."""
-        rounds = self._read_query(x, available, action_features).with_terms(*terms)
-        result = self._ask(rounds, method)
+        rounds = self._read_query(x, available, action_features, masked=False)
+        result = self._ask(rounds.with_terms(*terms), method)
         if method == "predict" and rounds.rows.single and result.ndim == 1:
             return self._name(int(result[0]))
         result = rounds.named(result) if method == "predict" else result

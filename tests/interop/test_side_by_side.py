@@ -1,6 +1,6 @@
 """Calls that learn nothing run beside one another, on one learner."""
 
-import multiprocessing
+import os
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -71,9 +71,9 @@ def test_reading_beside_a_choice_gives_what_the_learner_knows_now(name):
     for lap in range(2):
         got = beside(learner.choose_batch, lambda: answers(learner))
         assert got == answers(learner.with_params())
-        # Single calls on an idle learner use no twin.
         train(learner, lap).add_action()
         learner.retire_action(lap)
+        # Single calls on a learner that has just changed use no twin.
         singles = [learner.probabilities(x) for x in X]
         np.testing.assert_array_equal(learner.probabilities(X), singles)
 
@@ -154,13 +154,13 @@ def test_a_fork_during_a_long_look_gets_a_whole_learner():
     learner = train(LEARNERS["FastCB"]())
     copy = learner.with_params()
 
-    def check():
-        assert answers(train(learner)) == answers(train(copy))
-
     def fork():
-        child = multiprocessing.get_context("fork").Process(target=check, daemon=True)
-        child.start()
-        child.join(PATIENCE)
-        return child.exitcode
+        if child := os.fork():
+            return os.waitpid(child, 0)[1]
+        signal.alarm(PATIENCE)
+        try:
+            os._exit(answers(train(learner)) != answers(train(copy)))
+        finally:
+            os._exit(2)
 
     assert beside(learner.predict, fork) == 0

@@ -59,7 +59,7 @@ def test_lists_in_single_calls_equal_masks_in_a_batch(name):
 
 
 @pytest.mark.parametrize("model", MODELS)
-@pytest.mark.parametrize("terms", [{}, {"values": RNG.random(K), "costs": RNG.random(K) / 9}])
+@pytest.mark.parametrize("terms", [{}, {"values": 1 + REWARDS[0] / 9, "costs": REWARDS[1] / 9}])
 def test_probabilities_are_the_rule_on_the_scores_of_the_whole_round(model, terms):
     learner = fastcb.SquareCB(
         K, 3, model=MODELS[model], gamma=30, gamma_exponent=0, optimism=0, seed=0
@@ -84,14 +84,19 @@ def test_the_variances_are_those_of_the_whole_round(model, width):
     rows = csr_array(
         (X.ravel(), rng.integers(width, size=X.size), 3 * np.arange(N + 1)), (N, width)
     )
-    rule = fastcb.LinUCB if MODELS[model].has_uncertainty else fastcb.FastCB
-    learner = rule(K, width, model=MODELS[model], seed=0)
-    for lap in range(4):
-        learner.update_batch(rows, (np.arange(N) + lap * N) % K, rng.random(N))
-    # The likeliest action is that of the highest bound, whoever its rivals are.
-    leaders = learner.probabilities(rows).argmax(1)
-    offers = [list({int(a), *offer[:4]}) for a, offer in zip(leaders, OFFERS, strict=True)]
-    np.testing.assert_array_equal(learner.probabilities(rows, available=offers).argmax(1), leaders)
+    rules = [fastcb.FastCB, *[fastcb.LinUCB] * MODELS[model].has_uncertainty]
+    for learner in (rule(K, width, model=MODELS[model], seed=0) for rule in rules):
+        for lap in range(4):
+            learner.update_batch(rows, (np.arange(N) + lap * N) % K, rng.random(N))
+        for i, whole in enumerate(learner.probabilities(rows)):
+            # The leader has the highest bound, whoever its rivals are.
+            leader = int(whole.argmax())
+            rivals = [a for a in OFFERS[i][:4] if whole[a] < whole[leader]]
+            (p,) = learner.probabilities(rows[[i]], available=[leader, *rivals])
+            assert p.argmax() == leader
+            if isinstance(learner, fastcb.FastCB):
+                rise = 1 / p[rivals] - (1 + len(rivals))
+                np.testing.assert_allclose(rise, 1 / whole[rivals] - K, rtol=1e-3, atol=0.02)
 
 
 def test_a_budget_is_charged_for_the_chosen_action():
