@@ -19,7 +19,7 @@ from fastcb.models import Logistic, Model
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ModelChooser(Scores, Chooser):
+class ModelChooser(Chooser, Scores):
     """What a model gives a bandit or a ranker: scores, action features and changing actions."""
 
     n_action_features: int | None = None
