@@ -15,8 +15,8 @@ CORE_TESTS := tests $(RUN_ONCE:%=--ignore-glob='*/test_%.py')
 LONG_RUNS := continuous_learning loose_ranges second_order_drift traffic
 FUZZ_RUNS ?= 10000
 
-.PHONY: demo test test-isas test-sanitized fuzz test-wheel test-oldest saved-files
-.PHONY: lint format stubs docs peers asv
+.PHONY: demo test test-isas test-sanitized fuzz test-wheel test-oldest test-free-threaded
+.PHONY: saved-files lint format stubs docs peers asv
 
 demo: .venv/with-demo
 	$(BIN)/python examples/digits.py
@@ -54,6 +54,14 @@ test-oldest:
 	grep -oE '[A-Za-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' | sort -u > build/oldest.txt
 	PYTHON=$(PYTHON) PIP_CONSTRAINT=$(CURDIR)/build/oldest.txt .ci/test-wheel $(PARALLEL) \
 		tests -k "not links_lead" --override-ini filterwarnings=ignore
+
+# Builds for a CPython without the GIL, in an environment of its own, and tests threads there.
+FREE_THREADED ?= python3.14t
+test-free-threaded:
+	$(FREE_THREADED) -m venv build/free-threaded
+	build/free-threaded/bin/pip install --quiet --editable . pytest hypothesis
+	build/free-threaded/bin/pytest --quiet \
+		$(addprefix tests/interop/test_,concurrency.py side_by_side.py free_threading.py)
 
 saved-files: .venv/with-test
 	$(BIN)/python tests/support/saved_files.py

@@ -1,6 +1,8 @@
 # cython: language_level=3, auto_pickle=False, binding=True
+# cython: freethreading_compatible=True
 """The per-step methods, in Cython because a pybind11 call costs ten times as much."""
 
+cimport cython
 cimport numpy as cnp
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check, PyFloat_CheckExact
@@ -357,11 +359,15 @@ cdef class TableHolder:
 
     Each kind of learner derives from this, and casts `head` to its own table. Unusual input goes
     to the Python subclass to read.
+
+    Threads may call it at once, with no GIL. A field that changes after the learner has settled is
+    set only once, or used only in a critical section.
     """
 
     cdef fcb_table_head* head
     cdef MaskOfIndices mask_of_indices  # set by a kind of learner that takes `available`
     cdef object owner
+    cdef list past_owners  # another thread may still be reading their tables
     cdef readonly object _names, _action_names  # of the columns, where there is no schema
     cdef public object _schema, _action_schema, _actions
     cdef public bint _settled  # whether the table is the lasting one
@@ -374,6 +380,7 @@ cdef class TableHolder:
         shape = self._context_shape or ()
         self.context_rows = shape[0] if len(shape) == 2 else 1
         self.head = <fcb_table_head*>PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
+        self.past_owners = [*(self.past_owners or ()), self.owner]
         self.owner = capsule
 
     cdef inline int require_built(self) except -1:
@@ -409,12 +416,16 @@ cdef class TableHolder:
     @property
     def feature_names(self):
         """The names of the columns that the learner knows; None if its rows have had none."""
-        return self._names if self._schema is None else self._schema.names
+        with cython.critical_section(self):
+            schema = self._schema
+        return self._names if schema is None else schema.names
 
     @property
     def action_feature_names(self):
         """The same for its action features."""
-        return self._action_names if self._action_schema is None else self._action_schema.names
+        with cython.critical_section(self):
+            schema = self._action_schema
+        return self._action_names if schema is None else schema.names
 
     @property
     def _widths(self):
@@ -422,6 +433,7 @@ cdef class TableHolder:
         self.require_built()
         return self.head.n_features, self.head.n_action_features
 
+    @cython.critical_section
     def _adopt_names(self, names, action_names=None):
         if self._names is None:
             self._names = names
@@ -497,8 +509,9 @@ cdef class TableHolder:
     cdef Encoder view_record(self, x, fcb_context* view):
         """Point the view at one raw row; None for anything but a dict."""
         # One call at a time has the row that was last played.
-        cdef Encoder encoder = self.played
-        self.played = None
+        cdef Encoder encoder
+        with cython.critical_section(self):
+            encoder, self.played = self.played, None
         if encoder is None or type(x) is not dict or not encoder.holds(<dict>x):
             if not is_record(x):
                 return None
@@ -512,7 +525,8 @@ cdef class TableHolder:
         """An update mostly follows with the same dict, and then need not read it again."""
         if self._schema is not None:
             row = (<list>held)[0] if type(held) is list else held
-            self.played = <Encoder>row if type(row) is Encoder else None
+            with cython.critical_section(self):
+                self.played = <Encoder>row if type(row) is Encoder else None
 
     cdef inline object view_offer(self, held, available, rows, fcb_context* view):
         cdef int width = self.head.n_action_features

@@ -48,7 +48,7 @@ void explain_lack_of_memory(std::exception_ptr thrown) {
 
 }  // namespace
 
-PYBIND11_MODULE(_core, module) {
+PYBIND11_MODULE(_core, module, py::mod_gil_not_used()) {
   pause_for_lock = wait_without_gil;
   py::register_local_exception_translator(explain_lack_of_memory);
   py::module_::import("os").attr("register_at_fork")(

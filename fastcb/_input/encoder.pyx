@@ -1,5 +1,5 @@
 # cython: language_level=3, auto_pickle=False, boundscheck=False, wraparound=False, cdivision=True
-# cython: initializedcheck=False
+# cython: initializedcheck=False, freethreading_compatible=True
 """Raw rows as sparse rows of numbers. Dicts and tables share all the code that reads a cell."""
 
 cimport cython
@@ -180,12 +180,15 @@ cdef class Encoder:
         cdef PyObject* key
         cdef PyObject* cell
         cdef tuple items = self.items
-        if self.schema.columns is not self.known or items is None or len(items) != 2 * len(row):
+        if self.schema.columns is not self.known or items is None:
             return False
-        for j in range(0, len(items), 2):
-            PyDict_Next(row, &place, &key, &cell)
-            if key != <PyObject*>items[j] or cell != <PyObject*>items[j + 1]:
+        with cython.critical_section(row):
+            if len(items) != 2 * len(row):
                 return False
+            for j in range(0, len(items), 2):
+                PyDict_Next(row, &place, &key, &cell)
+                if key != <PyObject*>items[j] or cell != <PyObject*>items[j + 1]:
+                    return False
         return True
 
     cdef void view_row(self, fcb_context* view) noexcept:
@@ -252,7 +255,9 @@ cdef class Encoder:
 
     cdef int read_row(self, dict row) except -1:
         cdef Py_ssize_t j
-        cdef tuple items = flattened(row)
+        cdef tuple items
+        with cython.critical_section(row):
+            items = flattened(row)
         self.items = items
         if self.in_order(items):
             for j in range(len(items) // 2):
@@ -371,7 +376,7 @@ cdef class Encoder:
         if type(cell) is not datetime:
             self.items = None  # the cell could be changed in place
         if type(cell) is list:
-            return self.put_list(j, <list>cell)
+            return self.put_list(j, (<list>cell)[:])
         if type(cell) is datetime and (<Column>self.columns[j]).kind != Kind.IDS:
             seconds, zoned = moment(cell)
             return self.put_time(j, Kind.ZONED_TIME if zoned else Kind.TIME, seconds, cell)
@@ -431,17 +436,17 @@ cdef class Encoder:
         return self.emit(number, 1)
 
     cdef int put_list(self, Py_ssize_t j, list items) except -1:
-        """Put tags, or a vector."""
+        """Put tags, or a vector, from a list that no other code can change."""
         cdef int kind = (<Column>self.columns[j]).kind
         if not items:
             return self.put_missing(j) if kind == Kind.NUMBER or kind >= Kind.TIME else 0
         if kind == Kind.IDS:
-            for item in items[:]:
+            for item in items:
                 self.put_id(j, item)
             return 0
         if (vector := as_vector(items)) is not None:
             return self.put_vector(j, vector)
-        values = [item if type(item) is str else plain(item) for item in items[:]]
+        values = [item if type(item) is str else plain(item) for item in items]
         if (vector := as_vector(values)) is not None:
             return self.put_vector(j, vector)
         for value in values:

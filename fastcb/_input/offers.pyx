@@ -1,4 +1,5 @@
 # cython: language_level=3, auto_pickle=False, boundscheck=False, wraparound=False
+# cython: freethreading_compatible=True
 """A list of the actions on offer in each round, as masks or indices, at a few nanoseconds an action."""
 
 cimport numpy as cnp
