@@ -1,11 +1,14 @@
 """Single steps from Python, threads, and saved state."""
 
 import copy
+import functools
 import pickle
 import tempfile
+import timeit
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numba
 import numpy as np
 
 import fastcb
@@ -50,6 +53,35 @@ class Threads:
 
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(run, range(threads)))
+
+
+class SharedLearner:
+    """How many times as many rows two threads get through as one, on one learner."""
+
+    params = ["choose_batch", "probabilities", "predict", "scores", "choose in numba"]
+    param_names = ["call"]
+
+    def setup(self, call):
+        problem = fastcb.problems.linear(rounds=20_000, n_features=32, n_actions=10)
+        learner, self.X = fastcb.FastCB(10, 32, seed=0), problem.X
+        fastcb.simulate(learner, problem.X, problem.rewards)
+        if call == "choose in numba":
+            self.call = functools.partial(numba.njit(_choose_each, nogil=True), learner)
+        else:
+            self.call = getattr(learner, call)
+
+    def track_speedup(self, call):
+        with ThreadPoolExecutor(2) as pool:
+            one, two = (
+                min(timeit.repeat(lambda X=X: list(pool.map(self.call, X)), number=1, repeat=100))
+                for X in ([self.X], [self.X] * 2)
+            )
+        return 2 * one / two
+
+
+def _choose_each(learner, X):
+    for x in X:
+        learner.choose(x)
 
 
 class SavedState:

@@ -70,3 +70,50 @@ class Series:
     def track_over_a_dict(self, _):
         choose = self.learner.choose
         return _ratio(lambda: [*map(choose, self.series)], lambda: [*map(choose, self.dicts)], 1)
+
+
+class ShortOffers:
+    """Offering 5 of 10,000 actions, over having 5. Each round offers others."""
+
+    params = ([8, 32], ["indices", "names"])
+    param_names = ["n_features", "form"]
+
+    def setup(self, n_features, form):
+        rng = np.random.default_rng(0)
+        names = [f"action {a}" for a in range(10_000)] if form == "names" else range(10_000)
+        self.X = rng.normal(size=(2000, n_features))
+        self.offers = [[names[a] for a in rng.choice(10_000, 5, replace=False)] for _ in self.X]
+        self.few = fastcb.FastCB(5, n_features, seed=0)
+        catalogue = {"actions": names} if form == "names" else {"n_actions": 10_000}
+        self.many = fastcb.FastCB(**catalogue, n_features=n_features, seed=0)
+        for _ in range(5):
+            self._play(self.few, [None] * len(self.X))
+            self._play(self.many, self.offers)
+
+    def _play(self, learner, offers):
+        for x, offer in zip(self.X, offers, strict=True):
+            action, prob = learner.choose(x, available=offer)
+            learner.update(x, action, x[0] > 0, prob)
+
+    def _over_having_five(self, run):
+        nothing = [None] * len(self.X)
+        return _ratio(lambda: run(self.many, self.offers), lambda: run(self.few, nothing), 1)
+
+    def track_choices(self, *_):
+        rows = list(self.X)
+
+        def choose(learner, offers):
+            for x, offer in zip(rows, offers, strict=True):
+                learner.choose(x, available=offer)
+
+        return self._over_having_five(choose)
+
+    def track_a_batch_of_choices(self, *_):
+        return _ratio(
+            lambda: self.many.choose_batch(self.X, available=self.offers),
+            lambda: self.few.choose_batch(self.X),
+            1,
+        )
+
+    def track_rounds(self, *_):
+        return self._over_having_five(self._play)

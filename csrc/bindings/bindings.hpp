@@ -107,6 +107,14 @@ inline std::int64_t cell_count(const Contexts& contexts) {
   return contexts.cells();
 }
 
+// For a call that returns no table by action. Unless it takes one, another thread may add actions.
+inline Contexts of_any_count(Contexts contexts) {
+  if (!contexts.available && !contexts.action_features && !contexts.has_terms()) {
+    contexts.n_actions = 0;
+  }
+  return contexts;
+}
+
 // A value for each round and action; flat where the rounds are ragged.
 inline Array<double> new_table(const Contexts& contexts) {
   const std::int64_t cells = cell_count(contexts);

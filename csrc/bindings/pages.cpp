@@ -26,7 +26,7 @@ void run_batch(Ranker& ranker, const Contexts& contexts, Access access, Call cal
 std::pair<Actions, Reals> choose_batch(Ranker& ranker, const Contexts& contexts) {
   Actions actions = one_per_slot<std::int64_t>(ranker, contexts);
   Reals probs = one_per_slot<double>(ranker, contexts);
-  run_batch(ranker, contexts, Access::kDraw,
+  run_batch(ranker, of_any_count(contexts), Access::kDraw,
             [&](PageBatch batch) { batch.choose(actions.mutable_data(), probs.mutable_data()); });
   return {actions, probs};
 }
@@ -37,7 +37,7 @@ void update_batch(Ranker& ranker, const Contexts& contexts, const Actions& actio
   require_size("rewards", rewards, actions.size());
   require_size("probs", probs, actions.size());
   const BatchOptions options = batch_options(contexts, weights, ordered);
-  run_batch(ranker, contexts, Access::kWrite, [&](PageBatch batch) {
+  run_batch(ranker, of_any_count(contexts), Access::kWrite, [&](PageBatch batch) {
     batch.update({actions.data(), rewards.data(), probs.data()}, options);
   });
 }
@@ -70,7 +70,7 @@ Reals probabilities(Ranker& ranker, const Contexts& contexts) {
 
 Actions predict(Ranker& ranker, const Contexts& contexts) {
   Actions out = one_per_slot<std::int64_t>(ranker, contexts);
-  run_batch(ranker, contexts, Access::kSurvey,
+  run_batch(ranker, of_any_count(contexts), Access::kSurvey,
             [&](PageBatch batch) { batch.predict(out.mutable_data()); });
   return out;
 }

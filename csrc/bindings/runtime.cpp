@@ -14,7 +14,7 @@ std::pair<Actions, Reals> choose_batch(Learner& learner, const Contexts& context
   Actions actions(contexts.rows);
   Reals probs(contexts.rows);
   run_released([&](const Poll& poll) {
-    Batch(learner, contexts, poll, Access::kDraw)
+    Batch(learner, of_any_count(contexts), poll, Access::kDraw)
         .choose(actions.mutable_data(), probs.mutable_data());
   });
   return {actions, probs};
@@ -27,7 +27,8 @@ void update_batch(Learner& learner, const Contexts& contexts, const Actions& act
   require_size("probs", probs, contexts.rows);
   const BatchOptions options = batch_options(contexts, weights, ordered);
   run_released([&](const Poll& poll) {
-    Batch(learner, contexts, poll).update(actions.data(), rewards.data(), probs.data(), options);
+    Batch(learner, of_any_count(contexts), poll)
+        .update(actions.data(), rewards.data(), probs.data(), options);
   });
 }
 
@@ -61,7 +62,7 @@ Reals probabilities(Learner& learner, const Contexts& contexts) {
 Actions predict(Learner& learner, const Contexts& contexts) {
   Actions out(contexts.rows);
   run_released([&](const Poll& poll) {
-    Batch(learner, contexts, poll, Access::kSurvey).predict(out.mutable_data());
+    Batch(learner, of_any_count(contexts), poll, Access::kSurvey).predict(out.mutable_data());
   });
   return out;
 }

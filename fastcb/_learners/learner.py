@@ -247,7 +247,8 @@ class Chooser(Choices, Trainable):
         return self._read_rounds(rows, available, action_features)
 
     def _reader_for(self, action_features: ActionFeatures) -> Reader | None:
-        reader = self._candidate_reader
+        # In this order, since another thread may be settling the learner.
+        settled, reader = self._settled, self._candidate_reader
         if action_features is not None and reader is None:
             raise ValueError(
                 "action_features was given, but this learner takes none; build a learner over a "
@@ -256,7 +257,7 @@ class Chooser(Choices, Trainable):
         if action_features is None and reader is not None:
             if reader.shape:
                 why = f"has n_action_features={reader.shape[0]}"
-            elif self._settled:
+            elif settled:
                 why = "began with them"
             elif self.n_actions is None:
                 why = "was given neither n_actions nor actions"

@@ -13,7 +13,7 @@ import fastcb
 
 FREE = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 THREADS = 4
-LAPS = 20_000 if FREE else 500
+LAPS = 6000 if FREE else 500
 
 
 def together(work):

@@ -128,6 +128,16 @@ def test_an_update_waits_for_a_reading_call(method):
     assert learner.rounds == 1
 
 
+@pytest.mark.parametrize("name", ["FastCB", "Ranker"])
+def test_an_action_may_be_added_between_reading_a_batch_and_playing_it(name):
+    learner = LEARNERS[name]()
+    view = learner._read_rounds(learner._read_rows("X", X, many=True)).view()
+    learner.add_action()
+    np.testing.assert_array_equal(learner._native.predict(view), learner.predict(X))
+    with pytest.raises(ValueError, match="call again"):
+        learner._native.probabilities(view)
+
+
 def test_choices_under_a_budget_take_turns():
     learner = fastcb.FastCB(K, 2, budget=1.0)
 

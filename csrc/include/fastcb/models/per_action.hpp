@@ -2,6 +2,7 @@
 // cell for each rare column.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 
 #include "fastcb/models/rare_weights.hpp"
@@ -70,6 +71,17 @@ class PerAction {
     if constexpr (Solver::kHasCovariance) {
       if (exact)
         work.exact_variances[place] = solver.variance(head, z, work.solver) + rare.variance;
+    }
+  }
+
+  // In a large catalogue, an action's rows are seldom in the cache. Hardware follows long ones.
+  template <class Solver>
+  [[gnu::always_inline]] void prefetch(int action, const Solver& solver) const {
+    for (const float* row :
+         {solver.weights(action), solver.centers(action), solver.variances(action)}) {
+      for (std::size_t j = 0; j < std::min<std::size_t>(solver.size(), 64); j += 16) {
+        __builtin_prefetch(row + j);
+      }
     }
   }
 

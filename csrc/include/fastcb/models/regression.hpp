@@ -49,6 +49,7 @@ class Regression : public Model {
       Model::score_listed(x, list, exact, workspace);
     } else {
       Work& work = static_cast<Work&>(workspace);
+      for (int a = 0; a < list.size; ++a) structure_.prefetch(list.actions[a], solver_);
       read(x, work);
       for (int a = 0; a < list.size; ++a) {
         structure_.score_one(list.actions[a], a, solver_, drift_.offset(), exact, work);
