@@ -2,9 +2,11 @@
 
 import copy
 import functools
+import os
 import pickle
 import tempfile
-import timeit
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -62,7 +64,7 @@ class SharedLearner:
     param_names = ["call"]
 
     def setup(self, call):
-        problem = fastcb.problems.linear(rounds=20_000, n_features=32, n_actions=10)
+        problem = fastcb.problems.linear(rounds=8000, n_features=32, n_actions=10)
         learner, self.X = fastcb.FastCB(10, 32, seed=0), problem.X
         fastcb.simulate(learner, problem.X, problem.rewards)
         if call == "choose in numba":
@@ -71,12 +73,26 @@ class SharedLearner:
             self.call = getattr(learner, call)
 
     def track_speedup(self, call):
-        with ThreadPoolExecutor(2) as pool:
-            one, two = (
-                min(timeit.repeat(lambda X=X: list(pool.map(self.call, X)), number=1, repeat=100))
-                for X in ([self.X], [self.X] * 2)
-            )
-        return 2 * one / two
+        return 2 * self._quickest(1) / self._quickest(2)
+
+    def _quickest(self, threads):
+        """Trials are short, each thread on a core of its own, so some escape other processes."""
+        barrier, cores = threading.Barrier(threads), sorted(os.sched_getaffinity(0))
+
+        def trials(core):
+            os.sched_setaffinity(0, {core})
+            for _ in range(200):
+                time.sleep(0.002)
+                barrier.wait()
+                start = time.perf_counter()
+                self.call(self.X)
+                yield start, time.perf_counter()
+
+        if len(cores) < threads:
+            return np.nan
+        with ThreadPoolExecutor(threads) as pool:
+            spans = np.array(list(pool.map(list, map(trials, cores[:threads]))))
+        return (spans[..., 1].max(0) - spans[..., 0].min(0)).min()
 
 
 def _choose_each(learner, X):
