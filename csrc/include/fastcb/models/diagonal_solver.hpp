@@ -69,6 +69,10 @@ class DiagonalSolver {
   // For every head. All three arrays are padded.
   [[gnu::always_inline]] void score(const float* z, float offset, float* scores,
                                     float* variances) const {
+    if (heads() == 1) {
+      return FASTCB_KERNEL(score_lone_head(weights_[0], centers_[0], variances_[0], size(),
+                                           heads_[0], z, offset, scores, variances));
+    }
     FASTCB_KERNEL(score_heads(weights_, centers_, variances_, heads_.data(), heads(), z, offset,
                               scores, variances));
   }

@@ -8,6 +8,19 @@
   variance += offset * offset * load(variances);
 }
 
+// What `score_heads` gives for one head, without the work for three more.
+inline void score_lone_head(const float* weights, const float* centers, const float* variances,
+                            std::size_t size, const Head& head, const float* z, float offset,
+                            float* scores, float* score_variances) {
+  Floats sums[4] = {};
+  for (std::size_t j = 0; j < size; j += kLanes<float>) {
+    add_terms(weights + j, centers + j, variances + j, load(z + j), sums[0], sums[1]);
+  }
+  const Four totals = sum_each(sums);
+  store(scores, splat<Floats>(totals[0] + (static_cast<float>(head.level) + offset)));
+  store(score_variances, splat<Floats>(totals[1] + 1 / static_cast<float>(head.mass)));
+}
+
 inline void score_heads(const Table<float>& weights, const Table<float>& centers,
                         const Table<float>& variances, const Head* heads, std::size_t count,
                         const float* z, float offset, float* scores, float* score_variances) {

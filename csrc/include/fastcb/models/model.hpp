@@ -48,6 +48,10 @@ class Model {
   const HalfLife& half_life() const { return half_life_; }
   const Confidence& confidence() const { return confidence_; }
 
+  // For a rule that follows changes itself: the model need not look for any. A half-life still
+  // holds.
+  void assume_steady() { steady_ = true; }
+
   // Changes whenever a score may have.
   std::uint64_t version() const { return version_; }
 
@@ -109,6 +113,7 @@ class Model {
   virtual void on_serialize(Archive& archive) = 0;
 
   Confidence confidence_;
+  bool steady_ = false;
 
  private:
   struct NewVersion {

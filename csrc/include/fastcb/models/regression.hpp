@@ -113,8 +113,10 @@ class Regression : public Model {
     const float temper = solver_.temper(played.head),
                 variance =
                     temper * temper * (round.variance + RareCells::kExplored * round.rare_variance);
-    const Change change = drift_.learn(played.head, played.z, solver_.centers(played.head), round,
-                                       variance > kUnfamiliar * confidence_.usual_variance);
+    const Change change =
+        steady_ ? Change::kNone
+                : drift_.learn(played.head, played.z, solver_.centers(played.head), round,
+                               variance > kUnfamiliar * confidence_.usual_variance);
     step = solver_.learn(played.head, played.z, round, work.solver);
     structure_.learn(work.scratch, action, round, step, rewards_.scales());
     confidence_.usual_variance += usual_rate_ * (variance - confidence_.usual_variance);
