@@ -43,7 +43,10 @@ class Budget {
     debt_ += cost - limit_;
     // Savings from long ago would be spent in one burst.
     owed_ = std::max(owed_ + cost - limit_, -kMostSavings * patience() * allowance(cheapest_));
-    level_ += std::clamp(pressure(), -1.0, 1.0) / (4 * patience());
+    // While a large debt is paid back by the cheapest choices, a higher price would save nothing,
+    // and would be slow to fall again.
+    if (cost <= cheapest && pressure() > kLargeDebt) return;
+    level_ += std::clamp(pressure(), -kMostPressure, kMostPressure) / (4 * patience());
     level_ = std::clamp(level_, kLowest, kWidest);
   }
 
@@ -59,6 +62,7 @@ class Budget {
 
  private:
   static constexpr double kLowest = -12, kWidest = 20, kMostSavings = 20;
+  static constexpr double kLargeDebt = 2, kMostPressure = 4;
 
   // The rounds in which a debt is paid back.
   double patience() const { return std::sqrt(rounds_ + 25); }
