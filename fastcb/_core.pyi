@@ -345,8 +345,7 @@ class ContinuousLearner(Runtime):
     def __init__(
         self,
         settings: Settings,
-        centers: Model,
-        baselines: Model,
+        models: typing.Annotated[collections.abc.Sequence[Model], "FixedSize(3)"],
         low: typing.SupportsFloat | typing.SupportsIndex,
         high: typing.SupportsFloat | typing.SupportsIndex,
         min_prob: typing.SupportsFloat | typing.SupportsIndex,

@@ -1,4 +1,4 @@
-"""Print what `Continuous` loses on regression sets, earns at pricing, and finds of known peaks.
+"""Print what `Continuous` loses on regression sets, earns at pricing, and finds of known optima.
 
 Each NAME.npz in the folder holds `X` and a number `y`, which is scaled to [0, 1]. A set is played
 once, in its stored order, and a round loses its distance from `y`.
@@ -75,6 +75,30 @@ def print_peaks(places: int, rounds: int = 5000) -> None:
         print(f"{name}: within 2% after {rounds} rounds at {found} of {places} places")
 
 
+def print_cliffs(seeds: int, rounds: int = 10_000) -> None:
+    """Each kind of customer buys at any price below its own limit."""
+    streams = {
+        "two kinds": lambda random: random.integers(2, size=rounds),
+        "five kinds": lambda random: random.integers(5, size=rounds),
+        "three kinds, one of them 5%": lambda random: random.choice(3, rounds, p=[0.5, 0.45, 0.05]),
+        "three kinds, one from half way": lambda random: random.integers(
+            np.where(np.arange(rounds) < rounds / 2, 2, 3)
+        ),
+    }
+    for name, stream in streams.items():
+        worst = []
+        for seed in range(seeds):
+            kinds = stream(random := np.random.default_rng(seed))
+            limits, each = random.uniform(20, 90, kinds.max() + 1), np.eye(kinds.max() + 1)
+            learner = fastcb.Continuous(10, 100, reward_range=(0, 100), seed=seed)
+            most = limits[kinds].tolist()
+            fastcb.simulate(learner, each[kinds], lambda t, p, most=most: p * (p < most[t]))
+            prices = learner.predict(each)
+            worst.append((prices * (prices < limits) / limits).min())
+        selling, good = np.greater(worst, 0).sum(), np.greater(worst, 0.8).sum()
+        print(f"{name}: all buy on {selling} of {seeds} seeds, at over 80% of the limit on {good}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.quality.continuous", description=__doc__
@@ -91,6 +115,7 @@ def main() -> None:
         print(f"| {name} |", " | ".join(f"{value:.4f}" for value in values), "|")
     print_pricing(options.seeds)
     print_peaks(101)
+    print_cliffs(100)
 
 
 if __name__ == "__main__":

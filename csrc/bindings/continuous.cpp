@@ -13,10 +13,9 @@ using continuous::ContinuousLearner;
 using Numbers = Array<double>;
 
 std::shared_ptr<ContinuousLearner> make_continuous(const Settings& settings,
-                                                   std::shared_ptr<Model> centers,
-                                                   std::shared_ptr<Model> baselines, double low,
-                                                   double high, double min_prob) {
-  return std::make_shared<ContinuousLearner>(settings, centers, baselines,
+                                                   const ContinuousLearner::Models& models,
+                                                   double low, double high, double min_prob) {
+  return std::make_shared<ContinuousLearner>(settings, models,
                                              ContinuousLearner::Options{low, high, min_prob});
 }
 
@@ -95,8 +94,8 @@ py::capsule continuous_capsule(std::shared_ptr<ContinuousLearner> learner) {
 const Registration continuous_learner(kLearners, [](py::module_& module) {
   module.attr("UNKNOWN_DENSITY") = FCB_UNKNOWN_DENSITY;
   Class<ContinuousLearner, Runtime>(module, "ContinuousLearner")
-      .def(py::init(&make_continuous), py::arg("settings"), py::arg("centers"),
-           py::arg("baselines"), py::arg("low"), py::arg("high"), py::arg("min_prob"))
+      .def(py::init(&make_continuous), py::arg("settings"), py::arg("models"), py::arg("low"),
+           py::arg("high"), py::arg("min_prob"))
       .def("capsule", continuous_capsule)
       .def("choose_batch", choose_numbers, py::arg("contexts"))
       .def("update_batch", learn_numbers, py::arg("contexts"), py::arg("actions"),

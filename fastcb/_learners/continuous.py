@@ -26,8 +26,9 @@ class Continuous(Numbers, Trainable):
 
     A model predicts the best number from the context, and most rounds play evenly within a window
     around it. The window narrows as far as the noise allows. A few rounds scout the rest of the
-    interval, and the learner moves there once a higher peak is proved. It needs no grid or
-    bandwidth, and the reward need not be smooth. A round costs two updates of the model.
+    interval, and the learner moves there once a higher peak is proved. A context whose window pays
+    no more than random play searches the whole interval. It needs no grid or bandwidth, and the
+    reward need not be smooth. A round costs three predictions of the model, and one or two updates.
 
     Its arguments are its read-only attributes.
 
@@ -90,8 +91,8 @@ class Continuous(Numbers, Trainable):
     def _build_native(self, n_features: int, n_action_features: int | None) -> Any:
         shape = _core.Shape(1, n_features)
         settings = _core.Settings(shape, stream_seed(self.seed), *self.reward_range)
-        models = self.model._build(shape), self.model._build(shape)
-        return _core.ContinuousLearner(settings, *models, self.low, self.high, self.min_prob)
+        models = [self.model._build(shape) for _ in range(3)]
+        return _core.ContinuousLearner(settings, models, self.low, self.high, self.min_prob)
 
     def _can_change(self, name: str, twin: Self) -> bool:
         return name == "min_prob" or super()._can_change(name, twin)

@@ -55,6 +55,52 @@ def test_a_price_stays_just_under_a_cliff():
     assert 0.66 < best_after(3000, lambda t, a: a * (a <= 0.68), 0) <= 0.68
 
 
+def seller_of(n_features, seed):
+    return fastcb.Continuous(LOW, HIGH, n_features, reward_range=(0, HIGH), seed=seed)
+
+
+def prices_after(kinds, limits, seed):
+    """Customers of each kind buy at any price below their limit, and at no other."""
+    learner, each = seller_of(len(limits), seed), np.eye(len(limits))
+    fastcb.simulate(learner, each[kinds], lambda t, price: price * (price < limits[kinds[t]]))
+    return learner.predict(each)
+
+
+def test_each_kind_of_customer_finds_its_own_cliff():
+    limits = np.array([40, 70])
+    for seed in range(60):
+        prices = prices_after(np.arange(4000) % 2, limits, seed)
+        assert (limits - 5 < prices).all(), seed
+        assert (prices < limits).all(), seed
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_customers_who_come_late_and_never_buy_get_a_lower_price(seed):
+    # They start at the others' price, where the reward is 0 on every side.
+    random, limits = np.random.default_rng(seed), np.array([70, 80, 35])
+    kinds = np.r_[random.integers(2, size=4000), random.integers(3, size=6000)]
+    prices = prices_after(kinds, limits, seed)
+    assert (0.5 * limits < prices).all()  # a random price earns them a sixth of their limit
+    assert (prices < limits).all()
+
+
+def test_random_play_goes_to_the_context_that_gains_nothing_from_its_window():
+    learner, each, prices = seller_of(2, 0), np.eye(2), np.linspace(LOW, HIGH, 200)
+    fastcb.simulate(learner, each[np.arange(6000) % 2], lambda t, p: t % 2 * p * (p < 70))
+    idle, served = learner.density(each, prices[None]).min(axis=1) * (HIGH - LOW)
+    assert idle > 10 * served
+
+
+def test_a_peak_within_a_wide_window_is_found_in_noise():
+    coins = np.random.default_rng(0).random(10_000)
+
+    def reward(t, a):
+        return float(coins[t] < 0.2 + max(0.6 * bump(a, 0.15, 0.05), 0.35 * bump(a, 0.6, 0.15)))
+
+    found = [best_after(10_000, reward, seed) for seed in range(7)]
+    assert np.median(np.abs(np.subtract(found, 0.15))) < 0.05
+
+
 def test_units_do_not_matter():
     found = best_after(
         2000, lambda t, a: 7 - abs(a + 3e5) / 1e5, 0, -1e6, 1e6, reward_range=(-1000, 1000)
@@ -82,12 +128,12 @@ def test_a_half_life_follows_a_peak_that_moves():
 
 
 @pytest.mark.parametrize("lateness", [{"delay": 500}, {"batch": 1000}], ids=str)
-def test_late_rewards_teach_as_well(lateness):
-    market, learners = Market(20_000), [seller(seed) for seed in range(3)]
-    for learner in learners:
-        fastcb.simulate(learner, market.X, market.reward, **lateness)
-        assert learner.rounds == 20_000
-    assert np.mean([share_of_the_oracle(learner) for learner in learners]) > 32 / 34
+@pytest.mark.parametrize("seed", range(3))
+def test_late_rewards_teach_as_well(lateness, seed):
+    market, learner = Market(20_000), seller(seed)
+    fastcb.simulate(learner, market.X, market.reward, **lateness)
+    assert learner.rounds == 20_000
+    assert share_of_the_oracle(learner) > 32 / 34
 
 
 @pytest.mark.parametrize("logger", ["uniform", "narrow", "a learner"])

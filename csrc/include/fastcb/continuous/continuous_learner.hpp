@@ -1,6 +1,7 @@
-// A learner whose action is a number. Most rounds go to a Climber. A few scout the cell of the
-// Terrain that may hide a higher peak, to which the climber jumps once that is proved, and a few
-// are spread over the whole interval. Each draws evenly, so the density is a sum of steps.
+// A learner whose action is a number. Most rounds go to a Climber. A few go to a Scout, in the cell
+// of the Terrain that may hide a higher peak, to which the climber jumps once that is proved. The
+// rest are spread over the whole interval, as far as there is Doubt about this context's window.
+// Each draws evenly, so the density is a sum of steps.
 #pragma once
 
 #include <algorithm>
@@ -9,8 +10,8 @@
 #include <memory>
 #include <utility>
 
-#include "fastcb/continuous/climber.hpp"
-#include "fastcb/continuous/terrain.hpp"
+#include "fastcb/continuous/doubt.hpp"
+#include "fastcb/continuous/scout.hpp"
 #include "fastcb/runtime/runtime.hpp"
 
 namespace fastcb::continuous {
@@ -31,15 +32,19 @@ class ContinuousLearner final : public Runtime {
     double min_prob = 0;  // the least share of the draws that is spread over the whole interval
   };
 
-  // The shape has one action. The learner trains both models, which are built with it.
-  ContinuousLearner(const Settings& settings, std::shared_ptr<Model> centers,
-                    std::shared_ptr<Model> baselines, const Options& options)
+  // Three models with one action, which the learner trains: of the best action, of the reward near
+  // it, and of the reward elsewhere.
+  using Models = std::array<std::shared_ptr<Model>, 3>;
+
+  ContinuousLearner(const Settings& settings, const Models& models, const Options& options)
       : Runtime(without_actions(settings)),
         low_(options.low),
         high_(options.high),
         width_(high_ - low_),
+        per_width_(1 / width_),
         min_prob_(in_range("min_prob", options.min_prob, 0.0, 1.0)),
-        climber_(fitting(centers, baselines), fitting(baselines, centers)) {
+        climber_(fitting(models, 0), fitting(models, 1)),
+        doubt_(fitting(models, 2)) {
     if (!(width_ >= 1e-100 && width_ <= 1e100)) {
       refuse("low is ", low_, " and high is ", high_, "; pass finite bounds with low < high");
     }
@@ -87,8 +92,11 @@ class ContinuousLearner final : public Runtime {
 
   // Until then the window is wide, and the climber finds more by itself.
   static constexpr double kFirstScouting = 150;
-  // Shares of the rounds: these over the root of their number, and over its 2/3 power.
-  static constexpr double kScouting = 1.5, kSpread = 0.125;
+  // The least share of random play is this over the 2/3 power of the rounds.
+  static constexpr double kSpread = 0.125;
+  // A jump leaves a narrow window, so even a cell within a wide one may be worth it.
+  static constexpr double kJumpRadius = 2.0 / Terrain::kCells, kWidestCamp = 2 * kJumpRadius;
+  static constexpr double kUniform = 1.001;  // a density, with room for rounding
 
   static Settings without_actions(Settings settings) {
     settings.shape = Shape(1, settings.shape.n_features);
@@ -96,10 +104,12 @@ class ContinuousLearner final : public Runtime {
     return settings;
   }
 
-  std::shared_ptr<Model> fitting(std::shared_ptr<Model> model, std::shared_ptr<Model> other) const {
-    if (!model || model == other || model->shape().n_actions != 1 ||
-        model->shape().n_features != n_features() || model->shape().n_action_features) {
-      refuse("model does not fit the learner; build two, each with one action and its features");
+  std::shared_ptr<Model> fitting(const Models& models, int index) const {
+    const auto& model = models[index];
+    if (!model || std::count(models.begin(), models.end(), model) > 1 ||
+        model->shape().n_actions != 1 || model->shape().n_features != n_features() ||
+        model->shape().n_action_features) {
+      refuse("model does not fit the learner; build three, each with one action and its features");
     }
     return model;
   }
@@ -133,28 +143,31 @@ class ContinuousLearner final : public Runtime {
 
   // The draws on the unit scale: the window, everywhere, and the scouted cell, which may wrap.
   [[gnu::always_inline]] std::array<Stretch, kStretches> stretches(const Row& x) {
-    const double center = climber_.center(x);
+    const Outlook here = climber_.outlook(x);
+    const double center = here.center, spread = std::max(least_spread_, doubt_.share(x, here));
     const Window window = climber_.window(center);
     std::array<Stretch, kStretches> all{
-        {{window.start, window.end, (1 - spread_) * (1 - scouting_)}, {0, 1, spread_}, {}, {}}};
+        {{window.start, window.end, (1 - spread) * (1 - scouting_)}, {0, 1, spread}, {}, {}}};
     if (scouting_ > 0) {
       constexpr double kCell = 1.0 / Terrain::kCells;
-      const double start = Terrain::wrapped(scouted_ * kCell - in_terrain(0, center));
+      const double start = Terrain::wrapped(scout_.cell() * kCell - in_terrain(0, center));
       const double end = std::min(start + kCell, 1.0), over = std::max(start + kCell - 1, 0.0);
-      const double height = (1 - spread_) * scouting_ / kCell;
+      const double height = (1 - spread) * scouting_ / kCell;
       all[2] = {start, end, height * (end - start)};
       all[3] = {0, over, height * over};
     }
     return all;
   }
 
-  double density_among(const std::array<Stretch, kStretches>& all, double action) const {
+  [[gnu::always_inline]] double density_among(const std::array<Stretch, kStretches>& all,
+                                              double action) const {
     const double place = to_unit(action);
     double total = 0;
+#pragma GCC unroll 4
     for (const auto& [start, end, share] : all) {
       if (share > 0 && place >= start && place <= end) total += share / (end - start);
     }
-    return total / width_;
+    return total * per_width_;
   }
 
   double density_at(const Row& x, double action) {
@@ -165,7 +178,10 @@ class ContinuousLearner final : public Runtime {
   [[gnu::always_inline]] Draw draw(const Row& x) {
     const auto all = stretches(x);
     const double shares[] = {all[0].share, all[1].share, all[2].share, all[3].share};
-    const Stretch& chosen = all[random_.draw(shares, kStretches)];
+    const double left = random_.uniform();
+    const Stretch chosen = __builtin_expect(left < shares[0], 1)
+                               ? all[0]
+                               : all[Random::locate(left, shares, kStretches)];
     const double action = from_unit(chosen.start + random_.uniform() * (chosen.end - chosen.start));
     return {action, density_among(all, action)};
   }
@@ -174,8 +190,9 @@ class ContinuousLearner final : public Runtime {
 
   double score_at(const Row& x, double action) {
     check_action(action);
-    const double place = in_terrain(to_unit(action), climber_.center(x));
-    const double unit = rounds_ ? terrain_.height_at(place) + climber_.advantage(x) : 0.5;
+    const Outlook here = climber_.outlook(x);
+    const double place = in_terrain(to_unit(action), here.center);
+    const double unit = rounds_ ? terrain_.height_at(place) + climber_.advantage(here) : 0.5;
     const double low = settings().reward_low, high = settings().reward_high;
     return std::clamp(low + (high - low) * unit, low, high);
   }
@@ -184,71 +201,88 @@ class ContinuousLearner final : public Runtime {
                                     double weight = 1) {
     const double known = density == FCB_UNKNOWN_DENSITY ? 0 : density * width_;
     const Trial trial{to_unit(action), unit_reward(reward), known, weight};
-    const double center = climber_.center(x), height = trial.reward - climber_.advantage(x);
-    const int cell = Terrain::cell_of(in_terrain(trial.action, center));
-    const bool near = std::fabs(trial.action - center) <= climber_.radius();
+    const Outlook here = climber_.outlook(x);
+    const double height = trial.reward - climber_.advantage(here);
+    const int cell = Terrain::cell_of(in_terrain(trial.action, here.center));
+    const bool near = std::fabs(trial.action - here.center) <= climber_.radius();
+    const bool scouted = cell == scout_.cell();
+    if (scouted && is_fair(trial, scout_, near ? 1 / climber_.window(here.center).width() : 0)) {
+      scout_.add(height - climber_.usual_top(), climber_.noise(), weight);
+    }
     if (near) {
-      climber_.learn(x, center, trial);
+      climber_.learn(x, here, trial);
       terrain_.add(cell, height, weight);
-    } else if (trial.density <= 1 + 2 * Terrain::kCells * scouting_share()) {
-      // A logger that aimed more narrowly than a scout picked the contexts that suit this cell.
-      terrain_.add_distant(cell, height, weight);
+    } else {
+      if (is_fair(trial, scouted ? scout_ : Scout())) terrain_.add_distant(cell, height, weight);
+      if (!scouted && trial.density <= kUniform) doubt_.learn(x, here, trial, climber_);
     }
     // Reviews come each time that the rounds grow by an eighth, and at least every 256.
     const double since = ++rounds_ - reviewed_at_;
     if (since >= 256 || 8 * since > reviewed_at_) {
       review();
-    } else if (!near && cell == scouted_) {
-      survey();
+    } else if (scouted) {
+      direct_scout(false);
     }
+  }
+
+  // A logger that aimed much more narrowly than this scout, and a window of this density, would
+  // have picked the contexts that suit the cell.
+  bool is_fair(const Trial& trial, const Scout& scout, double window = 0) const {
+    return trial.density <= 1 + 2 * (Terrain::kCells * scout.share(remembered_rounds()) + window);
   }
 
   [[gnu::noinline]] void review() {
     const double before = std::exchange(reviewed_at_, rounds_);
-    // The centres improve, so what was seen around the old ones slowly loses its worth.
-    const double aged = std::sqrt(std::sqrt((before + 1) / (rounds_ + 1.0)));
+    // The centres improve, so what was seen around the old ones loses its worth.
+    const double aged = (before + 1) / (rounds_ + 1.0);
     terrain_.fade(aged * climber_.half_life().kept_after(rounds_ - before));
-    survey();
+    climber_.review();
+    direct_scout(true);
   }
 
-  [[gnu::noinline]] void survey() {
-    const Terrain::Prospects prospects = terrain_.survey(
-        {climber_.usual_center(), climber_.radius(), climber_.usual_reward(), climber_.noise()},
-        remembered_rounds());
-    scouted_ = rounds_ > kFirstScouting ? prospects.hopeful : Terrain::kNowhere;
-    if (const int cell = prospects.better; cell != Terrain::kNowhere) {
-      climber_.jump(Terrain::middle(cell), 2.0 / Terrain::kCells, terrain_.height(cell));
-      scouted_ = Terrain::kNowhere;
+  Terrain::Camp camp() const {
+    return {climber_.usual_center(), std::min(climber_.radius(), kWidestCamp), climber_.usual_top(),
+            climber_.noise()};
+  }
+
+  // The scout stays in a cell for as long as that promises a proof.
+  [[gnu::noinline]] void direct_scout(bool must_survey) {
+    const int cell = scout_.cell();
+    if (scout_.is_proved() && !camp().holds(cell)) {
+      climber_.jump(Terrain::middle(cell), kJumpRadius, camp().reward + scout_.mean_gain());
+    }
+    const bool stays = scout_.is_promising(remembered_rounds()) && !camp().holds(cell);
+    if (must_survey || !stays) {
+      const int hopeful = terrain_.survey(camp(), remembered_rounds());
+      if (!stays) scout_ = Scout(rounds_ > kFirstScouting ? hopeful : Terrain::kNowhere);
     }
     share_out();
   }
 
   double remembered_rounds() const { return climber_.half_life().remembered(reviewed_at_ + 1); }
 
-  double scouting_share() const {
-    return std::min(kScouting / std::sqrt(remembered_rounds()), 0.25);
-  }
-
   void share_out() {
     const double rounds = remembered_rounds();
-    scouting_ = scouted_ == Terrain::kNowhere ? 0 : scouting_share();
-    spread_ = std::max(min_prob_, kSpread / std::cbrt(rounds * rounds));
+    scouting_ = scout_.cell() == Terrain::kNowhere ? 0 : scout_.share(rounds);
+    least_spread_ = std::max(min_prob_, kSpread / std::cbrt(rounds * rounds));
   }
 
   void serialize_rule(Archive& archive) override {
     archive.part("climber", climber_);
+    archive.part("doubt", doubt_);
     archive.part("terrain", terrain_);
+    archive.part("scout", scout_);
     archive.value("reviewed_at", reviewed_at_, 0, rounds_);
-    archive.value("scouted", scouted_, Terrain::kNowhere, Terrain::kCells - 1);
     share_out();
   }
 
-  double low_, high_, width_, min_prob_;
+  double low_, high_, width_, per_width_, min_prob_;
   Climber climber_;
+  Doubt doubt_;
   Terrain terrain_;
+  Scout scout_;
   std::int64_t reviewed_at_ = 0;
-  std::int32_t scouted_ = Terrain::kNowhere;
-  double scouting_ = 0, spread_ = 0;
+  double scouting_ = 0, least_spread_ = 0;
 };
 
 }  // namespace fastcb::continuous

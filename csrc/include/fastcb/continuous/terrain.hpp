@@ -16,25 +16,19 @@ namespace fastcb::continuous {
 class Terrain {
  public:
   static constexpr int kCells = 64;
+  static constexpr int kNowhere = -1;
 
   // The climber's place, and what it earns there.
   struct Camp {
     double center, radius, reward, noise;
+
+    bool holds(int cell) const { return std::fabs(middle(cell) - center) < radius + 0.5 / kCells; }
   };
 
-  // Cells outside the climber's window, or kNowhere.
-  static constexpr int kNowhere = -1;
-  struct Prospects {
-    int hopeful = kNowhere;  // the one that may pay most, if that is more than the climber earns
-    int better = kNowhere;   // one that surely does
-  };
-
-  // Places wrap around, so that every context can reach every cell.
+  // Places wrap around, so that every context can reach every cell. None is below -4.
   static double wrapped(double place) { return place - std::floor(place); }
-  static int cell_of(double place) { return std::min<int>(wrapped(place) * kCells, kCells - 1); }
+  static int cell_of(double place) { return static_cast<int>((place + 4) * kCells) % kCells; }
   static double middle(int cell) { return (cell + 0.5) / kCells; }
-
-  double height(int cell) const { return heights_[cell]; }
 
   // Between the middles of cells, it is a line, and beyond the ends it is level.
   double height_at(double place) const {
@@ -46,7 +40,6 @@ class Terrain {
   void add(int cell, double reward, double weight) {
     counts_[cell] += weight;
     sums_[cell] += weight * reward;
-    squares_[cell] += weight * reward * reward;
   }
 
   // Rewards far from the climber may be noisier than its own, and are measured apart.
@@ -60,32 +53,29 @@ class Terrain {
   void fade(double kept) {
     for (int i = 0; i < kCells; ++i) {
       const double share = counts_[i] > kFaint ? kept : 0;
-      counts_[i] *= share, sums_[i] *= share, squares_[i] *= share;
+      counts_[i] *= share, sums_[i] *= share;
     }
   }
 
-  Prospects survey(const Camp& camp, double rounds) {
-    const double noise = std::max(camp.noise, distant_noise_ / 2) + kFaint;
+  // Returns the cell outside the camp that may pay most, or kNowhere if none may beat the camp.
+  int survey(const Camp& camp, double rounds) {
     const auto [lowest, highest] = std::minmax_element(heights_.begin(), heights_.end());
     const double relief = *highest - *lowest;
+    // However exact the rewards, they vary within a cell, so one round never settles it.
+    const double noise =
+        std::max({camp.noise, distant_noise_ / 2, kUnevenness * relief * relief}) + kFaint;
     const double clarity = std::min(1 + relief / std::sqrt(camp.noise + kFaint), kMostClarity);
     const double walk = kRoughness * std::pow(rounds, 1.0 / 6) * std::pow(clarity, 0.4) *
                         (relief + std::sqrt(noise / rounds));
     const Cells variances = smooth(walk * walk / (kCells * noise), camp.reward);
 
-    Prospects found;
-    double most_hoped = camp.reward, most_assured = camp.reward;
+    int hopeful = kNowhere;
+    double most = camp.reward;
     for (int i = 0; i < kCells; ++i) {
-      if (std::fabs(middle(i) - camp.center) < camp.radius + 0.5 / kCells) continue;
       const double hoped = heights_[i] + kHope * std::sqrt(noise * variances[i]);
-      if (hoped > most_hoped) most_hoped = hoped, found.hopeful = i;
-      if (heights_[i] <= most_assured || counts_[i] < kFewestRounds) continue;
-      const double mean = sums_[i] / counts_[i], scatter = squares_[i] / counts_[i] - mean * mean;
-      const double assured =
-          heights_[i] - kProof * std::sqrt(std::max(noise, scatter) * variances[i]);
-      if (assured > most_assured) most_assured = assured, found.better = i;
+      if (hoped > most && !camp.holds(i)) most = hoped, hopeful = i;
     }
-    return found;
+    return hopeful;
   }
 
   void serialize(Archive& archive) {
@@ -96,7 +86,6 @@ class Terrain {
     };
     each("counts", counts_, 0, 1e40);
     each("sums", sums_, -1e41, 1e41);
-    each("squares", squares_, 0, 1e42);
     each("heights", heights_, -kFar, kFar);
     archive.value("distant", distant_, 0, kLongestMemory);
     archive.value("distant_noise", distant_noise_, 0, 1e3);
@@ -106,8 +95,8 @@ class Terrain {
   using Cells = std::array<double, kCells>;
 
   static constexpr double kRoughness = 0.6, kMostClarity = 1000;
-  static constexpr double kHope = 0.4, kProof = 4;  // in deviations
-  static constexpr double kFewestRounds = 6, kLongestMemory = 400;
+  static constexpr double kHope = 0.4;  // in deviations
+  static constexpr double kUnevenness = 0.05, kLongestMemory = 400;
   static constexpr double kFaint = 1e-30, kVague = 1e4, kFar = 4;
 
   // Sets the heights, and returns their variances. These and the walk's `step` are in units of the
@@ -129,7 +118,7 @@ class Terrain {
     return variances;
   }
 
-  Cells counts_{}, sums_{}, squares_{}, heights_{};
+  Cells counts_{}, sums_{}, heights_{};
   double distant_ = 0, distant_noise_ = 0;
 };
 
