@@ -32,7 +32,7 @@ def _rebuild(value: Any) -> Any:
 def _aligned(array: Any) -> Any:
     """Pickle's out-of-band buffers, as Dask sends them, can lie at any address."""
     # numpy's own flag calls every empty array aligned.
-    crooked = isinstance(array, np.ndarray) and array.ctypes.data % array.dtype.alignment
+    crooked = isinstance(array, np.ndarray) and not (array.size and array.flags.aligned)
     return array.copy() if crooked else array
 
 

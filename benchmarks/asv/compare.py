@@ -4,6 +4,8 @@ import functools
 import timeit
 
 import fastcb
+from benchmarks.workloads.drawn import problem as dense_problem
+from benchmarks.workloads.tables import census
 
 
 class Compare:
@@ -27,3 +29,17 @@ class Compare:
             for n in [1, 2]
         )
         return one / two
+
+
+class ManySeeds:
+    params = ["numbers", "raw columns"]
+    param_names = ["rows"]
+
+    def setup(self, rows):
+        frame, labels = census(20_000)
+        raw = fastcb.problems.Problem(frame, fastcb.problems.from_labels(labels))
+        self.problem = dense_problem((32, 10), 20_000) if rows == "numbers" else raw
+        self.learners = {"FastCB": fastcb.FastCB(self.problem.rewards.shape[1])}
+
+    def time_32_seeds(self, _):
+        fastcb.compare(self.learners, self.problem, seeds=32, n_jobs=1, progress=False)

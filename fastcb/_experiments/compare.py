@@ -4,7 +4,7 @@ import math
 import reprlib
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -22,6 +22,7 @@ from fastcb._input.named import read_named
 from fastcb._input.rounds import ActionFeatures, Offer
 from fastcb._input.sparse import densified
 from fastcb._input.terms import PerAction
+from fastcb._learners.learner import Chooser
 from fastcb._learners.players import Player, fresh_copy, is_player, plays_in_python
 from fastcb.problems import Problem
 
@@ -39,6 +40,11 @@ class _Data:
 
     source: Source
     keywords: dict[str, Any]
+    # For the last learner that this process met: a copy that knows the columns, and their numbers.
+    encoded: dict[Hashable, tuple[Any, Any]] = field(default_factory=dict)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Data, (self.source, self.keywords)
 
 
 class _Outcome(NamedTuple):
@@ -209,16 +215,35 @@ def _play_job(
     for label, entrant in entrants:
         try:
             learner = entrant(problem) if callable(entrant) and not is_player(entrant) else entrant
-            plays_in_python(
-                learner, f"learners[{label!r}]" + "(problem)" * (learner is not entrant)
-            )
-            learner = fresh_copy(learner, seed)
+            name = f"learners[{label!r}]" + "(problem)" * (learner is not entrant)
+            native = not plays_in_python(learner, name)
             played = seeded_copy(problem, seed) if is_environment(problem) else problem
+            if native and learner is entrant and played is data.source:
+                learner, played = _encoded(data, label, learner, problem)
+            learner = fresh_copy(learner, seed)
+            if native:
+                learner._set("_keeps_marks", False)
             outcomes.append(_play(learner, played, data.keywords, finds_best and not outcomes))
         except Exception as error:
             error.add_note(f"while comparing {label!r} on seed {seed}")
             raise
     return outcomes
+
+
+def _encoded(data: _Data, label: Hashable, learner: Any, problem: Problem) -> tuple[Any, Problem]:
+    """Return a learner and a problem that play alike, with raw rows read once for all seeds."""
+    if not isinstance(learner, Chooser) or learner._schema is None:
+        return learner, problem
+    if (known := data.encoded.get(label)) is None:
+        known, twin = (learner, problem), fresh_copy(learner, 0)
+        rows = twin._read_rows("X", problem.X, many=True, like=problem.rewards)
+        if rows.encoder and rows.n:
+            offer = data.keywords["available"], data.keywords["action_features"]
+            matrix = twin._admit(twin._read_rounds(rows, *offer)).rows.matrix()
+            known = twin, replace(problem, X=matrix)
+        data.encoded.clear()
+        data.encoded[label] = known
+    return known
 
 
 def _play(learner: Any, problem: Any, keywords: dict[str, Any], finds_best: bool) -> _Outcome:
@@ -270,8 +295,8 @@ def _tabulate(
             "to none"
         )
 
-    def by_label(field: str) -> dict[Hashable, NDArray[Any]]:
-        return {label: np.array([getattr(run, field) for run in runs[label]]) for label in runs}
+    def by_label(name: str) -> dict[Hashable, NDArray[Any]]:
+        return {label: np.array([getattr(run, name) for run in runs[label]]) for label in runs}
 
     best = np.array([run.best for run in first if run.best is not None])
     totals = by_label("earned")

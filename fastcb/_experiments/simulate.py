@@ -13,7 +13,7 @@ from fastcb._arguments import coerce
 from fastcb._experiments import environment, loop
 from fastcb._experiments.continuous import RewardFunction, play_numbers
 from fastcb._input.arrays import first_where, numeric, one_per_row
-from fastcb._input.contexts import ContextLike
+from fastcb._input.contexts import ContextLike, Rows
 from fastcb._input.pages import at_pages, best_pages, read_page_table
 from fastcb._input.rounds import ActionFeatures, Offer, Rounds
 from fastcb._input.terms import PerAction, Terms
@@ -51,7 +51,7 @@ class Run:
         return len(self.actions)
 
     def __repr__(self) -> str:
-        noun = "worth" if self._rounds and self._rounds.terms else "reward"
+        noun = "worth" if self._rounds.terms else "reward"
         mean = f", mean {noun} {self._earned().mean():.4g}" if len(self) else ""
         return f"<Run of {len(self):,} rounds{mean}>"
 
@@ -92,7 +92,7 @@ class Run:
 
     def _earned(self, means: ArrayLike | None = None) -> NDArray[Any]:
         """Return each round's worth, or else its expected one."""
-        if means is None and not (self._rounds and self._rounds.terms):
+        if means is None and not self._rounds.terms:
             return self.rewards
         table = self._table if means is None else self._rounds.table("means", means)
         return self._rounds.terms.worth(table).take(self._rounds.cells(self._indices))
@@ -288,8 +288,9 @@ def _simulate_environment(
     played, probs, earned = loop.play(learner, each, count, schedule)
     names = learner._actions if isinstance(learner, Learner) else None
     actions = played if names is None else names.named(played)
-    unknown: Any = None
-    return EnvironmentRun(actions, probs, earned, played, unknown, unknown, ())
+    nothing = np.empty((count, 0))  # of the contexts and of the other actions' rewards
+    blank = Rounds(Rows(nothing, False), 0)
+    return EnvironmentRun(actions, probs, earned, played, blank, nothing, ())
 
 
 def _arrivals(n: int, delay: ArrayLike, batch: int) -> tuple[NDArray[np.int64], ...] | None:

@@ -41,7 +41,7 @@ def remember(
         actions, rewards = actions[:, 0], np.nan_to_num(rewards[:, 0])
     count = min(len(actions), SEARCHED_ROWS)
     small = count < _SMALL and learner.rounds > _SMALL + len(actions)
-    if X is None or not count or small:
+    if X is None or not count or small or not learner._keeps_marks:
         return
     starts = np.arange(_RUNS) * count // _RUNS
     rows = np.unique(np.minimum(starts[:, None] + np.arange(_RUN), count - 1))

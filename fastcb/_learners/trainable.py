@@ -59,6 +59,7 @@ class Trainable(Holder):
     _numba_module: ClassVar[str]  # which has the `learner_type` of this kind of learner
     _plays_numbers = False  # whether its actions are real numbers, and not indices
     _marks = NO_MARKS  # of the batches that it was trained on
+    _keeps_marks = True  # unless it is a copy that nobody will evaluate
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
     @property

@@ -180,3 +180,16 @@ def test_shows_a_bar_only_if_asked_or_watched(monkeypatch, capsys):
 def test_bad_arguments_are_named(change, message):
     with pytest.raises((TypeError, ValueError), match=message):
         fastcb.compare(**{"learners": LEARNERS, "X": draw, "seeds": 2, **change})
+
+
+@pytest.mark.parametrize("build", [fastcb.FastCB, fastcb.ILTCB])
+def test_raw_rows_that_are_read_once_give_each_seed_the_run_of_simulate(build):
+    random = np.random.default_rng(0)
+    X = [{"city": f"c{random.integers(9)}", "age": random.normal()} for _ in range(300)]
+    rewards = np.eye(2)[[int(x["city"] > "c4") for x in X]]
+    learners = {"one": build(2), "other": build(2, text=["city"])}
+    result = fastcb.compare(learners, X, rewards, seeds=3)
+    for label, learner in learners.items():
+        runs = [fastcb.simulate(learner.clone(seed=seed), X, rewards) for seed in range(3)]
+        assert result.rewards[label].tolist() == [run.rewards.mean() for run in runs]
+        assert learner.feature_names is None
