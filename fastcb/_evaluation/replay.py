@@ -16,9 +16,10 @@ from fastcb._evaluation.piece import Piece, Reader
 from fastcb._evaluation.sequence import ConfidenceSequence
 from fastcb._evaluation.tally import in_reward_units, read_confidence
 from fastcb._input.arrays import indices
-from fastcb._input.contexts import ContextLike
+from fastcb._input.contexts import ContextLike, Rows
 from fastcb._input.log import Columns, Log, Source, counting_from
 from fastcb._input.rounds import ActionFeatures, Rounds
+from fastcb._input.terms import PerAction, Terms, read_terms
 from fastcb._learners import players
 from fastcb._learners.learner import Learner
 from fastcb._learners.trainable import stream_seed
@@ -53,6 +54,8 @@ def replay(
     min_prob: float | None = None,
     available: ArrayLike | None = None,
     action_features: ActionFeatures = None,
+    values: PerAction = None,
+    costs: PerAction = None,
     confidence: float = 0.95,
     seed: int | None = 0,
 ) -> Replay:
@@ -69,6 +72,9 @@ def replay(
         ``n_actions`` and ``reward_range``, it is taken to have the log's actions, and (0, 1).
     X, actions, rewards, probs, available, action_features, confidence
         As for `evaluate`, in the order of time.
+    values, costs : array_like, optional
+        As for `simulate`; beside a `Log`, all its rows share them. The estimate is then of what the
+        learner seeks, and the run's rewards stay plain.
     min_prob : float, optional
         The least probability that the logger gave any action. By default, the least in the log,
         which a log that streams is read twice to find.
@@ -98,6 +104,11 @@ def replay(
     """
     if not (in_python := players.plays_in_python(learner)):
         coerce("learner", learner, Learner)
+    elif values is not None or costs is not None:
+        raise ValueError(
+            "values or costs was given, but this learner's rounds run in Python, without them; "
+            "pass a learner over a model, such as FastCB"
+        )
     confidence = read_confidence(confidence)
     source = Source(Columns(X, actions, rewards, probs, available, action_features), min_prob)
     like = learner if isinstance(learner, Learner) else _stand_in(learner, source)
@@ -111,27 +122,33 @@ def replay(
     player = players.fresh_copy(learner, int(random.integers(2**63)))
     like = player if like is learner else like
 
-    rounds, rows = [], 0
+    rounds, rows, terms = [], 0, None
     with source.progress_bar() as show:
         for piece in reader.pieces(source):
             require_order(piece, "a learner depends on their order")
+            terms = terms or _read_terms(like, piece, source.log is not None, values, costs)
             for block in piece.blocks():
-                with counting_from(block.index):
-                    like.predict(block.contexts(like), **block.offer())  # checks every row
+                with counting_from(block.index):  # this checks every row
+                    like.predict(block.contexts(like), **block.offer(), **_known(terms, block))
                 # The coin ignores the learner's choice, so it can be tossed first.
                 lucky = np.flatnonzero(random.random(len(block)) * block.known_probs < floor)
                 if len(lucky):
                     part = block.take(lucky)
-                    rounds.append(_play_own(player, like, part) if in_python else _play(like, part))
+                    met = _play_own(player, like, part) if in_python else _play(like, part, terms)
+                    played = np.asarray(part.index)[met], part.actions[met], part.own_rewards[met]
+                    rounds.append(played)
                 show(rows := rows + len(block))
 
-    kept, earned = map(np.concatenate, zip((np.zeros(0, np.intp), []), *rounds, strict=True))
+    none = np.zeros(0, np.intp)
+    kept, chosen, earned = map(np.concatenate, zip((none, none, []), *rounds, strict=True))
     if not len(kept) and floor * rows < 10:
         raise ValueError(
             f"the logger's least probability is {floor:.3g}, so none of {rows:,} rows became "
             "a round; replay a longer log, or one that was made with min_prob=, or use evaluate"
         )
-    unit = piece.to_unit(earned)
+    sought = (terms or Terms()).sought_by(like)
+    bounds = sought.bounds(like.reward_range)
+    unit = (sought.at(kept, chosen.astype(np.intp)).worth(earned) - bounds[0]) / np.ptp(bounds)
     value, low, high = (unit.mean() if len(kept) else np.nan), 0.0, 1.0
     if len(kept) and _is_fair_sample(len(kept), rows, floor):
         below, above = ConfidenceSequence(1), ConfidenceSequence(1)
@@ -140,7 +157,7 @@ def replay(
         tail = (1 - confidence) / 2
         low, high = below.lower_limit(tail), 1 - above.lower_limit(tail)
     return Replay(
-        *in_reward_units(value, low, high, like.reward_range, is_gain=False),
+        *in_reward_units(value, low, high, bounds, is_gain=False),
         method="replay",
         interval="sequence",
         confidence=confidence,
@@ -153,8 +170,26 @@ def replay(
     )
 
 
-def _play(player: Learner, piece: Piece) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """Learn from each row whose action the player chooses too. Return those rows and rewards."""
+def _read_terms(
+    like: Learner, piece: Piece, shared: bool, values: PerAction, costs: PerAction
+) -> Terms:
+    if values is None and costs is None:
+        return Terms()
+    if piece.candidates is not None and piece.candidates.offsets is not None:
+        raise ValueError(
+            "values or costs was given, but the rows differ in their candidates; pass "
+            "action_features of the shape (n, n_candidates, n_action_features)"
+        )
+    rows = Rows(np.empty((1 if shared else len(piece), 0)), shared)
+    return read_terms(Rounds(rows, piece.n_actions, actions=like._actions), values, costs)
+
+
+def _known(terms: Terms, piece: Piece) -> dict[str, Any]:
+    return terms.at(np.asarray(piece.index))._asdict() if terms else {}
+
+
+def _play(player: Learner, piece: Piece, terms: Terms) -> list[int]:
+    """Learn from each row whose action the player chooses too, and return those rows."""
     rows = player._read_rows("X", piece.contexts(player), many=True)
     rounds = player._admit(player._read_rounds(rows, **piece.offer()))
     logged = rounds.named(piece.actions.astype(np.int64)).tolist()
@@ -162,16 +197,17 @@ def _play(player: Learner, piece: Piece) -> tuple[NDArray[np.intp], NDArray[np.f
     for row, (x, table) in enumerate(zip(rounds.rows.matrix(), _tables(rounds), strict=False)):
         mask = None if piece.available is None else piece.available[row]
         mask = mask if mask is None or table is None else mask[: table.shape[0]]
-        action, prob = player.choose(x, available=mask, action_features=table)
+        values, costs = terms.at(piece.index[row]) if terms else terms
+        action, prob = player.choose(
+            x, available=mask, action_features=table, values=values, costs=costs
+        )
         if action == logged[row]:
             player.update(x, action, rewards[row], prob, available=mask, action_features=table)
             kept.append(row)
-    return np.asarray(piece.index)[kept], piece.own_rewards[kept]
+    return kept
 
 
-def _play_own(
-    player: Any, like: Learner, piece: Piece
-) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+def _play_own(player: Any, like: Learner, piece: Piece) -> list[int]:
     """The same for the user's code, which gets the rows as they were logged, and is checked."""
     offered = piece.offer()
     rounds = like._read_rounds(like._read_rows("X", piece.contexts(like), many=True), **offered)
@@ -181,7 +217,7 @@ def _play_own(
         if index == piece.actions[row]:
             player.update(x, action, float(piece.own_rewards[row]), prob, **offer)
             kept.append(row)
-    return np.asarray(piece.index)[kept], piece.own_rewards[kept]
+    return kept
 
 
 def _stand_in(player: Any, source: Source) -> Learner:

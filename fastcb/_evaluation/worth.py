@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastcb._arguments import coerce
-from fastcb._evaluation.piece import Floats, Reader
+from fastcb._evaluation.piece import Reader
 from fastcb._evaluation.targets import action_names, read_policy
 from fastcb._input.contexts import Rows
 from fastcb._input.log import Source
@@ -54,16 +54,13 @@ def in_worth(
         heeds = terms._asdict() if policy.needs in ("model", "uncertainty") else {}
         return log.ask(policy, "probabilities", **heeds)
 
-    def worth(rewards: Floats | float) -> Floats:
-        table = np.broadcast_to(np.reshape(rewards, (-1, 1)), (len(log), log.n_actions))
-        return terms.sought_by(target).worth(table)
-
-    low, high = float(worth(bounds[0]).min()), float(worth(bounds[1]).max())
+    sought = terms.sought_by(target)
+    own = sought.at(np.arange(len(log)), log.actions.astype(np.intp))
     return {
         "target": probabilities("target", target),
         "baseline": probabilities("baseline", baseline),
         "actions": log.actions,
-        "rewards": log.at_actions(worth(log.own_rewards)),
+        "rewards": own.worth(log.own_rewards),
         "available": log.available,
-        "reward_range": (low, high if high > low else low + abs(low) + 1),
+        "reward_range": sought.bounds(bounds),
     }

@@ -33,6 +33,20 @@ class Terms(NamedTuple):
         rewards = rewards if values is None else values * rewards
         return rewards if costs is None else rewards - costs
 
+    def at(self, rounds: Any, actions: Any = slice(None)) -> "Terms":
+        """Return those of some rounds, and perhaps of one action in each."""
+        values, costs = (
+            each if each is None else each[rounds, actions] if each.ndim == 2 else each[actions]
+            for each in self
+        )
+        return Terms(values, costs)
+
+    def bounds(self, reward_range: tuple[float, float]) -> tuple[float, float]:
+        """Return a range that holds every worth, and is not empty."""
+        low, high = (self.worth(np.array(end)) for end in reward_range)
+        least, most = float(low.min()), float(high.max())
+        return least, most if most > least else least + abs(least) + 1
+
     def sought_by(self, learner: Any) -> "Terms":
         """Under a budget, costs are a limit, and no part of what is sought."""
         return self if getattr(learner, "budget", None) is None else Terms(self.values)

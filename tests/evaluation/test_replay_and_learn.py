@@ -174,3 +174,35 @@ def test_a_bad_split_is_refused():
     for fraction in (0, 0.1, 1, np.nan):
         with pytest.raises(ValueError, match="fraction is"):
             fastcb.split_log([0, 1], fraction=fraction)
+
+
+def priced_log(rows=6000):
+    """Every action pays 1, and the cheaper one changes from row to row."""
+    random = np.random.default_rng(0)
+    costs = np.array([[0.0, 4.0], [4.0, 0.5]])[random.integers(2, size=rows)]
+    return (np.ones((rows, 1)), random.integers(2, size=rows), np.ones(rows), [0.5] * rows), costs
+
+
+def test_replay_chooses_by_values_and_costs_and_estimates_the_worth():
+    log, costs = priced_log()
+    run = fastcb.replay(fastcb.FastCB(2, 1), *log, values=3, costs=costs)
+    worths = 3 - costs[run.kept, log[1][run.kept]]
+    assert (run.rewards == 1).all()
+    assert run.value == pytest.approx(worths.mean())
+    assert -4 < run.low < run.value < run.high <= 3
+    assert run.value > 2.5  # the best is 2.75, and uniform play has 0.875
+
+
+def test_replay_keeps_to_a_budget_and_estimates_the_plain_reward():
+    (X, actions, _, probs), _ = priced_log()
+    learner = fastcb.FastCB(2, 1, budget=0.3)
+    run = fastcb.replay(learner, X, actions, actions, probs, costs=[0, 1])
+    assert run.value == pytest.approx(0.3, abs=0.05)
+
+
+def test_replay_refuses_costs_that_do_not_fit():
+    log, costs = priced_log(100)
+    with pytest.raises(ValueError, match=r"costs has shape \(99, 2\)"):
+        fastcb.replay(fastcb.FastCB(2, 1), *log, costs=costs[1:])
+    with pytest.raises(ValueError, match="predicts no rewards"):
+        fastcb.replay(fastcb.ILTCB(2, 1), *log, costs=costs)
