@@ -33,6 +33,7 @@ from fastcb._learners.perturbed import BISTRO, CtxFTPL
 from fastcb._learners.ranker import Ranker
 from fastcb._learners.rule import Rule
 from fastcb._learners.uncertainty import LinTS, LinUCB
+from fastcb._merging.merge import merge
 from fastcb._native import get_include
 from fastcb._persistence.files import load
 
@@ -74,6 +75,7 @@ __all__ = [
     "instruction_set",
     "learn_policy",
     "load",
+    "merge",
     "models",
     "plot",
     "policies",

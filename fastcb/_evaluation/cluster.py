@@ -1,55 +1,24 @@
 """Judging a Dask dataframe where its partitions lie. Only the log's head leaves the workers."""
 
-from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from fastcb._evaluation.judge import HEAD_ROWS, Findings, Judge
 from fastcb._input import streams
-from fastcb._input.log import Columns, Log
+from fastcb._input.log import Log
+from fastcb._input.partitions import Partitions, reduced
 
-_FAN_IN = 16
 
+def judge_the_rest(partitions: Partitions, judge: Judge, findings: Findings) -> None:
+    import dask
 
-class Partitions:
-    def __init__(self, log: Log) -> None:
-        import dask
-
-        needed = [*(log.features or ()), *log._parts().values()]
-        source = log.source
-        if log.features is not None:
-            source = source[[name for name in source.columns if name in needed]]
-        self.log = replace(log, source=[])  # the names alone travel
-        self.parts = source.to_delayed()
-        # Counted from these very partitions, since Dask may cut a query on fewer columns otherwise.
-        lengths = dask.compute(*map(dask.delayed(len), self.parts))
-        self.starts = np.cumsum([0, *lengths]).tolist()
-
-    def head(self) -> Columns:
-        import dask
-
-        tops = [
-            dask.delayed(_top)(part, HEAD_ROWS - start)
-            for part, start in zip(self.parts, self.starts, strict=False)
-            if start < HEAD_ROWS
-        ]
-        return next(replace(self.log, source=dask.compute(*tops))._batches())
-
-    def judge_the_rest(self, judge: Judge, findings: Findings) -> None:
-        import dask
-
-        shared = dask.delayed(_Job(judge, self.log), traverse=False)
-        results = [
-            dask.delayed(_judge)(shared, part, start)
-            for part, start, stop in zip(self.parts, self.starts, self.starts[1:], strict=False)
-            if stop > max(start, HEAD_ROWS)
-        ]
-        while len(results) > 1:
-            groups = [results[i : i + _FAN_IN] for i in range(0, len(results), _FAN_IN)]
-            results = [dask.delayed(_merged)(shared, *group) for group in groups]
-        for result in dask.compute(*results):
-            findings.merge(result)
+    shared, starts = dask.delayed(_Job(judge, partitions.log), traverse=False), partitions.starts
+    results = [
+        dask.delayed(_judge)(shared, part, start)
+        for part, start, stop in zip(partitions.parts, starts, starts[1:], strict=False)
+        if stop > max(start, HEAD_ROWS)
+    ]
+    for result in reduced(_merged, shared, results):
+        findings.merge(result)
 
 
 class _Job:
@@ -57,10 +26,6 @@ class _Job:
 
     def __init__(self, judge: Judge, log: Log) -> None:
         self.judge, self.log = judge, log
-
-
-def _top(part: Any, rows: int) -> Any:
-    return part.iloc[:rows]
 
 
 def _judge(job: _Job, part: Any, start: int) -> Findings:

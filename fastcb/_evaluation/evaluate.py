@@ -1,8 +1,7 @@
 """Off-policy evaluation: what a fixed policy would have earned on a log."""
 
 import itertools
-import sys
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
@@ -10,7 +9,7 @@ from fastcb._arguments import coerce
 from fastcb._evaluation.continuous import evaluate_numbers
 from fastcb._evaluation.estimate import Estimate
 from fastcb._evaluation.intervals import Question
-from fastcb._evaluation.judge import IntervalKind, Judge, Method
+from fastcb._evaluation.judge import HEAD_ROWS, IntervalKind, Judge, Method
 from fastcb._evaluation.pages import evaluate_pages, is_for_pages
 from fastcb._evaluation.piece import Reader
 from fastcb._evaluation.tally import read_confidence
@@ -18,14 +17,12 @@ from fastcb._evaluation.targets import action_names, read_baseline, read_policy
 from fastcb._evaluation.worth import in_worth
 from fastcb._input.contexts import ContextLike
 from fastcb._input.log import Columns, Log, Source
+from fastcb._input.partitions import Partitions
 from fastcb._input.rounds import ActionFeatures
 from fastcb._input.terms import PerAction
 from fastcb._learners.continuous import Continuous
 from fastcb._learners.learner import Learner
 from fastcb._learners.ranker import Ranker
-
-if TYPE_CHECKING:
-    from fastcb._evaluation.cluster import Partitions
 
 
 def evaluate(
@@ -140,8 +137,8 @@ def evaluate(
         changed = in_worth(target, baseline, source, reward_range, values, costs)
         options: Any = {"model": model, "interval": interval, "confidence": confidence}
         return evaluate(X=X, probs=probs, method=method, min_prob=min_prob, **changed, **options)
-    partitions = _partitions(source.log)
-    batches = source.batches() if partitions is None else iter([partitions.head()])
+    partitions = Partitions.of(source.log)
+    batches = source.batches() if partitions is None else iter([partitions.fetch(range(HEAD_ROWS))])
     first = next(batches)
     question = Question(
         read_confidence(confidence), baseline is not None, isinstance(baseline, str)
@@ -162,14 +159,7 @@ def evaluate(
     with source.progress_bar() as show:
         findings = judge.read(map(reader.read, itertools.chain([first], batches)), show)
     if partitions is not None:
-        partitions.judge_the_rest(judge, findings)
+        from fastcb._evaluation.cluster import judge_the_rest  # it imports narwhals
+
+        judge_the_rest(partitions, judge, findings)
     return judge.estimate(findings)
-
-
-def _partitions(log: Log | None) -> "Partitions | None":
-    dataframes = sys.modules.get("dask.dataframe")
-    if log is None or dataframes is None or not isinstance(log.source, dataframes.DataFrame):
-        return None
-    from fastcb._evaluation.cluster import Partitions
-
-    return Partitions(log)

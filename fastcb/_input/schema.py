@@ -14,6 +14,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastcb import _core
 from fastcb._input.cells import disguise
@@ -91,6 +92,30 @@ class Schema:
             for level, number in column.levels.items():
                 features[number] = Feature(column.name, level)
         return features
+
+    def absorb(self, other: "Schema", label: str) -> NDArray[np.int64]:
+        """Gain another's columns and levels. Return the number here of each native column there."""
+        draft, numbers = self.draft(self.columns), np.zeros(other.size, np.int64)
+        positions = {column.name: i for i, column in enumerate(self.columns)}
+        for theirs in other.columns:
+            if (position := positions.get(theirs.name)) is None:
+                position = len(draft.columns)
+                draft.add_column(theirs.name)
+            ours = draft.reconcile(position, theirs)
+            numbers[theirs.own] = ours.own
+            if theirs.size == ours.size:
+                numbers[theirs.first : theirs.first + theirs.size] = ours.first + np.arange(
+                    ours.size
+                )
+            for level, number in theirs.levels.items():
+                known = ours.levels.get(level)
+                numbers[number] = draft.short_level(position, level) if known is None else known
+        for bucket, number in other.shared.items():
+            numbers[number] = draft.bucket(bucket)
+        draft.raise_faults(label)
+        numbers[numbers >= PROVISIONAL] += self.size - PROVISIONAL
+        draft.commit()
+        return numbers
 
     def save_state(self) -> dict[str, Any]:
         def table(numbers: dict[Any, int]) -> dict[str, Any]:
@@ -171,6 +196,18 @@ class Draft:
         self._changed.add(position)
         return True
 
+    def reconcile(self, position: int, theirs: Column) -> Column:
+        """Make a column fit what another schema knows of it, and return it."""
+        ours = self.columns[position]
+        if ours.kind == Kind.UNKNOWN:
+            self.admit(position, theirs.kind, theirs.size, None, None)
+        elif {ours.kind, theirs.kind} == {Kind.LEVELS, Kind.IDS}:  # a frame's type may say either
+            self.columns[position] = Column(ours.name, Kind.IDS, ours.own, NO_ROOM, 0, ours.levels)
+        elif theirs.kind != Kind.UNKNOWN and (ours.kind, ours.size) != (theirs.kind, theirs.size):
+            new, old = (_HOLDS[Kind(c.kind)].format(c.size) for c in (theirs, ours))
+            self.refuse(ours.name, f"holds {new}, but in an earlier learner {old}; convert it")
+        return self.columns[position]
+
     def level(self, position: int, level: str) -> int:
         """Return the number of a level that the schema lacks as it is spelled."""
         if len(level) > LONGEST_LEVEL:
@@ -178,6 +215,10 @@ class Draft:
             level = f"{level[: LONGEST_LEVEL - len(digest)]}…{digest}"
             if level in self.columns[position].levels:
                 return self.columns[position].levels[level]
+        return self.short_level(position, level)
+
+    def short_level(self, position: int, level: str) -> int:
+        """The same for a level as schemas spell it."""
         levels = self.levels.setdefault(position, {})
         if (number := levels.get(level)) is not None:
             return number
@@ -187,7 +228,11 @@ class Draft:
             self.n_levels += 1
             number = levels[level] = self._take(1)
             return number
-        bucket = zlib.crc32(_bytes(f"{self.columns[position].name}={level}")) % SHARED_LEVELS
+        name = self.columns[position].name
+        return self.bucket(zlib.crc32(_bytes(f"{name}={level}")) % SHARED_LEVELS)
+
+    def bucket(self, bucket: int) -> int:
+        """Return the number of a hashed column."""
         if (number := self.schema.shared.get(bucket, self.shared.get(bucket))) is None:
             number = self.shared[bucket] = self._take(1)
         return number
@@ -205,6 +250,9 @@ class Draft:
         for position in self._changed:
             if self.columns[position].kind == Kind.LEVELS:
                 self._refuse_disguised(self.columns[position].name, self.levels.get(position, {}))
+        self.raise_faults(argument)
+
+    def raise_faults(self, argument: str) -> None:
         if self._faults:
             raise ValueError(
                 ".\n".join(f"column {name!r} of {argument} {f}" for name, f in self._faults.items())

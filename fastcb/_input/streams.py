@@ -14,6 +14,8 @@ CURE = "pass a dataframe, a lazy frame, a Dask dataframe, or an iterable of fram
 
 def as_frame(data: Any) -> "Frame | None":
     """Return a frame that is in memory, or None for anything else."""
+    if is_dask_dataframe(data):  # narwhals would warn that it is dropping them
+        return None
     if type(data).__name__ == "RecordBatch":
         import pyarrow
 

@@ -69,6 +69,10 @@ class OnlineCover(ModelLearner):
 
     uses_prob = True
 
+    @property
+    def _merges(self) -> bool:
+        return False  # its cover is no sum of evidence
+
     def _build(self, settings: _core.Settings) -> _core.Learner:
         model = self._build_model(settings.shape)
         options = (

@@ -75,6 +75,10 @@ class ModelChooser(Chooser, Scores):
         return kept | {name: each for name, each in fresh.items() if name.startswith("budget.")}
 
     @property
+    def _merges(self) -> bool:
+        return self.model._is_linear
+
+    @property
     def mean_cost(self) -> float | None:
         """What the choices so far have cost on average; None without a `budget`."""
         return None if self.budget is None else float(self._native.mean_cost())

@@ -63,6 +63,11 @@ class Trainable(Holder):
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
     @property
+    def _merges(self) -> bool:
+        """Whether `merge` can add up what it has learned."""
+        return False
+
+    @property
     def rounds(self) -> int:
         """The number of updates so far."""
         return int(self._native.rounds())

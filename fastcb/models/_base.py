@@ -22,6 +22,7 @@ class Model(Configured):
     half_life: float | None = None
 
     _family = "models"
+    _is_linear = False
     _description = "a model from fastcb.models, such as Logistic()"
 
     @property

@@ -30,5 +30,7 @@ class Linear(Model):
     array([80., 20.])
     """
 
+    _is_linear = True
+
     def _build(self, shape: _core.Shape) -> _core.Model:
         return _core.diagonal_model(shape, _core.Link.identity, _core.HalfLife(self.half_life))

@@ -36,6 +36,8 @@ class Logistic(Model):
 
     covariance: Literal["diagonal", "full"] = "diagonal"
 
+    _is_linear = True
+
     @property
     def has_uncertainty(self) -> bool:
         """Whether the covariance is full."""

@@ -33,6 +33,8 @@ class Ridge(Model):
 
     penalty: float | None = None
 
+    _is_linear = True
+
     @property
     def has_uncertainty(self) -> bool:
         """Always true."""

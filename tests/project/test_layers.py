@@ -11,8 +11,8 @@ CORE, PACKAGE = ROOT / "csrc/include/fastcb", ROOT / "fastcb"
 CORE_ORDER = """c_api base simd input features models policies runtime learners pages
     continuous active"""
 PACKAGE_ORDER = """c_api _core _native _progress _tables _arguments _input _steps models policies
-    problems _migrations _state _persistence _interop _learners baselines active _evaluation
-    _experiments plot __init__"""
+    problems _migrations _state _merging _persistence _interop _learners baselines active
+    _evaluation _experiments plot __init__"""
 BENCHMARK_ORDER = "__init__ workloads peers quality asv"
 
 

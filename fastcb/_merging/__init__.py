@@ -1,0 +1,1 @@
+"""Joining learners that were trained apart, by arithmetic on their saved arrays."""

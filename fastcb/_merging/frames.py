@@ -1,0 +1,147 @@
+"""One frame for each column that is common in any shard, and the maps between it and theirs."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastcb._merging.shard import Array, Arrays, Shard, count, weighted_mean
+
+
+class Frames(NamedTuple):
+    """A column reads ``(x - mean) * scale``. With a scale of 0, it has only been its mean."""
+
+    means: Array
+    scales: Array
+
+    def map_to(self, other: "Frames") -> Any:
+        """Return the sparse matrix that turns a row (1, z) of these frames into the other's."""
+        from scipy.sparse import coo_array
+
+        factors = other.scales / np.where(self.scales > 0, self.scales, np.inf)
+        shifts = (self.means - other.means) * other.scales
+        places = np.arange(1, len(factors) + 1)
+        cells = np.r_[0, places, places], np.r_[0, places, 0 * places]
+        return coo_array((np.r_[1, factors, shifts], cells))
+
+
+class Side(NamedTuple):
+    """The contexts, or the action features. Lists have an entry for each shard."""
+
+    columns: Array
+    merged: Frames
+    frames: list[Frames]
+    places: list[Array]  # of its common columns
+    arrays: Arrays
+
+
+class _Seen(NamedTuple):
+    """What a shard saw of each merged column."""
+
+    means: Array
+    scales: Array
+    averages: Array
+    variances: Array
+    lows: Array
+    highs: Array
+    rows: Array  # 0 where it saw only gaps
+
+
+def merge_side(shards: Sequence[Shard], side: str, width: int) -> Side:
+    commons = [shard.arrays[f"{side}.common"] for shard in shards]
+    columns = np.unique(np.concatenate(commons))
+    places = [columns.searchsorted(common) for common in commons]
+    donors, arrays = _from_donors(shards, side, places, len(columns))
+    signs = np.where(arrays["averages"][0] < 0, -1, 1)
+    each = [_seen(shard, side, columns, width, signs) for shard in shards]
+    seen = _Seen(*map(np.array, zip(*each, strict=True)))
+
+    means, averages = (weighted_mean(of, seen.rows) for of in (seen.means, seen.averages))
+    lows = seen.lows.min(0, where=seen.rows > 0, initial=np.inf)
+    highs = seen.highs.max(0, where=seen.rows > 0, initial=-np.inf)
+    # Shards that lie apart widen a frame, and may show that a column varies at all.
+    within = seen.variances[donors, np.arange(len(columns))]
+    variances = weighted_mean(seen.variances + (seen.averages - averages) ** 2, seen.rows)
+    scales, widths = arrays["scales"][0], arrays["spreads"][1]
+    woken = (scales == 0) & (highs - lows > 1e-90)
+    wider = np.sqrt(np.maximum(variances / np.where(within > 0, within, np.inf), 1))
+    widths = np.where(woken, (highs - lows) / 2, widths * wider)
+    scales = np.where(woken, 1 / np.where(woken, widths, 1), scales / wider)
+
+    arrays |= {
+        "means": means,
+        "scales": scales,
+        "averages": averages,
+        "clips": np.array([lows, highs]),
+        "spreads": np.array([variances, widths]),
+        "sums": 0 * arrays["sums"],
+        "rows": np.array([count(shards, f"{side}.frames.rows")]),
+        "fresh": np.zeros(1),
+    }
+    arrays = {f"{side}.frames.{name}": array for name, array in arrays.items()}
+    arrays[f"{side}.common"] = columns
+    for name in (f"{side}.rows", f"{side}.terms"):
+        arrays[name] = np.array([count(shards, name)])
+    frames = [Frames(*pair) for pair in zip(seen.means, seen.scales, strict=True)]
+    # Where a shard saw only gaps, its rows read 0 in the merged frame too.
+    for own, rows in zip(frames, seen.rows, strict=True):
+        own.means[rows == 0] = means[rows == 0]
+    return Side(columns, Frames(means, scales), frames, places, arrays)
+
+
+def _from_donors(
+    shards: Sequence[Shard], side: str, places: list[Array], size: int
+) -> tuple[Array, Arrays]:
+    """Take all that is kept of a column from the shard in which it varied most."""
+    prefix, variances = f"{side}.frames.", np.full((len(shards), size), -1.0)
+    for own, shard, at in zip(variances, shards, places, strict=True):
+        own[at] = shard.table(f"{prefix}spreads", 2)[0]
+    donors = variances.argmax(0)
+    arrays: Arrays = {}
+    for number, (shard, at) in enumerate(zip(shards, places, strict=True)):
+        given = donors[at] == number
+        for key, cells in shard.arrays.items():
+            if (name := key.removeprefix(prefix)) in (key, "rows", "fresh"):
+                continue
+            if len(at):
+                table = cells.reshape(-1, len(at))
+                arrays.setdefault(name, np.zeros((len(table), size)))[:, at[given]] = table[
+                    :, given
+                ]
+            elif not size:
+                arrays[name] = np.zeros((2, 0))
+    # The next clip will come from the sample, so each shard with a full one gives it some pairs.
+    for number, (shard, at) in enumerate(zip(shards, places, strict=True)):
+        if len(at):
+            sample = shard.arrays[f"{prefix}samples"].reshape(-1, len(at))
+            full = 2 * shard.table(f"{prefix}counts", 4)[2] >= len(sample) - 1
+            turns = 1 + np.flatnonzero(np.arange(len(sample) - 1) // 2 % len(shards) == number)
+            arrays["samples"][np.ix_(turns, at[full])] = sample[np.ix_(turns, full)]
+    return donors, arrays
+
+
+def _seen(shard: Shard, side: str, columns: Array, width: int, signs: Array) -> _Seen:
+    """A column that it never met was 0, or a gap. One that it held as rare was 0 or typical."""
+    seen = _Seen(*np.zeros((len(_Seen._fields), len(columns))))
+    common, rare = shard.arrays[f"{side}.common"], shard.arrays[f"{side}.rare"]
+    rows, known = max(shard.value(f"{side}.rows"), 1), np.r_[common, rare]
+    gaps = np.r_[shard.missing[side], known[known >= width] - width]
+    seen.rows[~np.isin(columns, gaps) | np.isin(columns, known)] = rows
+    flags = np.isin(columns - width, shard.missing[side])
+    for values in (seen.means, seen.averages, seen.lows, seen.highs):
+        values[flags] = 1
+
+    slots = np.flatnonzero(np.isin(rare, columns))
+    at, scales = columns.searchsorted(rare[slots]), shard.arrays[f"{side}.rare_scales"][slots]
+    shares, typical = shard.arrays[f"{side}.rare_counts"][slots] / rows, signs[at] / scales
+    seen.scales[at] = scales
+    seen.means[at] = seen.averages[at] = shares * typical
+    seen.variances[at] = shares * (1 - shares) * typical**2
+    seen.lows[at], seen.highs[at] = np.minimum(typical, 0), np.maximum(typical, 0)
+
+    at = columns.searchsorted(common)
+    for name in ("means", "scales", "averages"):
+        getattr(seen, name)[at] = shard.arrays[f"{side}.frames.{name}"]
+    seen.variances[at] = shard.table(f"{side}.frames.spreads", 2)[0]
+    seen.lows[at], seen.highs[at] = shard.table(f"{side}.frames.clips", 2)
+    return seen
