@@ -136,6 +136,15 @@ def test_a_budget_is_spent_well(make, each, unit):
     assert earned > 0.97 * (free * best + (1 - free) * MEANS.mean())
 
 
+def test_a_budget_is_spent_after_a_few_dear_calls_at_the_start():
+    # One call of the dearest action uses up what 200 rounds may spend.
+    rewards, fees = np.tile([0.5, 0.8, 0.9], (1500, 1)), np.array([0.3, 5, 200])
+    for seed in range(20):
+        learner = fastcb.OnlineCover(3, 3, budget=1, seed=seed)
+        fastcb.simulate(learner, X[:1500], rewards, costs=fees)
+        assert 0.97 < learner.mean_cost < 1.03 + fees.max() / 1500  # one may come at the end
+
+
 def test_a_loose_budget_is_not_spent_for_nothing():
     learner = fastcb.FastCB(4, 3, budget=15, seed=0)
     fastcb.simulate(learner, X, REWARDS[:, ::-1], costs=FEES)
