@@ -30,10 +30,10 @@ class ColumnSlots {
 
   // After this, `add` allocates nothing until there are `count` columns.
   void reserve(std::size_t count) {
-    if (2 * count < table_.size()) return;
+    if (4 * count < table_.size()) return;
     int bits = bits_;
-    while (std::size_t{1} << bits < 2 * count) ++bits;
-    columns_.reserve(std::size_t{1} << (bits - 1));
+    while (std::size_t{1} << bits < 4 * count) ++bits;
+    columns_.reserve(std::size_t{1} << (bits - 2));
     table_.assign((std::size_t{1} << bits) + 1, Entry{});
     bits_ = bits;
     for (std::size_t slot = 0; slot < size(); ++slot) enter(columns_[slot], slot);
@@ -64,7 +64,7 @@ class ColumnSlots {
     std::int32_t column = 0, slot = kUnseen;
   };
 
-  // Fibonacci hashing spreads neighbouring columns evenly, and the table is at most half full.
+  // Fibonacci hashing spreads neighbouring columns evenly, and the table is at most a quarter full.
   // It has one place more than there are homes.
   std::size_t home(std::int32_t column) const {
     return static_cast<std::uint32_t>(column) * 0x9e3779b97f4a7c15u >> (64 - bits_);

@@ -47,7 +47,8 @@ class Frames {
   // If only chosen rows are shown, their spread narrows as a learner settles, while the candidates'
   // does not. Their clip then never closes in.
   Frames(std::size_t size, HalfLife half_life, bool chosen = false)
-      : memory_(half_life.remembered(HUGE_VAL)),
+      : half_life_(half_life),
+        memory_(half_life.remembered(HUGE_VAL)),
         chosen_(chosen),
         columns_(kSample + kSampleSize, size),
         sums_(2, size) {}
@@ -72,6 +73,7 @@ class Frames {
   void insert(const Insertion& insertion) {
     columns_.insert(insertion);
     sums_.insert(insertion);
+    all_vary_ = false;
   }
 
   // For a new column that was 0 in the rows so far. Any other starts at its first value.
@@ -79,9 +81,12 @@ class Frames {
 
   // `z` is what `x` reads. Returns whether a review should not wait: a column has begun to vary.
   [[gnu::always_inline]] bool observe(const double* x, const float* z) {
-    ++fresh_;
-    const bool due = FASTCB_KERNEL(
-        count_changes(x, z, size(), columns_[kPrevious], columns_[kWait], sums_[0], sums_[1]));
+    const bool sampled = ++fresh_ <= kSampledRows;
+    // No row may be skipped while a column has yet to change.
+    if (!sampled && all_vary_) return false;
+    if (sampled) FASTCB_KERNEL(add_moments(z, size(), sums_[0], sums_[1]));
+    const double stride = all_vary_ ? std::max(rows_between_reviews(rows_, half_life_) / kSampledRows, 1.0) : 1;
+    const bool due = FASTCB_KERNEL(count_changes(x, size(), stride, columns_[kPrevious], columns_[kWait]));
     return __builtin_expect(due || rows_ == 0, 0) && sample(x);
   }
 
@@ -96,6 +101,7 @@ class Frames {
       if (at(kWidth, j) > 0) move(j, convert);
     }
     fresh_ = 0;
+    note_constants();
   }
 
   void serialize(Archive& archive) {
@@ -110,9 +116,11 @@ class Frames {
     columns_.serialize(archive, "counts", kWait, 4, 0, kMany);
     columns_.serialize(archive, "samples", kPrevious, 1 + kSampleSize, -kFar, kFar);
     sums_.serialize(archive, "sums", 0, 2);
+    note_constants();
   }
 
  private:
+  static constexpr double kSampledRows = 64;  // of those between two reviews
   static constexpr std::size_t kSampleSize = 32;
   // A change is sampled each time that they grow by a 24th, so the sample spans the later half.
   static constexpr double kSampleRate = 1.0 / 24;
@@ -120,7 +128,7 @@ class Frames {
   static constexpr double kClipWidths = 3.5;
   // Rows that mostly hold one value vary less than their changes do. The scale lies between the
   // two: a rare flag's prior is then wider than a common one's, but not by as much as it is rarer.
-  static constexpr double kRarityPower = 0.5, kLeastRarity = 1.0 / 256;
+  static constexpr double kLeastRarity = 1.0 / 256;
   static constexpr double kTolerance = 0.25;  // in deviations, and as a share of the scale
   // A larger jump is a bad start or a change of units, so the old rows are taken to read as they
   // did. In the first rows, when frames are rough, it is converted as if it were this large.
@@ -145,6 +153,8 @@ class Frames {
 
   double& at(std::size_t row, std::size_t j) { return columns_[row][j]; }
 
+  void note_constants() { all_vary_ = std::count(columns_[kScale], columns_[kScale] + size(), 0.0) == 0; }
+
   [[gnu::noinline]] bool sample(const double* x) {
     bool young = false;
     for (std::size_t j = 0; j < size(); ++j) {
@@ -167,20 +177,19 @@ class Frames {
   void add_fresh_rows(std::size_t j) {
     const double sum = std::exchange(sums_[0][j], 0), squares = std::exchange(sums_[1][j], 0);
     if (!varies(j)) return;
-    const double unit = 1 / at(kScale, j), share = fresh_ / rows_, mean = sum / fresh_;
+    const double per_row = 1 / std::min(fresh_, kSampledRows), mean = sum * per_row;
+    const double unit = 1 / at(kScale, j), share = fresh_ / rows_;
     const double gap = at(kMean, j) + unit * mean - at(kAverage, j);
-    const double within = unit * unit * std::max(squares / fresh_ - mean * mean, 0.0);
+    const double within = unit * unit * std::max(squares * per_row - mean * mean, 0.0);
     at(kAverage, j) += share * gap;
     at(kVariance, j) = (1 - share) * (at(kVariance, j) + share * gap * gap) + share * within;
   }
 
   void read_sample(std::size_t j) {
     const std::size_t count = std::min<double>(2 * std::max(at(kTaken, j), 1.0), kSampleSize);
-    double values[kSampleSize];
-    for (std::size_t i = 0; i < count; ++i) values[i] = at(kSample + i, j);
-    std::sort(values, values + count);
+    const auto [first, last] = FASTCB_KERNEL(
+        trimmed_range<kSampleSize / 8>(columns_[kSample] + j, columns_.stride(), count, count / 8));
     at(kUnread, j) = 0;
-    const double first = values[count / 8], last = values[count - 1 - count / 8];
     const double width = (last - first) / 2;
     if (!(width > kLeastWidth)) return;
     if (!varies(j)) at(kVariance, j) = 4 * width * width / rows_;
@@ -203,8 +212,7 @@ class Frames {
     const double square = at(kWidth, j) * at(kWidth, j), before = at(kScale, j);
     at(kVariance, j) = std::min(at(kVariance, j), 4 * square);
     const double rarity = std::max(at(kVariance, j) / square, kLeastRarity);
-    const double power = rarity < 1 ? kRarityPower : 1;
-    const double scale = std::pow(rarity, -power / 2) / at(kWidth, j);
+    const double scale = 1 / (std::sqrt(rarity < 1 ? std::sqrt(rarity) : rarity) * at(kWidth, j));
     const double gap = at(kMean, j) - at(kAverage, j);
     if (std::fabs(gap * scale) < kTolerance && std::fabs(before - scale) < kTolerance * scale)
       return;
@@ -219,8 +227,9 @@ class Frames {
     convert(Move{j, factor, within(shift, -kLargestMove, 0)});
   }
 
+  HalfLife half_life_;
   double memory_;
-  bool chosen_;
+  bool chosen_, all_vary_ = false;
   double rows_ = 0, fresh_ = 0;  // those in the averages, and those since the last review
   Table<double> columns_;
   Table<float> sums_;  // of the fresh rows' z, and of its square

@@ -23,20 +23,41 @@ inline bool standardize(const double* x, const FrameView& frames, float* z) {
 }
 
 // Returns whether a column's wait has run out. Such a column keeps its previous value.
-inline bool count_changes(const double* x, const float* z, std::size_t size, double* previous,
-                          double* waits, float* sums, float* squares) {
+inline bool count_changes(const double* x, std::size_t size, double stride, double* previous,
+                          double* waits) {
   Vector<std::int64_t> due{};
   for (std::size_t j = 0; j < size; j += kLanes<double>) {
     const Doubles raw = load(x + j), before = load(previous + j);
     const auto changed = (raw != before) & (raw == raw);
-    const Doubles wait = load(waits + j) - (Doubles)(changed & (decltype(due))splat<Doubles>(1));
+    const Doubles wait = load(waits + j) - (Doubles)(changed & (decltype(due))splat<Doubles>(stride));
     due |= wait < 0;
     store(waits + j, wait);
     store(previous + j, changed & (wait >= 0) ? raw : before);
   }
+  return or_lanes(due);
+}
+
+inline void add_moments(const float* z, std::size_t size, float* sums, float* squares) {
   for (std::size_t j = 0; j < size; j += kLanes<float>) {
     store(sums + j, load(sums + j) + load(z + j));
     store(squares + j, load(squares + j) + load(z + j) * load(z + j));
   }
-  return or_lanes(due);
+}
+
+// The least and the greatest of `count` values, once `trimmed` are gone from each end. A sort would
+// take ten times as long, in mispredicted branches.
+template <std::size_t MostTrimmed>
+std::pair<double, double> trimmed_range(const double* values, std::size_t stride, std::size_t count,
+                                        std::size_t trimmed) {
+  using Pair = Vector<double, 2>;
+  Pair least[MostTrimmed + 1];  // of the values, and of their negatives
+  for (Pair& each : least) each = splat<Pair>(HUGE_VAL);
+  for (std::size_t i = 0; i < count; ++i) {
+    Pair value = {values[i * stride], -values[i * stride]};
+    for (Pair& each : least) {
+      const Pair before = each;
+      each = min(before, value), value = max(before, value);
+    }
+  }
+  return {least[trimmed][0], -least[trimmed][1]};
 }

@@ -122,22 +122,32 @@ class Scaler {
     out.nonzeros = row.columns.size();
     const std::int32_t* const common = columns().data();
     const bool dense = 2 * row.columns.size() > size();
-    std::size_t next = 0;
+    const std::size_t spare = out.gathered.size() - 1, width = size();
+    std::size_t next = 0, count = 0;
+    out.rare.resize(2 * row.columns.size());
+    // Whether a column is common cannot be predicted, so each is written both ways.
     const auto place = [&](std::int32_t column, double value) {
       // In a dense row, each column follows the last.
-      const bool follows = dense && next < size() && common[next] == column;
+      const bool follows = dense && next < width && common[next] == column;
       const std::int32_t at = follows ? next : common_.find(column);
-      if (at != ColumnSlots::kUnseen) out.gathered[at] = value, next = at + 1;
-      if (value == value && (at == ColumnSlots::kUnseen || was_rare_[at])) {
-        out.rare.push_back({0, 0, 0, column, value});
-        rare_.prefetch(column);
-      }
+      const bool is_common = at != ColumnSlots::kUnseen;
+      out.gathered[std::min<std::size_t>(at, spare)] = value;
+      next = std::max<std::size_t>(next, at + 1);
+      out.rare[count].column = column, out.rare[count].value = value;
+      count += (value == value) & (!is_common | was_rare_[at + 1]);
     };
     for (std::size_t i = 0; i < row.columns.size(); ++i) {
       place(row.columns[i], row.values[i]);
-      if (row.values[i] != row.values[i]) place(n_columns_ + row.columns[i], 1);
+      if (row.values[i] != row.values[i]) {
+        const std::size_t after = next;
+        place(n_columns_ + row.columns[i], 1);
+        next = after;
+      }
     }
+    out.gathered[spare] = 0;
+    out.rare.resize(count);
     // In passes of their own, so that the cache misses overlap.
+    for (Term& term : out.rare) rare_.prefetch(term.column);
     for (Term& term : out.rare) {
       term.slot = rare_.find(term.column);
       __builtin_prefetch(statistics_.data() + std::max(term.slot, 0));
@@ -181,7 +191,7 @@ class Scaler {
     for (const std::int32_t column : all) common.add(column);
     Insertion insertion{{}, all.size()};
     for (const std::int32_t column : columns()) insertion.places.push_back(common.find(column));
-    was_rare_.reserve(all.size());
+    was_rare_.reserve(all.size() + 1);
     frames_.reserve(all.size());
     owner.insert(insertion);  // the last step that may fail
 
@@ -216,8 +226,8 @@ class Scaler {
 
   // A column that was rare stays so as well, and its weights there keep their meaning.
   void note_layout() {
-    was_rare_.resize(size());
-    for (std::size_t j = 0; j < size(); ++j) was_rare_[j] = rare_.find(columns()[j]) >= 0;
+    was_rare_.resize(size() + 1);
+    for (std::size_t j = 0; j < size(); ++j) was_rare_[j + 1] = rare_.find(columns()[j]) >= 0;
     plain_ = rare_.size() == 0 && size() == static_cast<std::size_t>(n_columns_) &&
              columns().front() == 0 && columns().back() == n_columns_ - 1;
   }
@@ -227,12 +237,12 @@ class Scaler {
     for (const Term& term : terms) {
       Statistics& seen = statistics_[term.slot];
       const double size = std::fabs(term.value) * seen.scale;
-      ++seen.count;
+      const std::int64_t count = ++seen.count;
       const bool in_run = std::exchange(seen.last_row, rows_) + 1 == rows_;
-      seen.run = in_run && size != 1 ? std::min(seen.run + 1, kLongRun) : 0;
+      seen.run = (in_run & (size != 1)) * std::min(seen.run + 1, kLongRun);
       // A well-known column's size needs only a sample of its values.
-      const double stride = seen.count > 16 ? 8 : 1;
-      if (size == 1 || (stride > 1 && static_cast<std::int64_t>(seen.count) % 8)) continue;
+      if ((size == 1) | ((count > 16) & (count % 8 != 0))) continue;
+      const double stride = count > 16 ? 8 : 1;
       seen.scale = std::clamp(seen.scale * std::pow(size, -stride / seen.count), 1e-39, 1e100);
     }
   }
@@ -243,7 +253,7 @@ class Scaler {
   bool plain_ = false;
   ColumnSlots common_, rare_;
   Frames frames_;
-  std::vector<std::uint8_t> was_rare_;   // of each common column
+  std::vector<std::uint8_t> was_rare_{0};   // of each common column, after a spare
   std::vector<Statistics> statistics_;   // of each rare one
   std::vector<std::int32_t> newcomers_;  // scratch
 };

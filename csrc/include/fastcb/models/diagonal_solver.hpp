@@ -77,19 +77,18 @@ class DiagonalSolver {
                               scores, variances));
   }
 
-  [[gnu::always_inline]] Belief believe(std::size_t head, const float* z) const {
-    const Belief sums =
-        FASTCB_KERNEL(score_head(weights_[head], centers_[head], variances_[head], size(), z));
-    return {static_cast<float>(sums.score + level(head)),
-            sums.variance + 1 / static_cast<float>(mass(head))};
+  [[gnu::always_inline]] Belief believe(std::size_t head, const float* z, float offset) const {
+    const Belief sums = FASTCB_KERNEL(
+        score_head(weights_[head], centers_[head], variances_[head], prior_.means[0], size(), z));
+    return {sums.score + (static_cast<float>(level(head)) + offset),
+            sums.variance + 1 / static_cast<float>(mass(head)), sums.rise};
   }
 
   [[gnu::always_inline]] Step learn(std::size_t head, const float* z, const Round& round, Work&) {
     // A head is played where its slopes favour it, so its rows vary least along those slopes. The
     // diagonal would take for ever over that direction, so it gets a variance of its own.
     Head& own = heads_[head];
-    const float rise = FASTCB_KERNEL(own_rise(view(head), size(), z));
-    const float along = rise / (kStretchTrust * round.noise + own.stretch);
+    const float rise = round.rise, along = rise / (kStretchTrust * round.noise + own.stretch);
     const Step step = round.step(round.variance + along * rise, kInformation);
     own.stretch = tidy(own.stretch + step.curvature * rise * rise);
     take(head, z, step, along);
@@ -169,33 +168,18 @@ class DiagonalSolver {
   }
 
   void tally(PriorFit& fit, Work&) const {
-    const float *means = prior_.means[0], *precisions = prior_.precisions[0];
     for (std::size_t head = 0; head < heads(); ++head) {
-      const float *weights = weights_[head], *variances = variances_[head];
-      for (std::size_t j = 0; j < size(); ++j) {
-        const float known = std::max(1 - precisions[j] * variances[j], 0.0f);
-        fit.tallies[j].add(known, weights[j] - means[j], known);
-      }
-      fit.levels.add(known_level(head), own_level(head), known_level(head));
+      FASTCB_KERNEL(tally_head(weights_[head], variances_[head], prior_, fit.tallies));
+      fit.levels.add(0, known_level(head), own_level(head), known_level(head));
     }
   }
 
   // Swaps the prior under the evidence. Each head turns about its centre, where it is surest.
   void adopt(const NextPrior& next, std::size_t /*rounds*/, Work&) {
-    const float *means = prior_.means[0], *precisions = prior_.precisions[0];
     for (std::size_t head = 0; head < heads(); ++head) {
       const double own = own_level(head), known = known_level(head) * mass(head);
-      float *weights = weights_[head], moved = 0, turned = 0;
-      for (std::size_t j = 0; j < size(); ++j) {
-        const float variance = variances_[head][j], seen = evidence(variance, precisions[j]);
-        const float precision = next.precisions[0][j], shift = next.means[0][j] - means[j];
-        const float followed = std::max(precision, std::min(precisions[j], next.loosest[0][j]));
-        const float distance = (weights[j] - means[j]) / (variance * (seen + followed));
-        weights[j] = means[j] + tidy(distance) + shift * precision / (seen + precision);
-        centers_[head][j] = tidy(centers_[head][j]);
-        moved += shift * centers_[head][j];
-        turned += (weights[j] - next.means[0][j]) * centers_[head][j];
-      }
+      const float moved = FASTCB_KERNEL(adopt_weights(view(head), size(), prior_.precisions[0], next));
+      const float turned = rise_to_center(head, next);
       const double total = known + next.mass, shift = next.level - prior_.level + moved;
       heads_[head].level =
           next.level - turned + std::min(mass(head) / total, 1.0) * own - known * shift / total;
@@ -252,19 +236,13 @@ class DiagonalSolver {
     heads_[head].stretch = tidy(kept * heads_[head].stretch);
     heads_[head].mass = prior_.mass + kept * known_level(head) * mass(head);
     const float* precisions = prior_.precisions[0];
-    float* variances = variances_[head];
-    for (std::size_t j = 0; j < size(); ++j) {
-      variances[j] = 1 / (precisions[j] + kept * evidence(variances[j], precisions[j]));
-    }
+    FASTCB_KERNEL(renew_variances(variances_[head], size(), precisions, precisions, kept));
   }
 
   void adopt_variances(const Prior& next) {
     const float *before = prior_.precisions[0], *after = next.precisions[0];
     for (std::size_t head = 0; head < heads(); ++head) {
-      float* variances = variances_[head];
-      for (std::size_t j = 0; j < size(); ++j) {
-        variances[j] = 1 / (evidence(variances[j], before[j]) + after[j]);
-      }
+      FASTCB_KERNEL(renew_variances(variances_[head], size(), before, after, 1));
       heads_[head].mass = known_level(head) * mass(head) + next.mass;
     }
     prior_ = next;
@@ -281,19 +259,13 @@ class DiagonalSolver {
 
   static std::size_t whole_fours(std::size_t count) { return (count + 3) / 4 * 4; }
 
-  // What the rows have added to a precision, but for rounding.
-  static float evidence(float variance, float prior) {
-    const float share = 1 - prior * variance;
-    return share > 1e-6f ? share / variance : 0;
+  float rise_to_center(std::size_t head, const Prior& prior) const {
+    return FASTCB_KERNEL(rise_to_center(weights_[head], centers_[head], prior.means[0], size()));
   }
 
   // How far the head's score at its centre lies from the prior's.
   double own_level(std::size_t head) const {
-    float slopes = 0;
-    for (std::size_t j = 0; j < size(); ++j) {
-      slopes += (weights_[head][j] - prior_.means[0][j]) * centers_[head][j];
-    }
-    return level(head) - prior_.level + slopes;
+    return level(head) - prior_.level + rise_to_center(head, prior_);
   }
 };
 

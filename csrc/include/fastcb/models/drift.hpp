@@ -65,7 +65,6 @@ class Drift {
         own.level = 0;
         std::fill_n(slopes_[head], slopes_.width(), 0.0f);
       }
-      std::transform(slopes_[head], slopes_[head] + slopes_.width(), slopes_[head], tidy);
       const double surplus = std::max(solver.mass(head) / least, 1.0);
       challengers_[head].rate =
           std::min(std::sqrt((features + 1.0) / surplus), 1.0) / scales.precision(kFastestShare);
@@ -80,27 +79,34 @@ class Drift {
     per_noise_ = 1 / scales.noise;
   }
 
-  [[gnu::always_inline]] Change learn(std::size_t head, const float* z, const float* center,
+  // What a head's challenger adds to the score, and the rate of its slopes there.
+  struct Correction {
+    float score, pace;
+  };
+
+  [[gnu::always_inline]] Correction correct(std::size_t head, const float* z, const float* center) const {
+    const auto [slopes, distance] = FASTCB_KERNEL(correct(slopes_[head], center, z, slopes_.width()));
+    return {challengers_[head].level + slopes, 1 / (features_ + positive_part(distance - features_))};
+  }
+
+  [[gnu::always_inline]] Change learn(std::size_t head, const float* z, const float* center, Correction correction,
                                       const Round& round, bool unfamiliar) {
     // However much a round weighs, it is one draw.
     const float weight = std::min(round.weight, 1.0f), information = weight * round.information();
     const float error = weight * (round.reward - round.predicted);
     const float rest = error - information * shift_;
-    shift_lead_ = std::min(std::max(shift_lead_ + advantage(shift_, error, information), 0.0f),
+    shift_lead_ = std::min(positive_part(shift_lead_ + advantage(shift_, error, information)),
                            kShiftLead + 4);
-    shift_ = tidy(shift_ + shift_rate_ * rest / (1 + shift_rate_ * information));
+    shift_ = tidy(shift_ + rest * (shift_rate_ / (1 + shift_rate_ * information)));
     if (__builtin_expect(shift_lead_ > kShiftLead / 2, 0)) take_shift_over();
 
     Challenger& own = challengers_[head];
-    const auto [slopes, distance] =
-        FASTCB_KERNEL(correct(slopes_[head], center, z, slopes_.width()));
-    const float correction = own.level + slopes;
-    own.lead = std::max(own.lead + advantage(correction, rest, information), 0.0f);
+    own.lead = positive_part(own.lead + advantage(correction.score, rest, information));
     const float step =
-        tidy(own.rate * (rest - information * correction) / (1 + 2 * own.rate * information));
-    own.level = tidy(own.level + step);
+        tidy((rest - information * correction.score) * (own.rate / (1 + 2 * own.rate * information)));
+    own.level += step;
     FASTCB_KERNEL(move_slopes(slopes_[head], center, z, slopes_.width(),
-                              step / std::max(distance, features_)));
+                              step * correction.pace));
     if (__builtin_expect(unfamiliar && confirmed_ > offset_, 0) &&
         test_doubt(round, rest, information)) {
       return begin_anew(Change::kAll);

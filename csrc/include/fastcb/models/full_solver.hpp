@@ -143,8 +143,8 @@ class FullSolver : public DiagonalSolver {
       covariances_[head].write_variances(work.variances[head]);
       for (std::size_t i = 0; i <= size(); ++i) {
         const float known = std::max(1 - held_[head][i] * work.variances[head][i], 0.0f);
-        (i ? fit.tallies[features_[i - 1]] : fit.levels)
-            .add(known, weight(head, i) - mean(prior_, i),
+        (i ? fit.tallies : fit.levels)
+            .add(i ? features_[i - 1] : 0, known, weight(head, i) - mean(prior_, i),
                  std::max<float>(known, known_level(head)));
       }
     }

@@ -125,8 +125,8 @@ class KernelModel final : public Regression<PerAction<Landmarks>, FullSolver> {
   // Leaves the round's features in `z_`.
   Round see(const Coreset::Round& round) {
     landmarks().transform(round.context, z_.data());
-    const Belief belief = solver_.believe(round.action, z_.data());
-    const float score = belief.score + round.rest;
+    const Belief belief = solver_.believe(round.action, z_.data(), round.rest);
+    const float score = belief.score;
     return {link(),
             score,
             through_link(tempered(score, solver_.temper(round.action), pivot()), link()),

@@ -11,20 +11,19 @@ inline void apply_link(const float* scores, std::size_t size, Link link, float* 
 }
 
 // Neglect is judged by the `rough` variance, since the usual one is rough too.
-[[gnu::always_inline]] inline Floats margin(Floats variance, Floats rough,
-                                            const Confidence& confidence, Optimism optimism) {
-  const Floats neglect = max(rough * (1 / confidence.usual_variance), splat<Floats>(1));
-  const Floats squared = confidence.noise * (optimism.base + optimism.growth * rough_log(neglect));
-  const Floats doubt = neglect > kUnfamiliar ? splat<Floats>(confidence.doubt) : Floats{};
-  return sqrt(max(variance * squared, Floats{})) + doubt;
+[[gnu::always_inline]] inline Floats add_margin(Floats scores, Floats variance, Floats rough,
+                                                const Confidence& confidence, Optimism optimism) {
+  const Floats usual = splat<Floats>(confidence.usual_variance);
+  const Floats squared = optimism.base + rough_log_ratio(rough, usual, optimism.growth);
+  const Floats doubt = rough > kUnfamiliar * usual ? splat<Floats>(confidence.doubt) : Floats{};
+  return sqrt(max(confidence.noise * variance, Floats{}) * squared) + (scores + doubt);
 }
 
 inline void raise_scores(const Workspace& work, const Confidence& confidence, Optimism optimism,
                          Link link, float* scores, float* rewards) {
   for (std::size_t a = 0; a < work.count; a += kLanes<float>) {
     const Floats variance = load(&work.variances[a]);
-    const Floats score = load(&work.scores[a]) +
-                         margin(confidence.roughness * variance, variance, confidence, optimism);
+    const Floats score = add_margin(load(&work.scores[a]), confidence.roughness * variance, variance, confidence, optimism);
     store(scores + a, score);
     store(rewards + a, through_link(score, link));
   }
@@ -33,6 +32,6 @@ inline void raise_scores(const Workspace& work, const Confidence& confidence, Op
 inline void find_margins(const float* variances, const float* rough, std::size_t size,
                          const Confidence& confidence, Optimism optimism, float* margins) {
   for (std::size_t a = 0; a < size; a += kLanes<float>) {
-    store(margins + a, margin(load(variances + a), load(rough + a), confidence, optimism));
+    store(margins + a, add_margin(Floats{}, load(variances + a), load(rough + a), confidence, optimism));
   }
 }

@@ -37,10 +37,20 @@ struct Tally {
   // Of the share of a move in that mean which the weight would resist. Correlated weights resist
   // together, though each alone is little known.
   float stiffness = 0;
+};
 
-  void add(float share, float distance, float resisted) {
-    known += share, known_squares += share * share, stiffness += resisted;
-    deviation += distance, squares += distance * distance;
+// The same for every feature: a row for each member of Tally.
+struct Tallies {
+  Table<float> sums{5};
+
+  std::size_t size() const { return sums.width(); }
+  Tally operator[](std::size_t j) const {
+    return {sums[0][j], sums[1][j], sums[2][j], sums[3][j], sums[4][j]};
+  }
+
+  void add(std::size_t j, float share, float distance, float resisted) {
+    sums[0][j] += share, sums[1][j] += share * share, sums[4][j] += resisted;
+    sums[2][j] += distance, sums[3][j] += distance * distance;
   }
 };
 
@@ -64,13 +74,15 @@ class PriorFit {
       : shares_(shares), guesses_(guesses), penalty_(penalty) {}
 
   // The solver fills these before `fit`.
-  std::vector<Tally> tallies;
-  Tally levels;
+  Tallies tallies, levels;
+
+  void clear(std::size_t size) { tallies.sums.reset(5, size), levels.sums.reset(5, 1); }
 
   void share() { shares_ = true; }
 
   void reserve(std::size_t size) {
-    tallies.reserve(size);
+    tallies.sums.reserve(5, size);
+    groups_.reserve(size);
     for (auto* each : {&next_.means, &next_.precisions, &next_.loosest}) each->reserve(1, size);
   }
 
@@ -80,13 +92,19 @@ class PriorFit {
     for (auto* each : {&next_.means, &next_.precisions, &next_.loosest}) {
       each->reset(1, tallies.size());
     }
+    groups_.resize(tallies.size());
+    std::size_t counts[5] = {};
     for (std::size_t j = 0; j < tallies.size(); ++j) {
+      ++counts[static_cast<int>(groups_[j] = group_of(j))];
       next_.precisions[0][j] =
-          penalty_ && group_of(j) != Group::kFixed ? *penalty_ : held.precisions[0][j];
+          penalty_ && groups_[j] != Group::kFixed ? *penalty_ : held.precisions[0][j];
     }
+    varying_ = tallies.size() - counts[static_cast<int>(Group::kConstant)];
     for (const Group group : {Group::kContext, Group::kAction, Group::kProduct}) {
-      if (!penalty_) fit_group(held, group, group_of, scales);
+      const std::size_t count = counts[static_cast<int>(group)];
+      if (!penalty_ && count) fit_group(held, group, count, scales);
     }
+    const Tally levels = this->levels[0];
     const double heads = guesses_.reward_heads,
                  own = levels.deviation + levels.stiffness * held.level;
     next_.level = (own + heads * level) / (levels.stiffness + heads);
@@ -95,6 +113,9 @@ class PriorFit {
                                                    levels.known, guess(guesses_.level).trust));
     return next_;
   }
+
+  // The features that had varied by the last fit.
+  std::size_t varying() const { return varying_; }
 
   void serialize(Archive& archive) { archive.value("shared", shared_, 1e-30, 1e30); }
 
@@ -113,40 +134,37 @@ class PriorFit {
     return std::min((squares + trust) / (known + trust), kWidest);
   }
 
-  template <class GroupOf>
-  void fit_group(const Prior& held, Group group, GroupOf group_of, const RewardScales& scales) {
+  void fit_group(const Prior& held, Group group, double count, const RewardScales& scales) {
     const auto for_each = [&](auto visit) {
       for (std::size_t j = 0; j < tallies.size(); ++j) {
-        if (group_of(j) == group) visit(j, tallies[j]);
+        if (groups_[j] == group) visit(j, tallies[j]);
       }
     };
-    double count = 0;
-    for_each([&](std::size_t, Tally&) { ++count; });
-    if (count == 0) return;
     const double own = guess(guesses_.own_slopes).share / std::pow(count, kOwnPower);
     const double shared = guesses_.shared_slopes.share / count;
     if (shares_) {
       const double precision = scales.precision(shared_ * shared);
       double known = 0, squares = 0;
-      for_each([&](std::size_t j, Tally& tally) {
+      for_each([&](std::size_t j, const Tally& tally) {
         const double pull = precision / held.precisions[0][j], total = tally.known + pull;
         const double mean =
             (tally.deviation + tally.stiffness * held.means[0][j]) / (tally.stiffness + pull);
         next_.means[0][j] = std::fabs(mean) < 1e-15 ? 0 : mean;
         known += tally.known / total, squares += mean * mean;
-        tally.known -= tally.known_squares / total;  // what the shared mean has used up
+        tallies.sums[0][j] -= tally.known_squares / total;  // what the shared mean has used up
       });
       shared_ = estimate(squares / (shared * scales.spread), known, guesses_.shared_slopes.trust);
     }
     double known = 0, squares = 0;
-    for_each([&](std::size_t, Tally& tally) { known += tally.known, squares += tally.squares; });
+    for_each([&](std::size_t, const Tally& tally) { known += tally.known, squares += tally.squares; });
     const double unit = 1 / (own * scales.spread);
     const double pooled = estimate(squares * unit, known, guess(guesses_.own_slopes).trust);
-    for_each([&](std::size_t j, Tally& tally) {
+    const float loosest = scales.precision(own * kLoosest);
+    for_each([&](std::size_t j, const Tally& tally) {
       const double refined =
           (tally.squares * unit + kGroupTrust * pooled) / (tally.known + kGroupTrust);
       next_.precisions[0][j] = scales.precision(own * std::min(refined, 10 * kWidest));
-      next_.loosest[0][j] = scales.precision(own * kLoosest);
+      next_.loosest[0][j] = loosest;
     });
   }
 
@@ -155,6 +173,8 @@ class PriorFit {
   std::optional<double> penalty_;
   double shared_ = 1;  // the variance of the shared means, in first guesses
   NextPrior next_;
+  std::vector<Group> groups_;
+  std::size_t varying_ = 0;
 };
 
 }  // namespace fastcb

@@ -94,6 +94,7 @@ class Regression : public Model {
     Step step;
     float rest;   // the part of the score that is not the solver's
     double kept;  // of the past: below 1 if the world has changed
+    Drift::Correction correction = {};
   };
 
   [[gnu::always_inline]] Lesson teach(const Row& x, int action, double reward, double weight,
@@ -101,24 +102,27 @@ class Regression : public Model {
     const bool due = see(x, work);
     Lesson lesson{
         {link(), 0, 0, float(reward), float(std::min(weight, kMostWeight)), 0, 0}, {}, {}, 0, 1};
-    auto& [round, played, step, rest, kept] = lesson;
+    auto& [round, played, step, rest, kept, correction] = lesson;
     predict(action, lesson, work);
-    rewards_.learn(round);
+    rewards_.temper(round);
     if (__builtin_expect(due, 0)) {
+      rewards_.learn(round);
       kept = review(work);
       if (rewards_.is_new()) start_afresh();
       reread(x, work);
       predict(action, lesson, work);
     }
+    // The next round waits for the step alone, so that goes first.
+    step = solver_.learn(played.head, played.z, round, work.solver);
+    structure_.learn(work.scratch, action, round, step, rewards_.scales());
+    if (!due) rewards_.learn(round);
     const float temper = solver_.temper(played.head),
                 variance =
                     temper * temper * (round.variance + RareCells::kExplored * round.rare_variance);
     const Change change =
         steady_ ? Change::kNone
-                : drift_.learn(played.head, played.z, solver_.centers(played.head), round,
-                               variance > kUnfamiliar * confidence_.usual_variance);
-    step = solver_.learn(played.head, played.z, round, work.solver);
-    structure_.learn(work.scratch, action, round, step, rewards_.scales());
+                : drift_.learn(played.head, played.z, solver_.centers(played.head), correction,
+                               round, variance > kUnfamiliar * confidence_.usual_variance);
     confidence_.usual_variance += usual_rate_ * (variance - confidence_.usual_variance);
     confidence_.doubt = drift_.doubt();
     if (__builtin_expect(solver_.is_saturated(played.head), 0))
@@ -141,7 +145,12 @@ class Regression : public Model {
   void features_replaced() { drift_.restart(structure_.heads(), solver_.size()); }
 
   void on_learn(const Row& x, int action, double reward, double weight, Workspace& work) override {
-    teach(x, action, reward, weight, static_cast<Work&>(work));
+    const auto round = [=, &x, &work] { teach(x, action, reward, weight, static_cast<Work&>(work)); };
+    if constexpr (kIsQuick) {
+      FASTCB_KERNEL(fused(round));
+    } else {
+      round();
+    }
   }
 
   void on_serialize(Archive& archive) override {
@@ -165,6 +174,8 @@ class Regression : public Model {
 
  private:
   static constexpr double kMostWeight = 1e12;
+  // Whether a round is so short that it pays to compile it for each instruction set.
+  static constexpr bool kIsQuick = Structure::kSharesSlopes && !Solver::kHasCovariance;
 
   [[gnu::always_inline]] void read(const Row& x, Work& work) const {
     if (work.stamp == x.stamp() && work.version == version()) return;
@@ -197,12 +208,18 @@ class Regression : public Model {
 
   [[gnu::always_inline]] void predict(int action, Lesson& lesson, Work& work) const {
     const Played& played = lesson.played = structure_.played(action, work.scratch);
-    const Belief belief = solver_.believe(played.head, played.z);
+    const Belief belief = solver_.believe(played.head, played.z, drift_.offset());
     Round& round = lesson.round;
     lesson.rest = played.rare.score + static_cast<float>(drift_.offset());
-    round.score = belief.score + lesson.rest;
-    round.predicted = through_link(
-        tempered(round.score, solver_.temper(played.head), round.pivot = pivot()), link());
+    // Summed as in scoring, whose result is mostly still in the workspace.
+    round.score = guessed(belief.score + played.rare.score, work.scores[played.head]);
+    lesson.correction = drift_.correct(played.head, played.z, solver_.centers(played.head));
+    float score = round.score;
+    if constexpr (Solver::kHasCovariance) {
+      score = tempered(score, solver_.temper(played.head), round.pivot = pivot());
+    }
+    round.predicted = through_link(score, link());
+    round.rise = belief.rise;
     round.noise = rewards_.scales().noise;
     round.variance = belief.variance, round.rare_variance = played.rare.variance;
   }
@@ -220,15 +237,12 @@ class Regression : public Model {
         solver_.fade(head, kept, work.solver);
       structure_.for_each_rare([&](RareWeights& weights) { weights.fade(kept); });
     }
-    fit_.tallies.assign(solver_.size(), {});
-    fit_.levels = {};
+    fit_.clear(solver_.size());
     solver_.tally(fit_, work.solver);
     const auto group = [&](std::size_t j) { return structure_.group(j); };
     solver_.adopt(fit_.fit(solver_.prior(), group, scales, scales.level - drift_.offset()), rounds,
                   work.solver);
-    double varying = 0;
-    for (std::size_t j = 0; j < solver_.size(); ++j) varying += group(j) != Group::kConstant;
-    drift_.review(solver_, scales, varying, rounds);
+    drift_.review(solver_, scales, fit_.varying(), rounds);
     confidence_.width = rewards_.width();
     note_scales();
     return discount;

@@ -32,14 +32,16 @@ class Rewards {
   // Eight deviations, which hold nearly all the rewards.
   float width() const { return widest() > 0 ? std::clamp(8 * std::sqrt(widest()), 1e-6, 1.0) : 1; }
 
-  // Tempers the round if it is far out, and learns from it.
-  [[gnu::always_inline]] void learn(Round& round) {
+  // Weakens a round that is far out. Rewards that fill their range have no outliers.
+  [[gnu::always_inline]] void temper(Round& round) {
     const double error = round.reward - round.predicted;
-    // Rewards that fill their range have no outliers.
-    if (__builtin_expect(narrow_, 0) && rounds_ >= kFewest) temper(round);
+    if (__builtin_expect(narrow_, 0) && rounds_ >= kFewest) weaken(round);
+    recent_ += (error * error - recent_) / 4;
+  }
+
+  [[gnu::always_inline]] void learn(const Round& round) {
     const double weight = round.weight, rest = round.reward - round.predicted;
     ++rounds_;
-    recent_ += (error * error - recent_) / 4;
     // Later rounds count for more, so that an untypical start is outlived.
     const double share = 2 * weight / ((total_ = std::min(total_, memory_) + weight) + weight);
     const double gap = round.reward - mean_;
@@ -125,7 +127,7 @@ class Rewards {
   // One timeout must not undo thousands of rounds, so an error is clipped; as in Catoni's mean the
   // clip widens with the rounds, so that those which recur count in full. A run of them is an
   // outage: a round counts less while the errors *before* it are large, which biases nothing.
-  void temper(Round& round) const {
+  void weaken(Round& round) const {
     const double calm = kStorm * kStorm * squared_error_;
     if (calm > 0 && recent_ > calm) round.weight *= calm / recent_;
     const double error = round.reward - round.predicted,

@@ -8,10 +8,8 @@
 
 namespace fastcb {
 
-// Scores are clipped where a float can no longer tell the sigmoid from 0 or 1.
 inline float through_link(float score, Link link) {
-  return link == Link::kLogistic ? 1 / (1 + std::exp(-std::min(std::max(score, -20.0f), 20.0f)))
-                                 : score;
+  return link == Link::kLogistic ? FASTCB_KERNEL(sigmoid(score)) : score;
 }
 
 // The mean of sigmoid(s) over a Gaussian s is close to sigmoid(temper * its mean) (MacKay, 1992).
@@ -22,11 +20,24 @@ inline float tempered(float score, float temper, float pivot) {
 }
 
 // Lets a value that decays reach 0 without passing through the denormals.
-inline float tidy(float value) { return std::fabs(value) < 1e-15f ? 0 : value; }
+inline float tidy(float value) { return (value + 1e-8f) - 1e-8f; }
+
+// Returns `value`. Where `guess` is equal to it, the processor need not wait for it.
+[[gnu::always_inline]] inline float guessed(float value, float guess) {
+  if (__builtin_expect(guess == value, 1)) {
+    asm volatile("");  // keeps it a branch
+    return guess;
+  }
+  return value;
+}
+
+// Without a branch, which a value that hovers around 0 would keep mispredicting.
+inline float positive_part(float value) { return 0.5f * (value + std::fabs(value)); }
 
 // What a belief about weights says of one row: the mean of its score, and the variance in rounds.
 struct Belief {
   float score = 0, variance = 0;
+  float rise = 0;  // what a head's own slopes, beyond the prior's, add to the score at its centre
 };
 
 // The weights move by `size` times their covariance with the score, and the score's precision
@@ -43,6 +54,7 @@ struct Round {
   float rare_variance;  // of the rest
   float noise = 1;      // as in Confidence
   float pivot = 0;      // of the tempering
+  float rise = 0;       // as in Belief
 
   // What one round tells of the score: the Fisher information.
   float information() const { return link == Link::kLogistic ? predicted * (1 - predicted) : 1; }

@@ -188,9 +188,10 @@ template <class V>
   return x;
 }
 
-// The natural logarithm of x >= 1, to within 0.06: a float's bits are nearly linear in it.
-[[gnu::always_inline]] inline Floats rough_log(Floats x) {
-  return __builtin_convertvector((Ints)x - 0x3f800000, Floats) * float{M_LN2 / (1 << 23)};
+// times * ln(x / y) to within 0.06 times, or 0 if x is less: a float's bits are nearly its logarithm.
+[[gnu::always_inline]] inline Floats rough_log_ratio(Floats x, Floats y, float times) {
+  const Ints steps = max((Ints)x, (Ints)y) - (Ints)y;
+  return __builtin_convertvector(steps, Floats) * (times * float{M_LN2 / (1 << 23)});
 }
 
 using Four = Vector<float, 4>;
@@ -207,6 +208,16 @@ template <class V>
 // Lane i is the sum of the lanes of vector i.
 [[gnu::always_inline]] inline Four sum_each(const Floats (&four)[4]) {
   return fold_to_four(fold<2>(fold<1>(four[0], four[1]), fold<1>(four[2], four[3])));
+}
+
+template <std::size_t... I>
+[[gnu::always_inline]] inline Floats join(const Four* fours, std::index_sequence<I...>) {
+  return Floats{fours[I / 4][I % 4]...};
+}
+
+// A load stalls if it spans several recent stores, so these too are joined before they are stored.
+[[gnu::always_inline]] inline Floats join(const Four (&fours)[kLanes<float> / 4]) {
+  return join(fours, std::make_index_sequence<kLanes<float>>());
 }
 
 // to += times * from, for exactly `size` values.
@@ -238,4 +249,15 @@ inline void add_scaled(const float* from, float times, std::size_t size, float* 
   asm("" : "+x"(low), "+x"(high));  // GCC clamps to bounds that it knows by slower blends
 #endif
   return 1 / (1 + exp2(clamp(x * float{-M_LOG2E}, low, high)));
+}
+
+inline float sigmoid(float x) { return sigmoid(splat<Floats>(x))[0]; }
+
+// Runs `work` with all that it calls inlined, and compiled for this instruction set. A small round
+// otherwise spends as long in calling its kernels as in them.
+template <class Work>
+[[gnu::flatten]] auto fused(Work work) {
+  constexpr Isa isa = sizeof(Floats) == 64 ? kAvx512 : sizeof(Floats) == 32 ? kAvx2 : kBaseline;
+  if (active_isa != isa) __builtin_unreachable();
+  return work();
 }
