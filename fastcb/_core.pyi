@@ -53,6 +53,7 @@ __all__: list[str] = [
     "PolicyBandit",
     "PolicyClass",
     "Ranker",
+    "RegressionPolicies",
     "Runtime",
     "Settings",
     "Shape",
@@ -63,6 +64,7 @@ __all__: list[str] = [
     "UserClass",
     "UserModel",
     "active_isa",
+    "advised_model",
     "diagonal_model",
     "fill_blas",
     "force_isa",
@@ -279,6 +281,14 @@ class Advice(FiniteClass):
 class LinearPolicies(PolicyClass):
     def __init__(
         self, shape: Shape, ridge: typing.SupportsFloat | typing.SupportsIndex, denoise: bool
+    ) -> None: ...
+
+class RegressionPolicies(PolicyClass):
+    def __init__(
+        self,
+        shape: Shape,
+        make_model: typing.Any,
+        ridge: typing.SupportsFloat | typing.SupportsIndex,
     ) -> None: ...
 
 class Trees(PolicyClass):
@@ -643,6 +653,14 @@ class OwnRule(ModelLearner):
     ) -> None: ...
 
 def active_isa() -> str: ...
+def advised_model(
+    shape: Shape,
+    half_life: HalfLife,
+    n_units: typing.SupportsInt | typing.SupportsIndex,
+    memory: typing.SupportsInt | typing.SupportsIndex,
+    effort: typing.SupportsFloat | typing.SupportsIndex,
+    trees: bool,
+) -> Model: ...
 def diagonal_model(
     shape: Shape,
     link: Link,

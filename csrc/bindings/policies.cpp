@@ -5,6 +5,7 @@
 #include "fastcb/policies/finite_class.hpp"
 #include "fastcb/policies/linear.hpp"
 #include "fastcb/policies/linear_set.hpp"
+#include "fastcb/policies/regression.hpp"
 #include "fastcb/policies/table.hpp"
 #include "fastcb/policies/trees.hpp"
 #include "held.hpp"
@@ -33,6 +34,15 @@ std::shared_ptr<policies::LinearSet> make_linear_set(Shape shape, const Array<do
            " and n_features=", shape.n_features, "; pass the shape (N, n_actions, n_features)");
   }
   return std::make_shared<policies::LinearSet>(shape, weights.data(), weights.shape(0));
+}
+
+std::shared_ptr<policies::Regression> make_regression_policies(Shape shape, py::object make_model,
+                                                               double ridge) {
+  const auto make = [held = std::make_shared<Held>(std::move(make_model))] {
+    return held->with_gil(
+        [](const py::object& call) { return call().cast<std::shared_ptr<Model>>(); });
+  };
+  return std::make_shared<policies::Regression>(shape, make, ridge);
 }
 
 // The history is native. The policies are Python objects, which a link (fastcb.policies._user)
@@ -171,6 +181,9 @@ const Registration policy_classes(kParts, [](py::module_& module) {
       .def(py::init<Shape, std::int64_t>(), py::arg("shape"), py::arg("n"));
   Class<policies::Linear, PolicyClass>(module, "LinearPolicies")
       .def(py::init<Shape, double, bool>(), py::arg("shape"), py::arg("ridge"), py::arg("denoise"));
+  Class<policies::Regression, PolicyClass>(module, "RegressionPolicies")
+      .def(py::init(&make_regression_policies), py::arg("shape"), py::arg("make_model"),
+           py::arg("ridge"));
   Class<policies::Trees, PolicyClass>(module, "Trees")
       .def(py::init<Shape, std::int64_t>(), py::arg("shape"), py::arg("depth"));
   Class<UserClass, PolicyClass>(module, "UserClass")

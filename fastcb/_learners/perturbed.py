@@ -7,6 +7,7 @@ import numpy as np
 
 from fastcb import _core
 from fastcb._learners.over_policies import OracleLearner
+from fastcb.policies import Regression
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -21,6 +22,11 @@ class PerturbedLeader(OracleLearner):
         if self.n_features is None:
             raise TypeError(
                 "n_features is missing; pass the width of contexts, a matrix of numbers"
+            )
+        if isinstance(self.policies, Regression):
+            raise TypeError(
+                f"policies is {self.policies}, whose policies move as its model learns, but "
+                f"{type(self).__name__} needs fixed ones; pass Linear(), or use ILTCB"
             )
         super()._start()
 

@@ -47,7 +47,6 @@ class Kernel(Model):
     def _build(self, shape: _core.Shape) -> _core.Model:
         if shape.n_action_features:
             raise ValueError(
-                f"model is {self}, which takes no action features; pass Logistic(), Linear() or "
-                "Ridge()"
+                f"model is {self}, which takes no action features; pass Network() or Ensemble()"
             )
         return _core.KernelModel(shape, self.n_landmarks, _core.HalfLife(self.half_life))

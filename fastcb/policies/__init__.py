@@ -3,6 +3,7 @@
 from fastcb.policies._base import FiniteClass, PolicyClass
 from fastcb.policies._finite import Advice, LinearSet, Table
 from fastcb.policies._linear import Linear, LinearPolicy
+from fastcb.policies._regression import Regression
 from fastcb.policies._trees import Stumps, Tree, Trees
 from fastcb.policies._user import Oracle, Sklearn
 
@@ -14,6 +15,7 @@ __all__ = [
     "LinearSet",
     "Oracle",
     "PolicyClass",
+    "Regression",
     "Sklearn",
     "Stumps",
     "Table",

@@ -18,6 +18,11 @@ class LinearPolicy(NamedTuple):
     intercepts: NDArray[np.float64]
 
 
+def linear_policy(numbers: NDArray[np.float64], n_actions: int) -> LinearPolicy:
+    rows = numbers.reshape(n_actions, -1)
+    return LinearPolicy(rows[:, :-1], rows[:, -1])
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Linear(PolicyClass):
     """All linear policies, with an intercept, on raw features.
@@ -55,5 +60,4 @@ class Linear(PolicyClass):
         return _core.LinearPolicies(shape, self.ridge, self.denoise)
 
     def _show_policy(self, numbers: NDArray[np.float64], n_actions: int) -> LinearPolicy:
-        rows = numbers.reshape(n_actions, -1)
-        return LinearPolicy(rows[:, :-1], rows[:, -1])
+        return linear_policy(numbers, n_actions)

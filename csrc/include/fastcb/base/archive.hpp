@@ -16,6 +16,9 @@
 
 namespace fastcb {
 
+// A saved array holds only finite numbers, so a missing feature is one that no feature can be.
+inline constexpr double kSavedGap = 1e300;
+
 // An element type as numpy spells it: kind 'f', 'i' or 'u', and a size in bytes.
 struct ElementType {
   char kind;

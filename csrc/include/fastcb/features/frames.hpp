@@ -85,8 +85,10 @@ class Frames {
     // No row may be skipped while a column has yet to change.
     if (!sampled && all_vary_) return false;
     if (sampled) FASTCB_KERNEL(add_moments(z, size(), sums_[0], sums_[1]));
-    const double stride = all_vary_ ? std::max(rows_between_reviews(rows_, half_life_) / kSampledRows, 1.0) : 1;
-    const bool due = FASTCB_KERNEL(count_changes(x, size(), stride, columns_[kPrevious], columns_[kWait]));
+    const double stride =
+        all_vary_ ? std::max(rows_between_reviews(rows_, half_life_) / kSampledRows, 1.0) : 1;
+    const bool due =
+        FASTCB_KERNEL(count_changes(x, size(), stride, columns_[kPrevious], columns_[kWait]));
     return __builtin_expect(due || rows_ == 0, 0) && sample(x);
   }
 
@@ -153,7 +155,9 @@ class Frames {
 
   double& at(std::size_t row, std::size_t j) { return columns_[row][j]; }
 
-  void note_constants() { all_vary_ = std::count(columns_[kScale], columns_[kScale] + size(), 0.0) == 0; }
+  void note_constants() {
+    all_vary_ = std::count(columns_[kScale], columns_[kScale] + size(), 0.0) == 0;
+  }
 
   [[gnu::noinline]] bool sample(const double* x) {
     bool young = false;

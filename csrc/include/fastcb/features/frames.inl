@@ -29,7 +29,8 @@ inline bool count_changes(const double* x, std::size_t size, double stride, doub
   for (std::size_t j = 0; j < size; j += kLanes<double>) {
     const Doubles raw = load(x + j), before = load(previous + j);
     const auto changed = (raw != before) & (raw == raw);
-    const Doubles wait = load(waits + j) - (Doubles)(changed & (decltype(due))splat<Doubles>(stride));
+    const Doubles wait =
+        load(waits + j) - (Doubles)(changed & (decltype(due))splat<Doubles>(stride));
     due |= wait < 0;
     store(waits + j, wait);
     store(previous + j, changed & (wait >= 0) ? raw : before);

@@ -130,11 +130,10 @@ class Scaler {
       // In a dense row, each column follows the last.
       const bool follows = dense && next < width && common[next] == column;
       const std::int32_t at = follows ? next : common_.find(column);
-      const bool is_common = at != ColumnSlots::kUnseen;
       out.gathered[std::min<std::size_t>(at, spare)] = value;
       next = std::max<std::size_t>(next, at + 1);
       out.rare[count].column = column, out.rare[count].value = value;
-      count += (value == value) & (!is_common | was_rare_[at + 1]);
+      count += (value == value) & ((at == ColumnSlots::kUnseen) | was_rare_[at + 1]);
     };
     for (std::size_t i = 0; i < row.columns.size(); ++i) {
       place(row.columns[i], row.values[i]);
@@ -253,9 +252,9 @@ class Scaler {
   bool plain_ = false;
   ColumnSlots common_, rare_;
   Frames frames_;
-  std::vector<std::uint8_t> was_rare_{0};   // of each common column, after a spare
-  std::vector<Statistics> statistics_;   // of each rare one
-  std::vector<std::int32_t> newcomers_;  // scratch
+  std::vector<std::uint8_t> was_rare_{0};  // of each common column, after a spare
+  std::vector<Statistics> statistics_;     // of each rare one
+  std::vector<std::int32_t> newcomers_;    // scratch
 };
 
 }  // namespace fastcb

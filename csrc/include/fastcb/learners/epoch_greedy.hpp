@@ -30,7 +30,7 @@ class EpochGreedy final : public UniformOrGreedy {
   void learn(const Row& x, const Feedback& feedback) override {
     // Its probability tells a greedy round, however late it comes.
     if (feedback.prob == 1) return;
-    estimator_.record(x, feedback, *oracle_);
+    estimator_.record(x, feedback);
     ++epochs_;
     const double greedy_rounds = std::ceil(stretch_ * std::sqrt(epochs_));
     scheduled_ = std::min<double>(scheduled_ + 1 + greedy_rounds, kMaxRounds);

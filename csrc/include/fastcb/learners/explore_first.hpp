@@ -40,7 +40,7 @@ class ExploreFirst final : public UniformOrGreedy {
     // Its probability tells a greedy round, however late it comes.
     const bool random_round = feedback.prob < 1 || n_actions() == 1;
     if (random_round && (exploring() || restarts_)) {
-      estimator_.record(x, feedback, *oracle_);
+      estimator_.record(x, feedback);
       ++explored_;
     }
     if (exploring() && explored_ >= quota_) fit();

@@ -1,6 +1,7 @@
 // The policy that a run is measured against: the best of its class, with every reward known.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -11,7 +12,8 @@
 
 namespace fastcb {
 
-// Writes that policy's action in each round. Only a class that ranks actions heeds the offers.
+// Writes that policy's action in each round. Only a class that ranks actions heeds the offers, and
+// one that is built on a model needs rewards in [0, 1].
 inline void best_in_hindsight(const PolicyClass& policies, const Contexts& contexts,
                               const RewardMatrix& table, std::int64_t* actions, Poll poll = {}) {
   const int n_actions = policies.shape().n_actions, n_features = policies.shape().n_features;
@@ -30,6 +32,10 @@ inline void best_in_hindsight(const PolicyClass& policies, const Contexts& conte
     read(i);
     for (int a = 0; a < n_actions; ++a) rewards[a] = table[i * n_actions + a];
     oracle->add(x, rewards.data());
+    for (int a = 0; oracle->model() && a < n_actions; ++a) {
+      if (is_offered(x.available(), a))
+        oracle->model()->learn(x, a, std::clamp(rewards[a], 0.0, 1.0));
+    }
   }
   oracle->deploy({oracle->best()});
   for (std::int64_t i = 0; i < contexts.rows; ++i) {

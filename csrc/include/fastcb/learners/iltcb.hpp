@@ -46,8 +46,7 @@ class ILTCB final : public OracleLearner {
         std::shared_ptr<Model> reward_model, const Options& options)
       : OracleLearner(settings, std::move(policies)),
         options_(options),
-        forgets_(reward_model && reward_model->half_life().forgets()),
-        estimator_(settings.shape, std::move(reward_model)),
+        estimator_(settings.shape, std::move(reward_model), *oracle_),
         mu_(1.0 / n_actions()) {
     positive("psi", options.psi);
     if (options.mu_scale) positive("mu_scale", *options.mu_scale);
@@ -89,7 +88,7 @@ class ILTCB final : public OracleLearner {
   }
 
   void learn(const Row& x, const Feedback& feedback) override {
-    estimator_.record(x, feedback, *oracle_);
+    estimator_.record(x, feedback);
     // An interrupted solve changes nothing, and is due again after the next round.
     try {
       if (rounds_ >= next_solve_) {
@@ -105,7 +104,7 @@ class ILTCB final : public OracleLearner {
     }
   }
 
-  bool forgets() const override { return forgets_; }
+  bool forgets() const override { return estimator_.forgets(); }
 
   double floor_now() const {
     const double t = rounds_, k = n_actions();
@@ -183,7 +182,6 @@ class ILTCB final : public OracleLearner {
   }
 
   Options options_;
-  bool forgets_;
   RewardEstimator estimator_;
   std::vector<double> weights_;  // Q
   double mu_;                    // the floor under each action's probability

@@ -24,15 +24,6 @@ struct Leaders {
 
 namespace fastcb {
 
-inline std::shared_ptr<Model> fitting(std::shared_ptr<Model> model, const Shape& shape) {
-  if (!model || model->shape().n_actions != shape.n_actions ||
-      model->shape().n_features != shape.n_features ||
-      model->shape().n_action_features != shape.n_action_features) {
-    refuse("model does not fit the learner; build both with the same shape");
-  }
-  return model;
-}
-
 inline void check_floor(double min_prob, std::int64_t count) {
   if (min_prob > 1.0 / count) {
     refuse("min_prob is ", min_prob, ", more than each of ", count, " actions can have; ",

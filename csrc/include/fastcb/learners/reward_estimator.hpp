@@ -13,9 +13,12 @@ namespace fastcb {
 
 class RewardEstimator {
  public:
-  // With a model the estimates are doubly robust; with none, inverse propensity scores.
-  RewardEstimator(const Shape& shape, std::shared_ptr<Model> model)
-      : model_(model ? std::make_unique<Predictor>(std::move(model)) : nullptr),
+  // With a model, or an oracle that has one, the estimates are doubly robust. With none they are
+  // inverse propensity scores.
+  RewardEstimator(const Shape& shape, std::shared_ptr<Model> model, Oracle& oracle)
+      : oracle_(oracle),
+        own_(model ? std::make_unique<Predictor>(std::move(model)) : nullptr),
+        model_(own_ ? own_.get() : oracle.model()),
         estimate_(padded(shape.n_actions)) {
     if (model_ && (model_->shape().n_actions != shape.n_actions ||
                    model_->shape().n_features != shape.n_features)) {
@@ -26,7 +29,9 @@ class RewardEstimator {
   // How much of [0, 1] the rewards fill, where a model has told.
   double width() const { return model_ ? model_->confidence().width : 1; }
 
-  void record(const Row& x, const Feedback& feedback, Oracle& oracle) {
+  bool forgets() const { return model_ && model_->half_life().forgets(); }
+
+  void record(const Row& x, const Feedback& feedback) {
     // The prediction comes before the model sees this reward, which keeps the estimate unbiased.
     if (model_) {
       model_->predict_rewards(x, estimate_.data());
@@ -35,19 +40,21 @@ class RewardEstimator {
     }
     const double prediction = estimate_[feedback.action];
     estimate_[feedback.action] += (feedback.reward - prediction) / feedback.prob;
-    oracle.add(x, estimate_.data());
-    if (model_) {
-      oracle.note_correction(feedback.action, prediction);
-      model_->learn(x, feedback.action, feedback.reward);
+    oracle_.add(x, estimate_.data());
+    if (model_) oracle_.note_correction(feedback.action, prediction);
+    for (Predictor* model : {own_.get(), oracle_.model()}) {
+      if (model) model->learn(x, feedback.action, feedback.reward);
     }
   }
 
   void serialize(Archive& archive) {
-    if (model_) model_->serialize(archive);
+    if (own_) own_->serialize(archive);
   }
 
  private:
-  std::unique_ptr<Predictor> model_;
+  Oracle& oracle_;
+  std::unique_ptr<Predictor> own_;
+  Predictor* model_;
   Buffer<double> estimate_;
 };
 

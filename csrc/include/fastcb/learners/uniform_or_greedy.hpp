@@ -15,15 +15,13 @@ class UniformOrGreedy : public OracleLearner {
   UniformOrGreedy(const Settings& settings, std::shared_ptr<const PolicyClass> policies,
                   std::shared_ptr<Model> reward_model = nullptr)
       : OracleLearner(settings, std::move(policies)),
-        forgets_(reward_model && reward_model->half_life().forgets()),
-        estimator_(settings.shape, std::move(reward_model)) {}
+        estimator_(settings.shape, std::move(reward_model), *oracle_) {}
 
   // Whether this round is uniform. If it is not, a policy must be deployed.
   virtual bool exploring() const = 0;
 
-  bool forgets() const final { return forgets_; }
+  bool forgets() const final { return estimator_.forgets(); }
 
-  const bool forgets_;
   RewardEstimator estimator_;
 
  private:

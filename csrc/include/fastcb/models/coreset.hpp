@@ -101,18 +101,15 @@ class Coreset {
     archive.members("rests", kept_, &Kept::rest, -HUGE_VAL, HUGE_VAL);
     archive.members("actions", kept_, &Kept::action, 0, n_actions - 1);
     archive.members("rows", kept_, &Kept::row, 0, size - 1);
-    // A saved array holds only finite numbers, so a missing value is one that no feature has.
     Table<double> saved = contexts_;
-    std::replace_if(saved[0], saved[size], [](double value) { return value != value; }, kMissing);
+    std::replace_if(saved[0], saved[size], [](double value) { return value != value; }, kSavedGap);
     saved.serialize(archive, "contexts", 0, size);
     if (!archive.loading()) return;
     contexts_ = std::move(saved);
-    std::replace(contexts_[0], contexts_[size], kMissing, double{NAN});
+    std::replace(contexts_[0], contexts_[size], kSavedGap, double{NAN});
   }
 
  private:
-  static constexpr double kMissing = 1e300;
-
   // Priorities and weights are logarithms, and new ones grow instead of old ones fading.
   struct Kept {
     double priority, weight, importance, reward;

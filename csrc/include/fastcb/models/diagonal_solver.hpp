@@ -178,7 +178,8 @@ class DiagonalSolver {
   void adopt(const NextPrior& next, std::size_t /*rounds*/, Work&) {
     for (std::size_t head = 0; head < heads(); ++head) {
       const double own = own_level(head), known = known_level(head) * mass(head);
-      const float moved = FASTCB_KERNEL(adopt_weights(view(head), size(), prior_.precisions[0], next));
+      const float moved =
+          FASTCB_KERNEL(adopt_weights(view(head), size(), prior_.precisions[0], next));
       const float turned = rise_to_center(head, next);
       const double total = known + next.mass, shift = next.level - prior_.level + moved;
       heads_[head].level =

@@ -86,10 +86,6 @@ inline float step_head(HeadView head, std::size_t size, const float* z, float st
   return share > 1e-6f ? share : Floats{};
 }
 
-[[gnu::always_inline]] inline Floats tidy(Floats values) {
-  return (values + 1e-8f) - 1e-8f;
-}
-
 // False in the padding, where variances are 0 and quotients are not numbers.
 [[gnu::always_inline]] inline Ints in_use(Floats variance) { return variance > 0; }
 
@@ -115,7 +111,8 @@ inline void renew_variances(float* variances, std::size_t size, const float* bef
   }
 }
 
-// Swaps the prior under the weights. Returns how far that has moved the prior's score at the centre.
+// Swaps the prior under the weights. Returns how far that has moved the prior's score at the
+// centre.
 inline float adopt_weights(HeadView head, std::size_t size, const float* precisions,
                            const NextPrior& next) {
   Floats moved{};
@@ -125,7 +122,8 @@ inline float adopt_weights(HeadView head, std::size_t size, const float* precisi
     const Floats mean = load(head.means + j), shift = load(next.means[0] + j) - mean;
     const Floats followed = max(after, min(before, load(next.loosest[0] + j)));
     const Floats distance = (load(head.weights + j) - mean) / (known + variance * followed);
-    const Floats weight = mean + tidy(distance) + shift * (after * variance / (known + after * variance));
+    const Floats weight =
+        mean + tidy(distance) + shift * (after * variance / (known + after * variance));
     store(head.weights + j, in_use(variance) ? weight : Floats{});
     store(head.centers + j, tidy(load(head.centers + j)));
     moved += shift * load(head.centers + j);

@@ -84,13 +84,16 @@ class Drift {
     float score, pace;
   };
 
-  [[gnu::always_inline]] Correction correct(std::size_t head, const float* z, const float* center) const {
-    const auto [slopes, distance] = FASTCB_KERNEL(correct(slopes_[head], center, z, slopes_.width()));
-    return {challengers_[head].level + slopes, 1 / (features_ + positive_part(distance - features_))};
+  [[gnu::always_inline]] Correction correct(std::size_t head, const float* z,
+                                            const float* center) const {
+    const auto [slopes, distance] =
+        FASTCB_KERNEL(correct(slopes_[head], center, z, slopes_.width()));
+    return {challengers_[head].level + slopes,
+            1 / (features_ + positive_part(distance - features_))};
   }
 
-  [[gnu::always_inline]] Change learn(std::size_t head, const float* z, const float* center, Correction correction,
-                                      const Round& round, bool unfamiliar) {
+  [[gnu::always_inline]] Change learn(std::size_t head, const float* z, const float* center,
+                                      Correction correction, const Round& round, bool unfamiliar) {
     // However much a round weighs, it is one draw.
     const float weight = std::min(round.weight, 1.0f), information = weight * round.information();
     const float error = weight * (round.reward - round.predicted);
@@ -102,11 +105,10 @@ class Drift {
 
     Challenger& own = challengers_[head];
     own.lead = positive_part(own.lead + advantage(correction.score, rest, information));
-    const float step =
-        tidy((rest - information * correction.score) * (own.rate / (1 + 2 * own.rate * information)));
+    const float step = tidy((rest - information * correction.score) *
+                            (own.rate / (1 + 2 * own.rate * information)));
     own.level += step;
-    FASTCB_KERNEL(move_slopes(slopes_[head], center, z, slopes_.width(),
-                              step * correction.pace));
+    FASTCB_KERNEL(move_slopes(slopes_[head], center, z, slopes_.width(), step * correction.pace));
     if (__builtin_expect(unfamiliar && confirmed_ > offset_, 0) &&
         test_doubt(round, rest, information)) {
       return begin_anew(Change::kAll);

@@ -128,4 +128,13 @@ class Model {
   std::uint64_t version_ = 1;
 };
 
+inline std::shared_ptr<Model> fitting(std::shared_ptr<Model> model, const Shape& shape) {
+  if (!model || model->shape().n_actions != shape.n_actions ||
+      model->shape().n_features != shape.n_features ||
+      model->shape().n_action_features != shape.n_action_features) {
+    refuse("model does not fit the learner; build both with the same shape");
+  }
+  return model;
+}
+
 }  // namespace fastcb

@@ -65,8 +65,8 @@ class PerAction {
   void score_one(int action, int place, const Solver& solver, float offset, bool exact,
                  Work& work) const {
     const auto [head, z, rare] = played(action, work.scratch);
-    const Belief belief = solver.believe(head, z);
-    work.scores[place] = belief.score + offset + rare.score;
+    const Belief belief = solver.believe(head, z, offset);
+    work.scores[place] = belief.score + rare.score;
     work.variances[place] = belief.variance + RareCells::kExplored * rare.variance;
     if constexpr (Solver::kHasCovariance) {
       if (exact)

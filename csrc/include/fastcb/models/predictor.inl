@@ -23,7 +23,8 @@ inline void raise_scores(const Workspace& work, const Confidence& confidence, Op
                          Link link, float* scores, float* rewards) {
   for (std::size_t a = 0; a < work.count; a += kLanes<float>) {
     const Floats variance = load(&work.variances[a]);
-    const Floats score = add_margin(load(&work.scores[a]), confidence.roughness * variance, variance, confidence, optimism);
+    const Floats score = add_margin(load(&work.scores[a]), confidence.roughness * variance,
+                                    variance, confidence, optimism);
     store(scores + a, score);
     store(rewards + a, through_link(score, link));
   }
@@ -32,6 +33,7 @@ inline void raise_scores(const Workspace& work, const Confidence& confidence, Op
 inline void find_margins(const float* variances, const float* rough, std::size_t size,
                          const Confidence& confidence, Optimism optimism, float* margins) {
   for (std::size_t a = 0; a < size; a += kLanes<float>) {
-    store(margins + a, add_margin(Floats{}, load(variances + a), load(rough + a), confidence, optimism));
+    store(margins + a,
+          add_margin(Floats{}, load(variances + a), load(rough + a), confidence, optimism));
   }
 }

@@ -156,7 +156,8 @@ class PriorFit {
       shared_ = estimate(squares / (shared * scales.spread), known, guesses_.shared_slopes.trust);
     }
     double known = 0, squares = 0;
-    for_each([&](std::size_t, const Tally& tally) { known += tally.known, squares += tally.squares; });
+    for_each(
+        [&](std::size_t, const Tally& tally) { known += tally.known, squares += tally.squares; });
     const double unit = 1 / (own * scales.spread);
     const double pooled = estimate(squares * unit, known, guess(guesses_.own_slopes).trust);
     const float loosest = scales.precision(own * kLoosest);

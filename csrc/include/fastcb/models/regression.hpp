@@ -32,10 +32,10 @@ class Regression : public Model {
     review(work);
   }
 
-  std::unique_ptr<Workspace> workspace() const final { return std::make_unique<Work>(); }
-  bool has_uncertainty() const final { return Solver::kHasCovariance; }
+  std::unique_ptr<Workspace> workspace() const override { return std::make_unique<Work>(); }
+  bool has_uncertainty() const override { return Solver::kHasCovariance; }
 
-  void score(const Row& x, bool exact, Workspace& workspace) const final {
+  void score(const Row& x, bool exact, Workspace& workspace) const override {
     Work& work = static_cast<Work&>(workspace);
     read(x, work);
     structure_.score(x, solver_, drift_.offset(), exact, work);
@@ -44,7 +44,7 @@ class Regression : public Model {
     }
   }
 
-  void score_listed(const Row& x, Shortlist list, bool exact, Workspace& workspace) const final {
+  void score_listed(const Row& x, Shortlist list, bool exact, Workspace& workspace) const override {
     if constexpr (std::is_same_v<Structure, ActionFeatures>) {
       Model::score_listed(x, list, exact, workspace);
     } else {
@@ -141,16 +141,30 @@ class Regression : public Model {
     drift_.reserve(structure_.heads(), size);
   }
 
+  // The shift that all the actions have lately shared.
+  float offset() const { return drift_.offset(); }
+
   // For a model that has restarted the solver on other features.
   void features_replaced() { drift_.restart(structure_.heads(), solver_.size()); }
 
   void on_learn(const Row& x, int action, double reward, double weight, Workspace& work) override {
-    const auto round = [=, &x, &work] { teach(x, action, reward, weight, static_cast<Work&>(work)); };
+    const auto round = [=, &x, &work] {
+      teach(x, action, reward, weight, static_cast<Work&>(work));
+    };
     if constexpr (kIsQuick) {
       FASTCB_KERNEL(fused(round));
     } else {
       round();
     }
+  }
+
+  void on_add_actions(int n_actions) override {
+    drift_.reserve(n_actions, solver_.size());
+    solver_.reserve(n_actions, solver_.size());
+    structure_.add_actions_up_to(n_actions);
+    solver_.add_heads_up_to(n_actions);
+    fit_.share();
+    drift_.restart(n_actions, solver_.size());
   }
 
   void on_serialize(Archive& archive) override {
@@ -287,15 +301,6 @@ class Regression : public Model {
   void on_observe(const Row& x, Workspace& workspace) final {
     Work& work = static_cast<Work&>(workspace);
     if (see(x, work)) review(work);
-  }
-
-  void on_add_actions(int n_actions) final {
-    drift_.reserve(n_actions, solver_.size());
-    solver_.reserve(n_actions, solver_.size());
-    structure_.add_actions_up_to(n_actions);
-    solver_.add_heads_up_to(n_actions);
-    fit_.share();
-    drift_.restart(n_actions, solver_.size());
   }
 
   static constexpr double kKeptAfterChange = 0.25, kReach = 8;

@@ -12,6 +12,7 @@
 #include "fastcb/policies/linear_bank.hpp"
 #include "fastcb/policies/normal_equations.hpp"
 #include "fastcb/policies/policy_class.hpp"
+#include "fastcb/simd/products.hpp"
 
 #define FASTCB_KERNEL_FILE "fastcb/policies/thin_products.inl"
 #include "fastcb/simd/each_isa.inl"
@@ -20,7 +21,7 @@ namespace fastcb::policies {
 
 // A policy is K rows of d weights and an intercept. The normal equations are kept up to date, so
 // only a bonus costs a pass over the history.
-class RidgeOracle final : public Oracle {
+class RidgeOracle : public Oracle {
  public:
   RidgeOracle(Shape shape, double ridge, bool denoise)
       : shape_(shape),
@@ -86,11 +87,16 @@ class RidgeOracle final : public Oracle {
     double total = 0;
     for_each_block(0, rows(), [&](std::size_t first, int count) {
       FASTCB_KERNEL(transpose(features_[first], width_, count, width_ - 1, columns.data(), stride));
-      FASTCB_KERNEL(combine_rows(columns.data(), stride, width_, count, weights.data(), n_actions,
-                                 scores.data(), stride));
+      FASTCB_KERNEL(multiply({weights.data(), 1, std::size_t(n_actions)}, n_actions, width_,
+                             columns.data(), stride, count, scores.data(), stride));
+      const float* base = base_scores(first);
+      for (int i = 0; base && i < count; ++i) {
+        for (int a = 0; a < n_actions; ++a) scores[a * stride + i] += base[i * n_actions + a];
+      }
       set_unoffered(first, count, scores.data(), 1, stride, -HUGE_VALF);
       FASTCB_KERNEL(best_actions(scores.data(), stride, n_actions, count, actions + first));
       total += FASTCB_KERNEL(total_along(rewards_[first], n_actions, actions + first, count));
+      if (base) total += FASTCB_KERNEL(total_along(base, n_actions, actions + first, count));
     });
     return total;
   }
@@ -105,6 +111,26 @@ class RidgeOracle final : public Oracle {
       }
     }
     return raw;
+  }
+
+ protected:
+  // What every policy adds to its scores, in the rows from this one on or at a new context. `add`
+  // is then given the rewards less those.
+  virtual const float* base_scores(std::size_t /*row*/) const { return nullptr; }
+  virtual const float* base_scores(const Row&) { return nullptr; }
+
+  void serialize_history(Archive& archive) override {
+    archive.part("frames", frames_);
+    archive.value("shown", shown_, 0, 1e18);
+    archive.value("next_review", next_review_);
+    archive.history("features", features_);
+    archive.history("rewards", rewards_);
+    offers_.serialize(archive, rows());
+    archive.part("equations", equations_);
+    corrections_.serialize(archive, equations_.moments().size());
+    archive.require(rewards_.rows() == rows() && equations_.rows() <= rows(), "features",
+                    "has the wrong size");
+    features_.reserve(rows() + kSpareRows);
   }
 
  private:
@@ -187,8 +213,8 @@ class RidgeOracle final : public Oracle {
       const double slope = root_weight(first + 1) / top - root;
       FASTCB_KERNEL(weigh_rows(extra_.data(), count, n_actions, root, slope, weighted_.data()));
       set_unoffered(first, count, weighted_.data(), n_actions, 1, 0);
-      FASTCB_KERNEL(combine_rows(features_[first], width_, count, width_, weighted_.data(),
-                                 n_actions, product_.data(), stride));
+      FASTCB_KERNEL(multiply({weighted_.data(), 1, std::size_t(n_actions)}, n_actions, count,
+                             features_[first], width_, width_, product_.data(), stride));
       for (int a = 0; a < n_actions; ++a) {
         for (int j = 0; j < width_; ++j) {
           moments[a * width_ + j] += top * top * product_[a * stride + j];
@@ -212,25 +238,11 @@ class RidgeOracle final : public Oracle {
   }
 
   void evaluate(const Row& x, Action* actions) override {
-    bank_.act(transform(x), x.available(), scores_.data(), actions);
+    bank_.act(transform(x), x.available(), scores_.data(), actions, base_scores(x));
   }
 
   bool contains(const Policy& policy) const override {
     return policy.size() == equations_.moments().size();
-  }
-
-  void serialize_history(Archive& archive) override {
-    archive.part("frames", frames_);
-    archive.value("shown", shown_, 0, 1e18);
-    archive.value("next_review", next_review_);
-    archive.history("features", features_);
-    archive.history("rewards", rewards_);
-    offers_.serialize(archive, rows());
-    archive.part("equations", equations_);
-    corrections_.serialize(archive, equations_.moments().size());
-    archive.require(rewards_.rows() == rows() && equations_.rows() <= rows(), "features",
-                    "has the wrong size");
-    features_.reserve(rows() + kSpareRows);
   }
 
   Shape shape_;
@@ -253,7 +265,7 @@ class RidgeOracle final : public Oracle {
   Buffer<float> weighted_, product_;
 };
 
-class Linear final : public PolicyClass {
+class Linear : public PolicyClass {
  public:
   Linear(Shape shape, double ridge, bool denoise = true)
       : PolicyClass(shape), ridge_(positive("ridge", ridge)), denoise_(denoise) {
@@ -278,8 +290,10 @@ class Linear final : public PolicyClass {
     return std::make_unique<RidgeOracle>(shape(), ridge_, denoise_);
   }
 
- private:
+ protected:
   double ridge_;
+
+ private:
   bool denoise_;
 };
 

@@ -26,10 +26,11 @@ class LinearBank {
   std::size_t size() const { return count_; }
   std::size_t scratch_size() const { return columns_ + kPadding; }
 
-  // Writes whole vectors to `actions`. Ties go to the lowest action.
-  void act(const T* x, Offer offered, T* scratch, Action* actions) const {
+  // Writes whole vectors to `actions`. Ties go to the lowest action. `base` has a score for each
+  // action, which all the policies add.
+  void act(const T* x, Offer offered, T* scratch, Action* actions, const T* base = nullptr) const {
     FASTCB_KERNEL(linear_actions(weights_.data(), x, shape_.n_features, shape_.n_actions, count_,
-                                 offered, scratch, actions));
+                                 offered, base, scratch, actions));
   }
 
  private:

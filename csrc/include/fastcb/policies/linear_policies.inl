@@ -53,8 +53,11 @@ void best_actions(const T* scores, std::size_t stride, int n_actions, std::size_
 // The actions of `count` policies, whose column a * count + i scores policy i's action a.
 template <class T>
 void linear_actions(const T* weights, const T* x, std::size_t n_features, int n_actions,
-                    std::size_t count, Offer offered, T* scores, Action* actions) {
+                    std::size_t count, Offer offered, const T* base, T* scores, Action* actions) {
   score_columns(weights, padded(n_actions * count), x, n_features, scores);
+  for (int a = 0; base && a < n_actions; ++a) {
+    for (std::size_t i = 0; i < count; ++i) scores[a * count + i] += base[a];
+  }
   for (int a = 0; offered && a < n_actions; ++a) {
     for (std::size_t i = 0; !offered[a] && i < count; ++i) scores[a * count + i] = -HUGE_VAL;
   }

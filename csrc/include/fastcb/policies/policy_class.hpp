@@ -11,6 +11,7 @@
 #include "fastcb/base/shape.hpp"
 #include "fastcb/input/context.hpp"
 #include "fastcb/input/offers.hpp"
+#include "fastcb/models/predictor.hpp"
 
 namespace fastcb {
 
@@ -37,6 +38,9 @@ class Oracle {
   // Tells that the newest row is doubly robust, and that this action's reward was corrected from
   // `prediction`. An oracle may use that to tell signal from noise.
   virtual void note_correction(int /*action*/, double /*prediction*/) {}
+
+  // The model that the policies are built on, if any. Teach it each reward after `add`.
+  virtual Predictor* model() { return nullptr; }
 
   // Shows a context before any is added, to an oracle that scales its features.
   virtual void preview(const Row&) {}

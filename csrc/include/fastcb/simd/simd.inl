@@ -188,7 +188,12 @@ template <class V>
   return x;
 }
 
-// times * ln(x / y) to within 0.06 times, or 0 if x is less: a float's bits are nearly its logarithm.
+// Rounds to a multiple of 1e-15, so that what decays reaches 0 without passing through the
+// denormals.
+[[gnu::always_inline]] inline Floats tidy(Floats values) { return (values + 1e-8f) - 1e-8f; }
+
+// times * ln(x / y) to within 0.06 times, or 0 if x is less: a float's bits are nearly its
+// logarithm.
 [[gnu::always_inline]] inline Floats rough_log_ratio(Floats x, Floats y, float times) {
   const Ints steps = max((Ints)x, (Ints)y) - (Ints)y;
   return __builtin_convertvector(steps, Floats) * (times * float{M_LN2 / (1 << 23)});

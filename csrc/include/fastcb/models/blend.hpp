@@ -1,0 +1,80 @@
+// How far to move a model's logits toward those of its advisers: stacking (Wolpert, 1992), by a
+// Kalman filter on rounds that none of them had seen.
+//
+// What an adviser adds to all the actions alike has a weight apart from how it ranks them, so that
+// knowing when rewards are high earns no trust in choosing.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "fastcb/models/round.hpp"
+
+namespace fastcb {
+
+class Blend {
+ public:
+  static constexpr std::size_t kMostAdvisers = 4;
+  // For each adviser: what it adds to an action beyond the mean, and then that mean.
+  using Terms = std::array<double, 2 * kMostAdvisers>;
+
+  explicit Blend(std::size_t advisers) : size_(2 * advisers) {
+    for (std::size_t i = 0; i < size_; ++i) weights_[i] = kFirstTrust[i / 2 % 2] * 2 / advisers;
+    widen(kFirstVariance);
+  }
+
+  float own(std::size_t adviser) const { return weights_[2 * adviser]; }
+  float common(std::size_t adviser) const { return weights_[2 * adviser + 1]; }
+
+  // `round` is the model's own, and `rounds` have passed since the world last changed.
+  void learn(const Terms& terms, const Round& round, double rounds) {
+    double score = round.score, variance = 0;
+    Terms gains{};
+    for (std::size_t i = 0; i < size_; ++i) {
+      for (std::size_t j = 0; j < size_; ++j) gains[i] += covariance_[i][j] * terms[j];
+      score += weights_[i] * terms[i], variance += gains[i] * terms[i];
+    }
+    const double predicted = through_link(score, Link::kLogistic), error = round.reward - predicted;
+    // A surprise in the sigmoid's tail has next to no curvature, and would move the weights too
+    // far.
+    const double information = std::max(predicted * (1 - predicted), 0.05 * std::fabs(error));
+    const double rate =
+        1 / (round.noise / std::min(round.weight, 1.0f) + information * std::max(variance, 0.0));
+    for (std::size_t i = 0; i < size_; ++i) {
+      weights_[i] += rate * error * gains[i];
+      for (std::size_t j = 0; j < size_; ++j)
+        covariance_[i][j] -= rate * information * gains[i] * gains[j];
+    }
+    for (double& weight : weights_) weight = std::min(std::max(0.0, weight), kMostWeight);
+    // The advisers learn too, so the best weights wander.
+    widen(kWander / (rounds + 30) * round.noise);
+  }
+
+  // Adds to the weights' variance.
+  void widen(double variance) {
+    for (std::size_t i = 0; i < size_; ++i) {
+      covariance_[i][i] += variance, covariance_[i][i ^ 1] += kCorrelation * variance;
+    }
+  }
+
+  void serialize(Archive& archive) {
+    archive.array("weights", weights_.data(), size_);
+    for (std::size_t i = 0; i < size_; ++i) {
+      archive.require(weights_[i] >= 0 && weights_[i] <= kMostWeight, "weights", "is out of range");
+      archive.array("covariance" + std::to_string(i), covariance_[i].data(), size_);
+    }
+  }
+
+ private:
+  // Advisers come in pairs, of an independent and an exclusive view.
+  static constexpr double kFirstTrust[] = {0.1, 0.25}, kFirstVariance = 0.07, kMostWeight = 1.2;
+  static constexpr double kCorrelation = 0.8;  // of an adviser's two weights
+  static constexpr double kWander = 1e-3;      // their variance, as the rounds grow e-fold
+
+  std::size_t size_;
+  Terms weights_{};
+  std::array<Terms, 2 * kMostAdvisers> covariance_{};
+};
+
+}  // namespace fastcb
