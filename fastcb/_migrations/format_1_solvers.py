@@ -74,7 +74,6 @@ def full(means: Array, roots: Array, usual: Array, prior: Prior, untrained: Arra
         | under("untrained", _factors(_triangular(untrained)))
         | typed("i4", order=np.arange(size - 1))
         | typed("f4", held=np.tile(held, heads), usual_variances=usual)
-        | zeros("u8", "cursor")
         | zeros("f8", "faded")
     )
 

@@ -79,6 +79,7 @@ def test_a_damaged_reward_scale_opens_or_is_refused_as_damaged(path, value, monk
     for name in names:
         spoiled = {**state["arrays"], name: np.full_like(state["arrays"][name], value)}
         try:
-            assert _state.restore({**state, "arrays": spoiled}).rounds == TRAINED
+            outcome = _state.restore({**state, "arrays": spoiled}).rounds
         except ValueError as error:
-            assert "damaged" in str(error)
+            outcome = str(error)
+        assert outcome == TRAINED or "damaged" in outcome

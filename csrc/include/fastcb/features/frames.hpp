@@ -135,6 +135,7 @@ class Frames {
   // A larger jump is a bad start or a change of units, so the old rows are taken to read as they
   // did. In the first rows, when frames are rough, it is converted as if it were this large.
   static constexpr double kLargestMove = 4, kRoughRows = 256;
+  static constexpr double kOtherUnits = 20;
   static constexpr double kLeastWidth = 1e-100, kFarthestWidths = 1000;
 
   enum Row {
@@ -183,6 +184,12 @@ class Frames {
     if (!varies(j)) return;
     const double per_row = 1 / std::min(fresh_, kSampledRows), mean = sum * per_row;
     const double unit = 1 / at(kScale, j), share = fresh_ / rows_;
+    const double low = at(kLow, j) - at(kMean, j), high = at(kHigh, j) - at(kMean, j);
+    const bool clipped = 2 * unit * unit * squares * per_row > std::min(low * low, high * high);
+    // A column that has left its clip far behind is sampled as a new one is.
+    if (clipped && std::fabs(at(kPrevious, j) - at(kMean, j)) > 2 * (high - low)) {
+      at(kChanges, j) = 1, at(kWait, j) = 0;
+    }
     const double gap = at(kMean, j) + unit * mean - at(kAverage, j);
     const double within = unit * unit * std::max(squares * per_row - mean * mean, 0.0);
     at(kAverage, j) += share * gap;
@@ -198,6 +205,12 @@ class Frames {
     if (!(width > kLeastWidth)) return;
     if (!varies(j)) at(kVariance, j) = 4 * width * width / rows_;
     at(kAverage, j) = std::min(std::max(at(kAverage, j), first - width), last + width);
+    // The averages of a column that has jumped, or changed its units, say nothing of it now.
+    const bool jumped = first > at(kHigh, j) || last < at(kLow, j) ||
+                        std::fabs(std::log(width / at(kWidth, j))) > std::log(kOtherUnits);
+    if (jumped && varies(j) && rows_ > kRoughRows) {
+      at(kAverage, j) = first + width, at(kVariance, j) = width * width;
+    }
     double low = first - kClipWidths * width, high = last + kClipWidths * width;
     if (chosen_) {
       low = std::max(std::min(low, at(kLow, j)), first - kFarthestWidths * width);

@@ -99,6 +99,17 @@ class Covariance {
     FASTCB_KERNEL(marginal_variances(u_.data(), d_.data(), size_, variances));
   }
 
+  // Row i of U keeps this share of its distance from that of `other`. `kept` is padded.
+  void draw_toward(const Covariance& other, const float* kept) {
+    for (std::size_t column = 0, at = 0; column < size_; column += kPanel) {
+      for (std::size_t block = 0; block <= column; block += kPadding) {
+        for (std::size_t i = 0; i < kPanel * kPadding; ++i, ++at) {
+          u_[at] = other.u_[at] + kept[block + i % kPadding] * (u_[at] - other.u_[at]);
+        }
+      }
+    }
+  }
+
   // Rounds to 0 the correlations that forgetting has left on their way to the denormals.
   void drop_faint_entries() {
     for (float& entry : u_) entry = std::fabs(entry) < 1e-12f ? 0 : entry;

@@ -136,8 +136,9 @@ class DiagonalSolver {
   }
 
   void insert(const Insertion& insertion) {
+    const float fresh = usual_precision();
     for (auto* each : {&weights_, &centers_, &prior_.means}) each->insert(insertion);
-    for (auto* each : {&variances_, &prior_.precisions}) each->insert(insertion, 1);
+    variances_.insert(insertion, 1 / fresh), prior_.precisions.insert(insertion, fresh);
   }
 
   // Feature j is now `factor` times what it was. No score changes, here or in `shear`.
@@ -222,6 +223,18 @@ class DiagonalSolver {
         step_head(view(head), size(), z, step.size, along, pull, kSlopeGain * pull * mass));
     own.level += step.size * (1 / mass - turned);
     own.mass += step.curvature;
+  }
+
+  // It keeps a fixed feature out of the diagonal, and marks it.
+  static constexpr float kFixedPrecision = 1e20f;
+
+  // The prior's for a new feature: that of the others' mean variance'.
+  float usual_precision() const {
+    double total = 0, count = 0;
+    for (std::size_t j = 0; j < size(); ++j) {
+      if (prior_.precisions[0][j] != kFixedPrecision) total += 1 / prior_.precisions[0][j], ++count;
+    }
+    return count ? count / total : 1;
   }
 
   double known_level(std::size_t head) const { return std::max(1 - prior_.mass / mass(head), 0.0); }

@@ -58,14 +58,17 @@ class FullSolver : public DiagonalSolver {
 
   float temper(std::size_t head) const { return fastcb::temper(usual_variances_[0][head]); }
 
-  // Fades D toward the prior's, which costs d steps in place of d^3.
+  // Fades D and U toward the prior's. That is right to first order, for d^2 steps in place of d^3.
   void fade(std::size_t head, double kept, Work& work) {
     fade_variances(head, kept);
+    work.reserve(size() + 1);
     double* diagonal = covariances_[head].diagonal();
     for (std::size_t i = 0; i <= size(); ++i) {
       const double prior = std::min(1 / untrained_.diagonal()[i], 1 / diagonal[i]);
-      diagonal[i] = 1 / (prior + kept * (1 / diagonal[i] - prior));
+      const double faded = 1 / (prior + kept * (1 / diagonal[i] - prior));
+      work.x[i] = kept * faded / std::exchange(diagonal[i], faded);
     }
+    covariances_[head].draw_toward(untrained_, work.x.data());
     pull(head, work,
          [&](std::size_t i) { return (1 - kept) * (mean(prior_, i) - weight(head, i)); });
     if ((faded_ += (1 - kept) / heads()) < 8) return;
@@ -87,6 +90,7 @@ class FullSolver : public DiagonalSolver {
     check_size(heads, size);
     DiagonalSolver::reserve(heads, size);
     held_.reserve(heads, size + 1);
+    stale_.reserve(heads * (size + 1));
     usual_variances_.reserve(1, heads);
     features_.reserve(size), indices_.reserve(size);
     untrained_.reserve(size + 1);
@@ -107,6 +111,7 @@ class FullSolver : public DiagonalSolver {
 
   // A covariance only grows at its end, so it has the features in the order of their arrival.
   void insert(const Insertion& insertion) {
+    const float fresh = usual_precision();
     for (std::int32_t& feature : features_) feature = insertion.places[feature];
     for (std::size_t j = 0, old = 0; j < insertion.width; ++j) {
       if (old < insertion.places.size() && insertion.places[old] == j) {
@@ -114,11 +119,11 @@ class FullSolver : public DiagonalSolver {
         continue;
       }
       features_.push_back(j);
-      untrained_.append(1);
-      for (std::size_t head = 0; head < heads(); ++head) covariances_[head].append(1);
+      untrained_.append(1 / fresh);
+      for (std::size_t head = 0; head < heads(); ++head) covariances_[head].append(1 / fresh);
     }
     DiagonalSolver::insert(insertion);
-    held_.widen(size() + 1, 1);
+    held_.widen(size() + 1, fresh);
     index_features();
   }
 
@@ -143,15 +148,20 @@ class FullSolver : public DiagonalSolver {
       covariances_[head].write_variances(work.variances[head]);
       for (std::size_t i = 0; i <= size(); ++i) {
         const float known = std::max(1 - held_[head][i] * work.variances[head][i], 0.0f);
+        // A weight that still has a looser prior counts as it would under the present one.
+        const float kept = is_fixed(i)
+                               ? 1
+                               : 1 / (1 + std::max<float>(precision(i) - held_[head][i], 0) *
+                                              work.variances[head][i]);
         (i ? fit.tallies : fit.levels)
-            .add(i ? features_[i - 1] : 0, known, weight(head, i) - mean(prior_, i),
+            .add(i ? features_[i - 1] : 0, kept * known, kept * (weight(head, i) - mean(prior_, i)),
                  std::max<float>(known, known_level(head)));
       }
     }
   }
 
   // New means cost each head one pass over its covariance, but a new precision costs a pass for
-  // each weight. So those are renewed in turn where it matters, at about the cost of the rounds.
+  // each weight. So the stalest are renewed, at about the cost of the rounds.
   void adopt(const NextPrior& next, std::size_t rounds, Work& work) {
     for (std::size_t head = 0; head < heads(); ++head) {
       for (std::size_t i = 0; i <= size(); ++i)
@@ -165,14 +175,23 @@ class FullSolver : public DiagonalSolver {
     for (std::size_t head = 0; head < heads(); ++head) {
       if (is_untrained(head)) reset(head);
     }
-    const std::size_t width = size() + 1, all = heads() * width;
-    std::size_t passes = std::min(rounds, kMostPasses) + kFreeSteps / (width * width);
-    for (std::size_t looked = 0; looked < all && passes > 0; ++looked) {
-      const std::size_t head = (cursor_ %= all) / width, i = cursor_++ % width;
-      if (held_[head][i] == 0) continue;
-      if (std::fabs(precision(i) - held_[head][i]) * work.variances[head][i] < kStale) continue;
+    const std::size_t width = size() + 1;
+    stale_.clear();
+    for (std::size_t head = 0; head < heads(); ++head) {
+      for (std::size_t i = 0; i < width; ++i) {
+        // By how much the weight's precision would change, as a share of the lesser.
+        const float change = (precision(i) - held_[head][i]) * work.variances[head][i];
+        const float staleness = change > 0 ? change : -change / std::max(1 + change, 0.1f);
+        if (held_[head][i] > 0 && staleness > kStale)
+          stale_.emplace_back(-staleness, head * width + i);
+      }
+    }
+    const std::size_t passes =
+        std::min(std::min(rounds, kMostPasses) + kFreeSteps / (width * width), stale_.size());
+    std::partial_sort(stale_.begin(), stale_.begin() + passes, stale_.end());
+    for (std::size_t pass = 0; pass < passes; ++pass) {
+      const std::size_t head = stale_[pass].second / width, i = stale_[pass].second % width;
       renew(head, i, i ? next.loosest[0][features_[i - 1]] : HUGE_VAL, work);
-      --passes;
     }
   }
 
@@ -215,22 +234,19 @@ class FullSolver : public DiagonalSolver {
     }
     held_.serialize(archive, "held", 0, heads(), 0, 1e30);
     usual_variances_.serialize(archive, "usual_variances", 0, 1, 0, 1e38);
-    archive.value("cursor", cursor_);
     archive.value("faded", faded_);
     archive.part("untrained", untrained_, size + 1);
     Covariance::serialize(archive, covariances_.data(), heads(), size + 1);
   }
 
-  static Guesses guesses() { return {{2.5, 15}, {27, 0.17}, {0.15, 0.5}, 1000}; }
+  static Guesses guesses() { return {{2.5, 15}, {35, 0.17}, {0.15, 0.5}, 1000}; }
   // The diagonal learns less from a round than the covariance, and so overstates the variances.
-  static constexpr double kRough = 0.27;
+  static constexpr double kRough = 0.2;
 
  private:
   static constexpr float kUsualRate = 0.1f;
   static constexpr float kStale = 0.05f;  // of a weight's precision
   static constexpr std::size_t kMostPasses = 64, kFreeSteps = 1 << 18;
-  // It keeps a fixed feature out of the diagonal, and marks it.
-  static constexpr float kFixedPrecision = 1e20f;
 
   static void check_size(std::size_t heads, std::size_t size) {
     check_state_size("a model with a full covariance", (heads + 1) * Covariance::bytes(size + 1));
@@ -309,7 +325,7 @@ class FullSolver : public DiagonalSolver {
   std::vector<std::int32_t> features_, indices_;  // from an index, less 1, to its feature, and back
   Table<float> usual_variances_{1};
   bool in_order_ = true;
-  std::uint64_t cursor_ = 0;
+  std::vector<std::pair<float, std::size_t>> stale_;  // scratch
   double faded_ = 0;
 };
 

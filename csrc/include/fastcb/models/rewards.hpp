@@ -86,12 +86,13 @@ class Rewards {
   bool is_new() const { return rounds_ == 1; }
 
   // A round from a time when the rewards were wilder tells less than one does now. Returns what
-  // the evidence so far is still worth, each time that this has halved.
+  // the evidence so far is still worth, each time that their spread has halved. Such rounds mostly
+  // err together, so at less than the cube an action that was judged then is never tried again.
   double discount() {
     const double kept = widest() / (wildest_ = std::max(wildest_, widest()));
     if (!narrow_ || !(kept < kDiscount)) return 1;
     wildest_ = widest();
-    return std::max(kept, 1e-6);
+    return std::max(kept * kept * kept, 1e-6);
   }
 
   void serialize(Archive& archive) {
