@@ -44,7 +44,7 @@ def merge_models(shards: list[Shard], widths: dict[str, int], half_life: float |
     arrays |= {name: np.array([value]) for name, value in scalars.items()}
     # The challengers start again, as they do whenever the features change.
     arrays["drift.slopes"] = 0 * arrays["solver.weights"]
-    for name in ("drift.levels", "drift.leads", "drift.rates"):
+    for name in ("drift.levels", "drift.cusums", "drift.rates"):
         arrays[name] = 0 * arrays["solver.levels"]
     return {
         name: np.ravel(arrays.get(name, own)).astype(own.dtype)

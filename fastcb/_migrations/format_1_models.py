@@ -57,8 +57,8 @@ def model(old: Arrays, setting: Setting) -> Arrays:
     drift = (
         zeros("f8", "offset confirmed")
         | typed("f8", rounds=setting.rounds, steady=setting.rounds)
-        | zeros("f4", "shift shift_lead doubt_lead shift_rate per_noise features needed")
-        | zeros("f4", "levels leads rates", heads)
+        | zeros("f4", "shift shift_cusum doubt_cusum shift_rate per_noise features needed")
+        | zeros("f4", "levels cusums rates", heads)
         | zeros("f4", "slopes", heads * size)
     )
     return (

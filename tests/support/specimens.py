@@ -10,8 +10,8 @@ from catalogue import RECIPES, exported
 from tasks import CONTEXTS, matching
 
 import fastcb
-from fastcb.models import Logistic, Ridge
-from fastcb.policies import Advice, Table
+from fastcb.models import Ensemble, Logistic, Network, Ridge
+from fastcb.policies import Advice, Regression, Table
 
 WIDE = 2100  # features, which is past the width where learners turn sparse
 
@@ -151,6 +151,10 @@ OPEN = {
     **{name: Bandit(make) for name, make in RECIPES.items()},
     "FastCB-action_features": with_action_features(fastcb.FastCB, Logistic()),
     "LinUCB-action_features.full": with_action_features(fastcb.LinUCB, Ridge(half_life=500)),
+    "LinUCB-action_features.Ensemble": with_action_features(fastcb.LinUCB, Ensemble(memory=64)),
+    "ILTCB-Regression": Bandit(
+        functools.partial(fastcb.ILTCB, 3, 3, policies=Regression(Network()), seed=0)
+    ),
     "FastCB-wide": wide(fastcb.FastCB),
     "FastCB-changed_actions": Bandit(with_changed_actions),
     **{cls.__name__: Active(functools.partial(cls, 3, seed=0)) for cls in ACTIVE_LEARNERS},

@@ -37,9 +37,10 @@ struct FrameView {
 
 namespace fastcb {
 
-// Reviews come each time that the rows grow by a sixteenth, and at least every 512 of them.
-inline double rows_between_reviews(double rows, HalfLife half_life) {
-  return std::min(1 + half_life.remembered(rows) / 16, 512.0);
+// Reviews come each time that the rows grow by a sixteenth, and at least every 512 of them. One
+// that costs as much as many rows, since it visits many `heads`, may wait for as many.
+inline double rows_between_reviews(double rows, HalfLife half_life, double heads = 1) {
+  return std::min(1 + half_life.remembered(rows) / 16, std::max(512.0, heads));
 }
 
 class Frames {

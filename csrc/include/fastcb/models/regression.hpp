@@ -241,7 +241,8 @@ class Regression : public Model {
   // Returns what the past is still worth, now that the rewards have calmed.
   [[gnu::noinline]] double review(Work& work) {
     const double rounds = clock_ - std::exchange(reviewed_at_, clock_);
-    next_review_ = clock_ + rows_between_reviews(drift_.steady() + rounds, half_life());
+    next_review_ =
+        clock_ + rows_between_reviews(drift_.steady() + rounds, half_life(), solver_.heads());
     rewards_.review();
     const RewardScales& scales = rewards_.scales();
     structure_.review(*this, scales);
@@ -282,18 +283,18 @@ class Regression : public Model {
     const bool stormy = rewards_.is_stormy();
     double total = 0, least_kept = 1;
     for (std::size_t head = 0; head < solver_.heads(); ++head) total += solver_.mass(head);
-    const double reach =
-        change == Change::kAll ? 1 : std::min(kReach * solver_.mass(changed) / total, 1.0);
+    const double shared =
+        change == Change::kAll ? 1 : std::min(kContagion * solver_.mass(changed) / total, 1.0);
     for (std::size_t head = 0; head < solver_.heads(); ++head) {
       const double kept = stormy ? 1e-20 : std::min(most / solver_.mass(head), kKeptAfterChange);
-      solver_.fade(head, head == changed ? kept : std::pow(kept, reach), work.solver);
-      least_kept = std::min(least_kept, std::pow(kept, reach));
+      solver_.fade(head, head == changed ? kept : std::pow(kept, shared), work.solver);
+      least_kept = std::min(least_kept, std::pow(kept, shared));
     }
     structure_.for_each_rare([&](RareWeights& weights) {
       weights.fade(least_kept);
       weights.catch_up();
     });
-    if (stormy && reach == 1) rewards_.restart();
+    if (stormy && shared == 1) rewards_.restart();
     next_review_ = 0, reviewed_at_ = clock_;
     return least_kept;
   }
@@ -303,7 +304,7 @@ class Regression : public Model {
     if (see(x, work)) review(work);
   }
 
-  static constexpr double kKeptAfterChange = 0.25, kReach = 8;
+  static constexpr double kKeptAfterChange = 0.25, kContagion = 8;
 
   PriorFit fit_;
   Drift drift_;
