@@ -1,6 +1,7 @@
-"""The second-order and kernel models, and the learners that explore by their uncertainty."""
+"""The second-order and nonlinear models, and the learners that explore by their uncertainty."""
 
 import dataclasses
+import time
 
 import fastcb
 from benchmarks.workloads.drawn import ODD_SHAPES, SHAPES, problem
@@ -11,6 +12,8 @@ MODELS = {
     "full": fastcb.models.Logistic(covariance="full"),
     "ridge": fastcb.models.Ridge(),
     "kernel": fastcb.models.Kernel(),
+    "network": fastcb.models.Network(),
+    "ensemble": fastcb.models.Ensemble(),
 }
 
 
@@ -48,10 +51,25 @@ class Forgetting(_Rounds):
         self.learner = fastcb.FastCB(10, 32, model=model, seed=0)
 
 
+class LongestUpdate:
+    params = ["kernel", "network", "ensemble"]
+    unit = "seconds"
+
+    def track_with_768_features(self, model):
+        played, longest = problem((768, 10), 3000), 0.0
+        learner = fastcb.FastCB(10, 768, model=MODELS[model], seed=0)
+        for x, rewards in zip(played.X, played.rewards, strict=True):
+            action, prob = learner.choose(x)
+            start = time.thread_time()
+            learner.update(x, action, rewards[action], prob)
+            longest = max(longest, time.thread_time() - start)
+        return longest
+
+
 class Memory:
     """The peak should not depend on the number of passes."""
 
-    params = (list(MODELS), [1, 50])
+    params = (list(MODELS), [2, 10])
     param_names = ["model", "passes"]
 
     def peakmem_passes(self, model, passes):

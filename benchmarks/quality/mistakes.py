@@ -16,6 +16,7 @@ import fastcb
 from benchmarks.workloads.files import read_set, sets_in
 
 FULL, KERNEL = fastcb.models.Logistic(covariance="full"), fastcb.models.Kernel()
+NETWORK = fastcb.models.Network()
 LEARNERS = {
     "FastCB": fastcb.FastCB,
     "FastCB(reward)": partial(fastcb.FastCB, form="reward"),
@@ -23,6 +24,8 @@ LEARNERS = {
     "FastCB(full)": partial(fastcb.FastCB, model=FULL),
     "FastCB(Ridge)": partial(fastcb.FastCB, model=fastcb.models.Ridge()),
     "FastCB(Kernel)": partial(fastcb.FastCB, model=KERNEL),
+    "FastCB(Network)": partial(fastcb.FastCB, model=NETWORK),
+    "FastCB(Ensemble)": partial(fastcb.FastCB, model=fastcb.models.Ensemble()),
     "SquareCB": fastcb.SquareCB,
     "EpsilonGreedy": fastcb.EpsilonGreedy,
     "Greedy": fastcb.baselines.Greedy,
@@ -32,6 +35,7 @@ LEARNERS = {
     "OnlineCover": fastcb.OnlineCover,
     "ILTCB": fastcb.ILTCB,
     "ILTCB(denoise=False)": partial(fastcb.ILTCB, policies=fastcb.policies.Linear(denoise=False)),
+    "ILTCB(Network)": partial(fastcb.ILTCB, policies=fastcb.policies.Regression(NETWORK)),
     "ILTCB(paper)": partial(fastcb.ILTCB, constants="paper"),
     "ExploreFirst": fastcb.ExploreFirst,
 }

@@ -9,7 +9,15 @@ import fastcb
 from benchmarks.quality.mistakes import LEARNERS
 from benchmarks.workloads.traffic import PROBLEMS
 
-USUAL = ["FastCB", "FastCB(full)", "SquareCB", "EpsilonGreedy", "LinUCB", "LinTS"]
+USUAL = [
+    "FastCB",
+    "FastCB(full)",
+    "FastCB(Network)",
+    "SquareCB",
+    "EpsilonGreedy",
+    "LinUCB",
+    "LinTS",
+]
 
 
 def regrets(problem: str, names: list[str], seed: int) -> list[float]:

@@ -77,6 +77,7 @@ def merge_side(shards: Sequence[Shard], side: str, width: int) -> Side:
         "sums": 0 * arrays["sums"],
         "rows": np.array([count(shards, f"{side}.frames.rows")]),
         "fresh": np.zeros(1),
+        "sampled": np.zeros(1),
     }
     arrays = {f"{side}.frames.{name}": array for name, array in arrays.items()}
     arrays[f"{side}.common"] = columns
@@ -101,7 +102,7 @@ def _from_donors(
     for number, (shard, at) in enumerate(zip(shards, places, strict=True)):
         given = donors[at] == number
         for key, cells in shard.arrays.items():
-            if (name := key.removeprefix(prefix)) in (key, "rows", "fresh"):
+            if (name := key.removeprefix(prefix)) in (key, "rows", "fresh", "sampled"):
                 continue
             if len(at):
                 table = cells.reshape(-1, len(at))

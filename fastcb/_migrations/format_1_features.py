@@ -30,6 +30,7 @@ def frames(means: Floats, scales: Floats, clip: float, rows: float) -> Arrays:
         "f8",
         rows=rows,
         fresh=0,
+        sampled=0,
         means=means,
         scales=scales,
         clips=[means - clip * deviations, means + clip * deviations],

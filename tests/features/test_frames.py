@@ -70,9 +70,9 @@ def moments(X, model=None):
 def test_a_learner_recovers_from_spoiled_columns(name, fault):
     X = widen(SPOILED[fault]) if name == "wide" else SPOILED[fault]
     run = fastcb.simulate(LEARNERS[name](K, X.shape[1], seed=0), X, REWARDS)
-    # A frame takes as many rows to follow a lasting change as came before it, and an oracle keeps
-    # those rows. So these need only get halfway from uniform play.
-    slow = fault == "jump in level" or (name, fault) == ("ILTCB", "smaller units")
+    # A frame takes as many rows to narrow as came before, and an oracle keeps those rows. So that
+    # one need only get halfway from uniform play.
+    slow = (name, fault) == ("ILTCB", "smaller units")
     assert late_regret(run, MEANS, ~CODED.any(axis=1)) < (0.5 if slow else 0.2)
 
 

@@ -10,12 +10,13 @@ import pytest
 from scipy.special import expit
 
 import fastcb
-from fastcb.models import Linear, Logistic, Ridge
+from fastcb.models import Linear, Logistic, Network, Ridge
 
 FULL = Logistic(covariance="full")
 LEARNERS = {
     "FastCB": fastcb.FastCB,
     "full": partial(fastcb.FastCB, model=FULL),
+    "Network": partial(fastcb.FastCB, model=Network()),
     "SquareCB": fastcb.SquareCB,
     "LinUCB": fastcb.LinUCB,
     "LinTS": fastcb.LinTS,

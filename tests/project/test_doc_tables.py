@@ -9,7 +9,7 @@ import pytest
 from catalogue import LEARNERS, RECIPES, UNSAVED, exported
 
 import fastcb
-from fastcb.models import Kernel
+from fastcb.models import Kernel, Network
 
 DOCS = Path(__file__).parents[2] / "docs"
 YES = {True: "yes", False: "no"}
@@ -43,8 +43,8 @@ def test_a_learners_row_is_true(cls):
     takes_contexts = "contexts" in {field.name for field in dataclasses.fields(cls)}
     assert row["needs"] == cls.needs + ", `contexts=`" * takes_contexts
     assert row["exact `prob`"] == YES[cls.exact_probabilities]
-    # A kernel grows until it has its landmarks.
-    plain = [each for each in built if type(getattr(each, "model", None)) is not Kernel]
+    # These grow until their samples of rounds are full.
+    plain = [each for each in built if not isinstance(getattr(each, "model", 0), Kernel | Network)]
     assert row["keeps a history"] == YES[grows(plain[0])]
     for learner in built:
         if row["`available=`"] == "ranking classes":

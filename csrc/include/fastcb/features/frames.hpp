@@ -48,8 +48,7 @@ class Frames {
   // If only chosen rows are shown, their spread narrows as a learner settles, while the candidates'
   // does not. Their clip then never closes in.
   Frames(std::size_t size, HalfLife half_life, bool chosen = false)
-      : half_life_(half_life),
-        memory_(half_life.remembered(HUGE_VAL)),
+      : memory_(half_life.remembered(HUGE_VAL)),
         chosen_(chosen),
         columns_(kSample + kSampleSize, size),
         sums_(2, size) {}
@@ -82,12 +81,11 @@ class Frames {
 
   // `z` is what `x` reads. Returns whether a review should not wait: a column has begun to vary.
   [[gnu::always_inline]] bool observe(const double* x, const float* z) {
-    const bool sampled = ++fresh_ <= kSampledRows;
+    const bool sampled = is_sampled(++fresh_);
     // No row may be skipped while a column has yet to change.
     if (!sampled && all_vary_) return false;
-    if (sampled) FASTCB_KERNEL(add_moments(z, size(), sums_[0], sums_[1]));
-    const double stride =
-        all_vary_ ? std::max(rows_between_reviews(rows_, half_life_) / kSampledRows, 1.0) : 1;
+    if (sampled) ++sampled_, FASTCB_KERNEL(add_moments(z, size(), sums_[0], sums_[1]));
+    const double stride = all_vary_ && rows_ > kWatchedRows ? kStride : 1;
     const bool due =
         FASTCB_KERNEL(count_changes(x, size(), stride, columns_[kPrevious], columns_[kWait]));
     return __builtin_expect(due || rows_ == 0, 0) && sample(x);
@@ -103,7 +101,7 @@ class Frames {
       if (at(kUnread, j) >= std::min(at(kTaken, j) / 3, 6.0) && at(kUnread, j) > 0) read_sample(j);
       if (at(kWidth, j) > 0) move(j, convert);
     }
-    fresh_ = 0;
+    fresh_ = sampled_ = 0;
     note_constants();
   }
 
@@ -111,6 +109,7 @@ class Frames {
     constexpr double kFar = 1e50, kMany = 1e18;
     archive.value("rows", rows_, 0, kMany);
     archive.value("fresh", fresh_, 0, kMany);
+    archive.value("sampled", sampled_, 0, kMany);
     columns_.serialize(archive, "means", kMean, 1, -kFar, kFar);
     columns_.serialize(archive, "scales", kScale, 1, 0, 1 / (kLeastWidth * kLeastWidth));
     columns_.serialize(archive, "clips", kLow, 2, -kFar, kFar);
@@ -123,7 +122,9 @@ class Frames {
   }
 
  private:
-  static constexpr double kSampledRows = 64;  // of those between two reviews
+  // After the first rows, one in a few is enough.
+  static constexpr double kWatchedRows = 1024;
+  static constexpr std::uint64_t kStride = 8;
   static constexpr std::size_t kSampleSize = 32;
   // A change is sampled each time that they grow by a 24th, so the sample spans the later half.
   static constexpr double kSampleRate = 1.0 / 24;
@@ -157,6 +158,13 @@ class Frames {
 
   double& at(std::size_t row, std::size_t j) { return columns_[row][j]; }
 
+  // In runs, which the processor predicts, and by a hash, with which no cycle keeps step.
+  bool is_sampled(std::int64_t fresh) const {
+    const std::uint64_t run = (static_cast<std::int64_t>(rows_) + fresh) / 8;
+    return rows_ <= kWatchedRows || fresh <= 4 ||
+           run * run * 0x9e3779b97f4a7c15u < UINT64_MAX / kStride;
+  }
+
   void note_constants() {
     all_vary_ = std::count(columns_[kScale], columns_[kScale] + size(), 0.0) == 0;
   }
@@ -183,7 +191,7 @@ class Frames {
   void add_fresh_rows(std::size_t j) {
     const double sum = std::exchange(sums_[0][j], 0), squares = std::exchange(sums_[1][j], 0);
     if (!varies(j)) return;
-    const double per_row = 1 / std::min(fresh_, kSampledRows), mean = sum * per_row;
+    const double per_row = 1 / std::max(sampled_, 1.0), mean = sum * per_row;
     const double unit = 1 / at(kScale, j), share = fresh_ / rows_;
     const double low = at(kLow, j) - at(kMean, j), high = at(kHigh, j) - at(kMean, j);
     const bool clipped = 2 * unit * unit * squares * per_row > std::min(low * low, high * high);
@@ -245,12 +253,12 @@ class Frames {
     convert(Move{j, factor, within(shift, -kLargestMove, 0)});
   }
 
-  HalfLife half_life_;
   double memory_;
   bool chosen_, all_vary_ = false;
   double rows_ = 0, fresh_ = 0;  // those in the averages, and those since the last review
+  double sampled_ = 0;           // of the fresh ones
   Table<double> columns_;
-  Table<float> sums_;  // of the fresh rows' z, and of its square
+  Table<float> sums_;  // of the sampled rows' z, and of its square
 };
 
 }  // namespace fastcb

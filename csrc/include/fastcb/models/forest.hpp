@@ -18,8 +18,8 @@ namespace fastcb {
 inline constexpr std::size_t kSketchSize = 8, kThresholds = 8;
 using Sketch = std::array<float, kSketchSize>;
 
-struct Cut {
-  float gain, threshold;
+struct Threshold {
+  float gain, value;
 };
 
 }  // namespace fastcb
@@ -184,9 +184,9 @@ class Forest {
       const std::size_t j = 1 + at;
       float thresholds[kThresholds];
       for (std::size_t k = 0; k < kThresholds; ++k) thresholds[k] = picked[k][j] + 1e-4f;
-      const Cut cut = FASTCB_KERNEL(best_cut(inputs[0] + j, inputs.stride(), sketches_.data(), rows,
-                                             count, thresholds, total, kPrior));
-      if (cut.gain > gain) gain = cut.gain, best = {std::int32_t(j), cut.threshold};
+      const Threshold cut = FASTCB_KERNEL(best_cut(inputs[0] + j, inputs.stride(), sketches_.data(),
+                                                   rows, count, thresholds, total, kPrior));
+      if (cut.gain > gain) gain = cut.gain, best = {std::int32_t(j), cut.value};
     }
     return best;
   }

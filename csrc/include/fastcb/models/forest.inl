@@ -1,12 +1,12 @@
 // Kernels of Forest.
 
 // The best of some thresholds on one input, for these rows. A row's sketch ends with its weight.
-inline Cut best_cut(const float* inputs, std::size_t stride, const Sketch* sketches,
-                    const std::int32_t* rows, std::size_t count, const float* thresholds,
-                    const Sketch& total, float prior) {
+inline Threshold best_cut(const float* inputs, std::size_t stride, const Sketch* sketches,
+                          const std::int32_t* rows, std::size_t count, const float* thresholds,
+                          const Sketch& total, float prior) {
   constexpr std::size_t lanes = std::min(kLanes<float>, kThresholds), last = kSketchSize - 1;
   using Some = Vector<float, lanes>;
-  Cut best{};
+  Threshold best{};
   for (std::size_t first = 0; first < kThresholds; first += lanes) {
     const Some cuts = load<float, lanes>(thresholds + first);
     Some above[kSketchSize] = {};

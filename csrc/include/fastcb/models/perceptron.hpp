@@ -42,12 +42,10 @@ class Perceptron {
     Table<float> outputs, gradients;
   };
 
-  // It starts with one input, which is always 1.
+  // It starts with one input, which is always 1, and with outputs of 0.
   Perceptron(std::size_t units, std::size_t outputs) {
     reset(first_, 1, padded(units)), reset(last_, hidden() + 1, outputs);
     scatter(first_, 0, kBiasStart);
-    for (std::size_t i = 0; i < hidden(); ++i)
-      scatter(last_, i, kOutputStart / std::sqrt(hidden()));
   }
 
   void prepare(Work& work) const {
@@ -148,7 +146,7 @@ class Perceptron {
  private:
   // These, and each block's speed and decay, come from a random search on classification sets,
   // whose mistakes hardly change within a third of them.
-  static constexpr double kInputStart = 0.5, kBiasStart = 0.15, kOutputStart = 0.18;
+  static constexpr double kInputStart = 0.5, kBiasStart = 0.15;
   static constexpr double kRate = 0.014, kDecay = 0.9, kSquaresRate = 0.004, kAveragesRate = 0.1;
   static constexpr float kLeastSquare = 1e-3f;
   static constexpr Table<float> Layer::* kTables[] = {&Layer::weights, &Layer::averages,
