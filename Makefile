@@ -81,10 +81,10 @@ stubs: .venv/with-lint
 	$(BIN)/pybind11-stubgen fastcb._core -o .
 	$(MAKE) format
 
-# The API reference, from the docstrings. Open build/api/index.html.
+# The manual and the API reference. Open build/docs/index.html. Sphinx writes docs/api itself.
 docs: .venv/with-docs
-	$(BIN)/pdoc fastcb --docformat numpy --no-show-source --template-directory docs/api -o build/api
-	grep -q 'id="FastCB.choose"' build/api/fastcb.html
+	rm -rf build/docs docs/api
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs build/docs
 
 peers: .venv/with-bench
 	$(BIN)/python -m benchmarks.peers

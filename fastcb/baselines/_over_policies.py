@@ -54,7 +54,7 @@ class ABTest(PolicyLearner):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PolicyBandit(PolicyLearner):
-    """Exp3 [1]_ with each policy an arm.
+    """Exp3 with each policy an arm.
 
     Its regret is at most sqrt(2 N T ln N) against any adversary: `Exp4`'s bound with N in place
     of K. A round costs O(N). An update charges one policy, drawn by weight among those that agree

@@ -2,9 +2,12 @@
 
 import re
 import runpy
+from inspect import ismodule
 from pathlib import Path
 
 import pytest
+
+import fastcb
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -26,3 +29,16 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.S | re.M)
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\(docs/([\w-]+\.md)\)", (ROOT / "README.md").read_text()))
+    assert listed == {page.name for page in PAGES} - {"README.md", "index.md"}
+
+
+def test_the_api_reference_lists_every_public_name():
+    public = set()
+    for name in fastcb.__all__:
+        found = getattr(fastcb, name)
+        public |= {f"{name}.{each}" for each in found.__all__} if ismodule(found) else {name}
+    assert set(re.findall(r"^   ([\w.]+)$", (ROOT / "docs/api.rst").read_text(), re.M)) == public
