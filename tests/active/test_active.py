@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from matplotlib.figure import Figure
+from tasks import snapshot
 
 import fastcb
 from fastcb import active
@@ -98,7 +99,7 @@ def test_a_copy_goes_on_as_the_original(learner, tmp_path):
     expected = answers_of(active.simulate(learner, *stream(seed=1)))
     for each in copies:
         assert answers_of(active.simulate(each, *stream(seed=1))) == expected
-        assert state(each) == state(learner)
+        assert snapshot(each) == snapshot(learner)
 
 
 def test_looking_changes_nothing(learner):

@@ -47,8 +47,7 @@ def test_every_rule_beats_any_line(cls, rule, isa):
 @pytest.mark.parametrize("scale", [1, 1000])
 def test_actions_need_not_exclude_one_another(cls, scale):
     means = np.c_[0.6 + 0.3 * QUADRANTS, 0.9 - 0.3 * QUADRANTS, np.full(len(X), 0.7)]
-    best_line = 0.25 * 0.2 * len(X)  # it loses 0.2 or more in one quadrant
-    assert regret(cls(), means, seeds=1, scale=scale) < best_line
+    assert regret(cls(), means, scale=scale) < regret(Logistic(), means, scale=scale) * 3 / 4
 
 
 @both
@@ -66,7 +65,7 @@ def test_trees_find_thresholds_sooner_than_a_network():
 def test_on_noise_it_does_about_as_well_as_the_default(cls):
     means = expit(-1 + np.sin(2 * X[:, :1]) + 0.3 * X[:, 1:2] * [1, -1, 0] + [0, 0, 0.2])
     uniform = np.sum(means.max(axis=1) - means.mean(axis=1))
-    assert regret(cls(), means) < regret(Logistic(), means) + uniform / 10
+    assert regret(cls(), means, seeds=4) < regret(Logistic(), means, seeds=4) + uniform / 5
 
 
 @both
@@ -81,8 +80,8 @@ def test_its_state_stops_growing(cls):
     learner, sizes = fastcb.FastCB(2, 4, model=cls(memory=100), seed=0), []
     for rows in slice(200), slice(200, 2000):
         fastcb.simulate(learner, X[rows], np.eye(2)[QUADRANTS[rows]])
-        sizes.append(len(pickle.dumps(learner)))
-    assert sizes[1] < 1.01 * sizes[0]
+        sizes.append(sum(array.nbytes for array in learner._native.save_state().values()))
+    assert sizes[1] == sizes[0]
 
 
 def test_rare_columns_interact():

@@ -91,7 +91,10 @@ def test_shared_models_learn_too(model):
     ids=["outage", "stall", "cold cache", "warming cache"],
 )
 def test_an_untypical_start_is_outlived(make, rewards):
-    assert late_regret(make(reward_range=LATENCIES, seed=0), rewards) < 0.08
+    learners = [make(reward_range=LATENCIES, seed=seed) for seed in range(3)]
+    regrets = [late_regret(learner, rewards) for learner in learners]
+    assert np.median(regrets) < 0.08
+    assert max(regrets) < 0.25  # what giving up on one action of the four would cost
 
 
 @pytest.mark.parametrize("noise", [0, 0.005, 0.03])

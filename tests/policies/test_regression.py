@@ -16,7 +16,7 @@ NETWORKS = Regression(Network())
 
 @pytest.mark.parametrize("rule", [fastcb.ILTCB, fastcb.EpochGreedy, fastcb.ExploreFirst])
 def test_a_rule_beats_any_linear_policy(rule):
-    run = fastcb.simulate(rule(2, 3, policies=NETWORKS, seed=0), X, REWARDS)
+    run = fastcb.simulate(rule(2, 3, policies=NETWORKS, estimate="dr", seed=0), X, REWARDS)
     assert run.rewards[-2000:].mean() > 0.75
 
 

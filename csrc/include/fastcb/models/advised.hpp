@@ -43,7 +43,8 @@ class Advised final : public Regression<Structure, DiagonalSolver> {
   };
 
   Background background() const {
-    return {this->rewards_.scales(), this->confidence().width, this->offset()};
+    return {this->rewards_.scales(), this->confidence().width, this->offset(),
+            this->confidence().usual_variance};
   }
 
   void on_learn(const Row& x, int action, double reward, double weight,

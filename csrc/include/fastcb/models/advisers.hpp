@@ -19,7 +19,7 @@ namespace fastcb {
 // What the linear model has found out about the rewards.
 struct Background {
   RewardScales scales;
-  float width, offset;
+  float width, offset, usual_variance;
 };
 
 class Advisers {
@@ -95,12 +95,16 @@ class Advisers {
       work.means[k] = inputs_.has_candidates() ? 0 : sum / count;
       common += (blend_.common(k) - blend_.own(k)) * work.means[k], trust += blend_.own(k);
     });
-    for (std::size_t a = 0; a < count; ++a) scores[a] = (1 - trust) * scores[a] + common;
-    for_each_adviser(background, [&](std::size_t k) {
-      for (std::size_t a = 0; a < count; ++a) scores[a] += blend_.own(k) * work.logits[k][a];
-    });
-    const float left = 1 - kReplacedVariance * std::min(trust, 1.0f);
-    for (std::size_t a = 0; a < count; ++a) variances[a] *= left;
+    const float replaced = kReplacedVariance * std::min(trust, 1.0f);
+    for (std::size_t a = 0; a < count; ++a) {
+      float advice = common - trust * scores[a];
+      for_each_adviser(background,
+                       [&](std::size_t k) { advice += blend_.own(k) * work.logits[k][a]; });
+      // Advice cannot be checked where an action is left alone, and must not shut it out there.
+      const float heeded = 1 / (1 + variances[a] / (kHalfHeeded * background.usual_variance));
+      scores[a] += heeded * advice;
+      variances[a] *= 1 - heeded * replaced;
+    }
   }
 
   // Weighs the advice in `work` by how the model's round turned out.
@@ -182,6 +186,7 @@ class Advisers {
   static constexpr float kLeastTrust = 0.05f;  // in a view, so that it goes on being learned
   // Trusted advice knows more than the linear model does, which explores too much for it.
   static constexpr float kReplacedVariance = 0.75f;
+  static constexpr float kHalfHeeded = 20;  // at this many usual variances
   static constexpr double kChangeVariance = 0.05;
 
   // Only among coins can just one action pay.

@@ -19,10 +19,8 @@ class Blend {
   // For each adviser: what it adds to an action beyond the mean, and then that mean.
   using Terms = std::array<double, 2 * kMostAdvisers>;
 
-  explicit Blend(std::size_t advisers) : size_(2 * advisers) {
-    for (std::size_t i = 0; i < size_; ++i) weights_[i] = kFirstTrust[i / 2 % 2] * 2 / advisers;
-    widen(kFirstVariance);
-  }
+  // None is trusted at first.
+  explicit Blend(std::size_t advisers) : size_(2 * advisers) { widen(kFirstVariance); }
 
   float own(std::size_t adviser) const { return weights_[2 * adviser]; }
   float common(std::size_t adviser) const { return weights_[2 * adviser + 1]; }
@@ -67,8 +65,7 @@ class Blend {
   }
 
  private:
-  // Advisers come in pairs, of an independent and an exclusive view.
-  static constexpr double kFirstTrust[] = {0.1, 0.25}, kFirstVariance = 0.07, kMostWeight = 1.2;
+  static constexpr double kFirstVariance = 0.04, kMostWeight = 1.2;
   static constexpr double kCorrelation = 0.8;  // of an adviser's two weights
   static constexpr double kWander = 1e-3;      // their variance, as the rounds grow e-fold
 

@@ -64,6 +64,7 @@ class Drift {
         own.level = 0;
         std::fill_n(slopes_[head], slopes_.width(), 0.0f);
       }
+      std::transform(slopes_[head], slopes_[head] + slopes_.width(), slopes_[head], tidy);
       const double surplus = std::max(solver.mass(head) / least, 1.0);
       challengers_[head].rate =
           std::min(std::sqrt((features + 1.0) / surplus), 1.0) / scales.precision(kFastestShare);
