@@ -37,6 +37,7 @@ def frames(means: Floats, scales: Floats, clip: float, rows: float) -> Arrays:
         averages=means,
         spreads=[deviations**2, widths],
         counts=counts,
+        zooms=none,
         samples=[means] + 16 * [means - widths, means + widths],
     ) | zeros("f4", "sums", 2 * len(scales))
 

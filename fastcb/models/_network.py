@@ -26,7 +26,8 @@ class Network(Model):
     effort : float, default 1
         Multiplies the rounds that it replays, from 0.1 to 100. More takes longer and errs less.
     half_life : float, optional
-        As for every `Model`. It then keeps about four half-lives of rounds.
+        As for every `Model`. It then keeps about four half-lives of rounds, and goes on replaying
+        as many as it did after one or two.
 
     Examples
     --------

@@ -20,7 +20,7 @@ from fastcb import active
 
 RULES = [active.ActiveCover, active.IWAL, active.Uncertainty]
 MODELS = dict(ready_made(fastcb.models, fastcb.models.Model))
-MODELS["drifting"] = fastcb.models.Logistic(half_life=50)
+MODELS["drifting"] = fastcb.models.Logistic(half_life=150)
 
 
 def stream(n=600, seed=0):

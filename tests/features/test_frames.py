@@ -73,7 +73,9 @@ def test_a_learner_recovers_from_spoiled_columns(name, fault):
     # A frame takes as many rows to narrow as came before, and an oracle keeps those rows. So that
     # one need only get halfway from uniform play.
     slow = (name, fault) == ("ILTCB", "smaller units")
-    assert late_regret(run, MEANS, ~CODED.any(axis=1)) < (0.5 if slow else 0.2)
+    # Codes are clipped, but a tenth of the rows go on teaching a false value.
+    limit = 0.5 if slow else 0.3 if fault == "sentinels" else 0.2
+    assert late_regret(run, MEANS, ~CODED.any(axis=1)) < limit
 
 
 @pytest.mark.parametrize("model", [Logistic(), Logistic(half_life=2000)], ids=["all", "recent"])
@@ -158,3 +160,13 @@ def test_a_jittered_timestamp_leaves_earlier_rows_alone(container):
     fastcb.simulate(learner, X, REWARDS)
     early = MEANS[:2000]
     assert (early.max(axis=1) - early[np.arange(2000), learner.predict(X[:2000])]).mean() < 0.02
+
+
+@pytest.mark.parametrize("covariance", ["diagonal", "full"])
+@pytest.mark.parametrize("half_life", [None, 200])
+def test_a_column_that_dwindles_for_ever_does_no_harm(covariance, half_life):
+    model = Logistic(covariance=covariance, half_life=half_life)
+    learner = fastcb.FastCB(K, D + 1, model=model, seed=0)
+    run = fastcb.simulate(learner, np.c_[Z, 0.996**ROW], REWARDS)
+    assert late_regret(run, MEANS) < 0.2
+    assert copy.deepcopy(learner).rounds == ROWS  # which checks the state's ranges

@@ -44,7 +44,9 @@ def test_a_retired_action_is_one_that_is_never_available(changing):
 def test_a_copy_keeps_the_catalogue(changing):
     scores = changing.scores(CONTEXTS)
     assert [changing.add_action() for _ in range(15)] == list(range(3, 18))
-    np.testing.assert_array_equal(changing.scores(CONTEXTS)[:, :3], scores)
+    # Where just one action pays, a Network gives the newcomers a share of that chance.
+    moved = 0.1 if isinstance(changing.model, fastcb.models.Network) else 0
+    np.testing.assert_allclose(changing.scores(CONTEXTS)[:, :3], scores, rtol=0, atol=moved)
     changing.retire_action(0)
     twin = pickle.loads(pickle.dumps(changing))
     assert (twin.n_actions, twin.retired_actions) == (18, (0,))

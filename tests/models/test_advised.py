@@ -76,6 +76,19 @@ def test_it_keeps_adapting(cls, arguments):
 
 
 @both
+def test_it_drops_the_rounds_that_a_change_has_made_false(cls):
+    labels = np.where(np.arange(len(X)) < 6000, QUADRANTS, 1 - QUADRANTS)
+    assert wrong(cls(), X, labels)[6500:].mean() < 0.25 / 2
+
+
+def test_a_trained_one_may_be_given_a_shorter_memory():
+    learner = fastcb.FastCB(2, 4, model=Network(), seed=0)
+    fastcb.simulate(learner, X[:2000], np.eye(2)[QUADRANTS[:2000]])
+    changed = learner.with_params(model=Network(half_life=100))
+    assert fastcb.simulate(changed, X[-500:], np.eye(2)[QUADRANTS[-500:]]).rewards.mean() > 0.75
+
+
+@both
 def test_its_state_stops_growing(cls):
     learner, sizes = fastcb.FastCB(2, 4, model=cls(memory=100), seed=0), []
     for rows in slice(200), slice(200, 2000):

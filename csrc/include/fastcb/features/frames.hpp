@@ -117,6 +117,7 @@ class Frames {
     columns_.serialize(archive, "spreads", kVariance, 2, 0, kFar * kFar);
     columns_.serialize(archive, "counts", kWait, 4, 0, kMany);
     columns_.serialize(archive, "samples", kPrevious, 1 + kSampleSize, -kFar, kFar);
+    columns_.serialize(archive, "zooms", kZoom, 1, 0, kMany);
     sums_.serialize(archive, "sums", 0, 2);
     note_constants();
   }
@@ -137,7 +138,7 @@ class Frames {
   // A larger jump is a bad start or a change of units, so the old rows are taken to read as they
   // did. In the first rows, when frames are rough, it is converted as if it were this large.
   static constexpr double kLargestMove = 4, kRoughRows = 256;
-  static constexpr double kOtherUnits = 20;
+  static constexpr double kOtherUnits = 20, kMostZoom = 64;
   static constexpr double kLeastWidth = 1e-100, kFarthestWidths = 1000;
 
   enum Row {
@@ -152,6 +153,7 @@ class Frames {
     kChanges,
     kTaken,
     kUnread,
+    kZoom,  // the logarithm of how far the old rows have been stretched
     kPrevious,
     kSample
   };
@@ -250,6 +252,10 @@ class Frames {
     const bool rough = before > 0 && rows_ < kRoughRows;
     const double shift = gap * (rough ? std::min(scale, kLargestMove * before) : scale);
     at(kMean, j) = at(kAverage, j), at(kScale, j) = scale;
+    // A column that dwindles for ever would stretch its old rows beyond all bounds.
+    const double zoom = std::max(at(kZoom, j) + std::log(factor), 0.0);
+    if (zoom > std::log(kMostZoom)) return;
+    at(kZoom, j) = zoom;
     convert(Move{j, factor, within(shift, -kLargestMove, 0)});
   }
 

@@ -58,7 +58,6 @@ class Advised final : public Regression<Structure, DiagonalSolver> {
     }
     const auto lesson = this->teach(x, action, reward, weight, work);
     advisers_.judge(action, lesson.round, before, work.advice);
-    if (lesson.kept < 1) advisers_.distrust(lesson.kept);
     advisers_.learn(x, action, lesson.round, background(), work.advice);
   }
 

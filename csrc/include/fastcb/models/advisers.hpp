@@ -44,7 +44,8 @@ class Advisers {
         effort_(in_range("effort", options.effort, 0.1, 100.0)),
         heads_(shape.n_action_features ? 1 : shape.n_actions),
         inputs_(shape, half_life),
-        replay_(shape, std::min<double>(in_range("memory", options.memory, 64, 1 << 20),
+        replay_(shape, std::min<double>(in_range("memory", options.memory, std::int64_t{64},
+                                                 Replay::kMostRounds),
                                         64 + 3 * half_life.remembered(HUGE_VAL))),
         network_(in_range("n_units", options.n_units, 1, 4096), Logits::outputs(heads_)),
         blend_(Logits::kViews * (1 + options.trees)) {
@@ -114,12 +115,11 @@ class Advisers {
       terms[2 * k] = work.logits[k][action] - round.score - work.means[k];
       terms[2 * k + 1] = work.means[k];
     });
-    blend_.learn(terms, round, rounds_);
+    if (blend_.learn(terms, round, rounds_)) return;
+    // The world has changed, so the advisers learn from the next rounds as they did from the first.
+    replay_.keep_newest(8);
+    rounds_ = 0;
   }
-
-  // The world has changed, and this much of the model's evidence is left. The rounds are kept,
-  // since a linear model also finds change in a world that is merely not linear.
-  void distrust(double kept) { blend_.widen(kChangeVariance * (1 - kept)); }
 
   void learn(const Row& x, int action, const Round& round, const Background& background,
              Work& work) {
@@ -187,7 +187,6 @@ class Advisers {
   // Trusted advice knows more than the linear model does, which explores too much for it.
   static constexpr float kReplacedVariance = 0.75f;
   static constexpr float kHalfHeeded = 20;  // at this many usual variances
-  static constexpr double kChangeVariance = 0.05;
 
   // Only among coins can just one action pay.
   bool may_be_exclusive(const Background& background) const {

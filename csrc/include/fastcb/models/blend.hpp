@@ -26,7 +26,8 @@ class Blend {
   float common(std::size_t adviser) const { return weights_[2 * adviser + 1]; }
 
   // `round` is the model's own, and `rounds` have passed since the world last changed.
-  void learn(const Terms& terms, const Round& round, double rounds) {
+  // Returns false, and starts afresh, if the model has lately done far better without the advice.
+  bool learn(const Terms& terms, const Round& round, double rounds) {
     double score = round.score, variance = 0;
     Terms gains{};
     for (std::size_t i = 0; i < size_; ++i) {
@@ -34,6 +35,12 @@ class Blend {
       score += weights_[i] * terms[i], variance += gains[i] * terms[i];
     }
     const double predicted = through_link(score, Link::kLogistic), error = round.reward - predicted;
+    const double gain = log_likelihood(round.score, round) - log_likelihood(score, round);
+    cusum_ = std::max(0.0, cusum_ + std::min(gain, kMostPerRound));
+    if (cusum_ > kLeastCusum + std::log(rounds + 1)) {
+      *this = Blend(size_ / 2);
+      return false;
+    }
     // A surprise in the sigmoid's tail has next to no curvature, and would move the weights too
     // far.
     const double information = std::max(predicted * (1 - predicted), 0.05 * std::fabs(error));
@@ -47,16 +54,11 @@ class Blend {
     for (double& weight : weights_) weight = std::min(std::max(0.0, weight), kMostWeight);
     // The advisers learn too, so the best weights wander.
     widen(kWander / (rounds + 30) * round.noise);
-  }
-
-  // Adds to the weights' variance.
-  void widen(double variance) {
-    for (std::size_t i = 0; i < size_; ++i) {
-      covariance_[i][i] += variance, covariance_[i][i ^ 1] += kCorrelation * variance;
-    }
+    return true;
   }
 
   void serialize(Archive& archive) {
+    archive.value("cusum", cusum_);
     archive.array("weights", weights_.data(), size_);
     for (std::size_t i = 0; i < size_; ++i) {
       archive.require(weights_[i] >= 0 && weights_[i] <= kMostWeight, "weights", "is out of range");
@@ -66,10 +68,25 @@ class Blend {
 
  private:
   static constexpr double kFirstVariance = 0.04, kMostWeight = 1.2;
-  static constexpr double kCorrelation = 0.8;  // of an adviser's two weights
-  static constexpr double kWander = 1e-3;      // their variance, as the rounds grow e-fold
+  static constexpr double kMostPerRound = 3, kLeastCusum = 6;  // in nats
+  static constexpr double kCorrelation = 0.8;                  // of an adviser's two weights
+  static constexpr double kWander = 1e-3;  // their variance, as the rounds grow e-fold
+
+  // In nats, for a reward with the round's noise.
+  static double log_likelihood(double score, const Round& round) {
+    const double softplus = std::max(score, 0.0) + std::log1p(std::exp(-std::fabs(score)));
+    return std::min(round.weight, 1.0f) * (round.reward * score - softplus) / round.noise;
+  }
+
+  // Adds to the weights' variance.
+  void widen(double variance) {
+    for (std::size_t i = 0; i < size_; ++i) {
+      covariance_[i][i] += variance, covariance_[i][i ^ 1] += kCorrelation * variance;
+    }
+  }
 
   std::size_t size_;
+  double cusum_ = 0;  // as in Drift
   Terms weights_{};
   std::array<Terms, 2 * kMostAdvisers> covariance_{};
 };

@@ -15,6 +15,8 @@ namespace fastcb {
 
 class Replay {
  public:
+  static constexpr std::int64_t kMostRounds = 1 << 20;
+
   struct Round {
     std::int32_t action;
     float reward, weight;
@@ -71,9 +73,8 @@ class Replay {
     if (next_ == ring_.size()) ring_.emplace_back();
     if (size_ == capacity_) values_ -= count_values((*this)[--size_]);
     Round& kept = ring_[next_];
-    // These reuse the memory of the round that they replace.
-    kept.sides[0] = context.nonzeros();
-    if (candidate) kept.sides[1] = candidate->nonzeros();
+    overwrite(kept.sides[0], context.nonzeros());
+    if (candidate) overwrite(kept.sides[1], candidate->nonzeros());
     set_feedback(kept, round);
     next_ = (next_ + 1) % capacity_, ++size_, values_ += count_values(kept);
     usual_weight_ = std::max(usual_weight_ + (round.weight - usual_weight_) / size_, 1e-30f);
@@ -90,7 +91,7 @@ class Replay {
 
   void serialize(Archive& archive, std::size_t heads) {
     std::uint64_t size = size_;
-    archive.value("size", size, 0, capacity_);
+    archive.value("size", size, 0, kMostRounds);
     archive.value("usual_weight", usual_weight_, 1e-31, 1e38);
     archive.part("random", random_);
     std::vector<Round> rounds(size);  // oldest first, and without their rows when saving
@@ -100,9 +101,13 @@ class Replay {
     archive.members("weights", rounds, &Round::weight, 0, 1e38);
     archive.members("offsets", rounds, &Round::offset, -1e30, 1e30);
     archive.members("chances", rounds, &Round::chance, kLeastChance, 1);
-    if (archive.loading()) ring_ = std::move(rounds), size_ = size, next_ = size % capacity_;
+    if (archive.loading()) ring_ = std::move(rounds), size_ = next_ = size;
     serialize_side(archive, "contexts.", 0);
     if (declared_[1]) serialize_side(archive, "candidates.", 1);
+    if (!archive.loading()) return;
+    keep_newest(capacity_);  // which may have been changed
+    ring_.erase(ring_.begin(), ring_.end() - size_);
+    next_ = size_ % capacity_;
   }
 
  private:
@@ -112,6 +117,12 @@ class Replay {
 
   static std::size_t count_values(const Round& round) {
     return round.sides[0].values.size() + round.sides[1].values.size();
+  }
+
+  // In the same memory, unless most of that would be left idle.
+  static void overwrite(Nonzeros& kept, const Nonzeros& row) {
+    if (kept.values.capacity() > 2 * row.values.size() + 64) kept = Nonzeros();
+    kept = row;
   }
 
   static void set_feedback(Round& to, const Round& from) {
