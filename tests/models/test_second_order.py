@@ -267,7 +267,7 @@ def test_constant_duplicated_and_collinear_columns_do_no_harm(model):
 @every_model
 def test_rare_clicks_are_told_apart(model):
     regrets = []
-    for seed in range(4):
+    for seed in range(10):
         random = np.random.default_rng(seed)
         X, means = random.normal(size=(50_000, 2)), np.roll([0.04, 0.03], seed)
         clicks = random.random((50_000, 2)) < means
