@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 SEARCHED_ROWS = 2**18  # of a batch or a log, from its start
 _RUNS, _RUN = 8, 32  # a batch is marked in so many runs of rows
-_MOST = 512
+MOST_MARKS = 512
 _SMALL = 1024  # marking a smaller batch would cost a learner that is in service too much time
 _EVIDENCE = math.log(1e6)  # so one fresh log in a million is taken for a known one
 _AT_STAKE = 0.75
@@ -52,7 +52,7 @@ def remember(
         matrix = _read(learner, take(X, rows))
     new, old = _marks(learner, matrix, actions[rows], rewards[rows]), learner._marks
     # Older batches keep an ever smaller share.
-    learner._set("_marks", np.concatenate([old[:: 1 + (len(old) + len(new) > _MOST)], new]))
+    learner._set("_marks", np.concatenate([old[:: 1 + (len(old) + len(new) > MOST_MARKS)], new]))
 
 
 def has_seen(

@@ -17,14 +17,35 @@ def pooled_prior(
     converted.
     """
     weights = np.array([each.evidence.sum(0) for each in merged])
-    means = weighted_mean([each.prior_means for each in merged], weights)
-    means[0] = weighted_mean([each.prior_means[0] for each in own], weights[:, 0] + 1e-30)
     logs, learned = np.zeros((2, *weights.shape))
     for log, flags, each, at in zip(logs, learned, own, layouts, strict=True):
         log[at.places] = np.log(each.prior_precisions[at.places])
         flags[at.places] = at.to_merged.diagonal()[at.places] > 0
     slopes = logs[:, 1:][learned[:, 1:] > 0]
-    return means, np.exp(weighted_mean(logs, learned, np.median(slopes) if len(slopes) else 0))
+    precisions = np.exp(weighted_mean(logs, learned, np.median(slopes) if len(slopes) else 0))
+    means = weighted_mean([each.prior_means for each in merged], weights)
+    converted = weighted_mean([each.prior_precisions for each in merged], weights)
+    standard = weighted_mean([each.prior_precisions for each in own], weights)
+    means *= _trusted(weights.sum(0), converted, standard)
+    means[0] = weighted_mean([each.prior_means[0] for each in own], weights[:, 0] + 1e-30)
+    return means, precisions
+
+
+def _trusted(evidence: Array, converted: Array, standard: Array) -> Array:
+    """Return the share of a slope that is left once its prior speaks of the merged frame.
+
+    The prior's precision was `standard` in a shard's own frame, and is `converted` in the merged
+    one. So a slope that was fitted on a small part of the range is not stretched over all of it.
+    """
+    return np.asarray(np.minimum((evidence + converted) / (evidence + standard + 1e-30), 1))
+
+
+def starting_modes(own: Beliefs, base: Beliefs, means: Array) -> Array:
+    """Return the base's modes, each turned about its centre as far as its slopes are in doubt."""
+    doubt = 1 - _trusted(base.evidence, base.prior_precisions, own.prior_precisions)
+    turns = doubt * (means - base.modes)
+    turns[:, 0] = -(turns * base.centers)[:, 1:].sum(1)
+    return np.asarray(base.modes + turns)
 
 
 def correlated(shards: Sequence[Beliefs], stretches: Array) -> list[Beliefs]:

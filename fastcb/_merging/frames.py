@@ -5,7 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastcb._merging.shard import Array, Arrays, Shard, count, weighted_mean
+from fastcb._merging.shard import Array, Arrays, Shard, count, learners_of, weighted_mean
+
+# As in Frames::move, which does not convert what was learned across a larger jump.
+_LARGEST_MOVE = 4
 
 
 class Frames(NamedTuple):
@@ -55,6 +58,8 @@ def merge_side(shards: Sequence[Shard], side: str, width: int) -> Side:
     signs = np.where(arrays["averages"][0] < 0, -1, 1)
     each = [_seen(shard, side, columns, width, signs) for shard in shards]
     seen = _Seen(*map(np.array, zip(*each, strict=True)))
+    if shards[-1].is_base:  # its rows are among the learners', wherever those now hold them
+        seen.rows[-1, seen.rows[:-1].any(0)] = 0
 
     means, averages = (weighted_mean(of, seen.rows) for of in (seen.means, seen.averages))
     lows = seen.lows.min(0, where=seen.rows > 0, initial=np.inf)
@@ -74,6 +79,7 @@ def merge_side(shards: Sequence[Shard], side: str, width: int) -> Side:
         "averages": averages,
         "clips": np.array([lows, highs]),
         "spreads": np.array([variances, widths]),
+        "zooms": 0 * means,
         "sums": 0 * arrays["sums"],
         "rows": np.array([count(shards, f"{side}.frames.rows")]),
         "fresh": np.zeros(1),
@@ -85,19 +91,35 @@ def merge_side(shards: Sequence[Shard], side: str, width: int) -> Side:
         arrays[name] = np.array([count(shards, name)])
     frames = [Frames(*pair) for pair in zip(seen.means, seen.scales, strict=True)]
     # Where a shard saw only gaps, its rows read 0 in the merged frame too.
-    for own, rows in zip(frames, seen.rows, strict=True):
-        own.means[rows == 0] = means[rows == 0]
-    return Side(columns, Frames(means, scales), frames, places, arrays)
+    for own, saw in zip(frames, each, strict=True):
+        own.means[saw.rows == 0] = means[saw.rows == 0]
+    merged = Frames(means, scales)
+    if shards[-1].is_base:
+        frames[-1] = _as_held(frames[-1], frames[:-1], merged)
+    return Side(columns, merged, frames, places, arrays)
+
+
+def _as_held(base: Frames, learners: Sequence[Frames], merged: Frames) -> Frames:
+    """Return the base's frames as the learners hold its rows, so that those can be taken away.
+
+    Where a column has jumped or shrunk, a learner takes its old rows to read as they did.
+    """
+    means, scales = np.array(learners).transpose(1, 0, 2)
+    jumped = (np.abs(means - base.means) * scales > _LARGEST_MOVE).any(0)
+    shrunk = (base.scales > 0) & (merged.scales > _LARGEST_MOVE * base.scales)
+    return Frames(
+        np.where(jumped, merged.means, base.means), np.where(shrunk, merged.scales, base.scales)
+    )
 
 
 def _from_donors(
     shards: Sequence[Shard], side: str, places: list[Array], size: int
 ) -> tuple[Array, Arrays]:
-    """Take all that is kept of a column from the shard in which it varied most."""
+    """Take all that is kept of a column from the learner in which it varied most."""
     prefix, variances = f"{side}.frames.", np.full((len(shards), size), -1.0)
     for own, shard, at in zip(variances, shards, places, strict=True):
-        own[at] = shard.table(f"{prefix}spreads", 2)[0]
-    donors = variances.argmax(0)
+        own[at] = -0.5 if shard.is_base else shard.table(f"{prefix}spreads", 2)[0]
+    donors = variances.argmax(0)  # the base only for a column that no learner has
     arrays: Arrays = {}
     for number, (shard, at) in enumerate(zip(shards, places, strict=True)):
         given = donors[at] == number
@@ -111,12 +133,13 @@ def _from_donors(
                 ]
             elif not size:
                 arrays[name] = np.zeros((2, 0))
-    # The next clip will come from the sample, so each shard with a full one gives it some pairs.
+    # The next clip will come from the sample, so each learner with a full one gives it some pairs.
+    learners = len(learners_of(shards))
     for number, (shard, at) in enumerate(zip(shards, places, strict=True)):
-        if len(at):
+        if len(at) and not shard.is_base:
             sample = shard.arrays[f"{prefix}samples"].reshape(-1, len(at))
             full = 2 * shard.table(f"{prefix}counts", 4)[2] >= len(sample) - 1
-            turns = 1 + np.flatnonzero(np.arange(len(sample) - 1) // 2 % len(shards) == number)
+            turns = 1 + np.flatnonzero(np.arange(len(sample) - 1) // 2 % learners == number)
             arrays["samples"][np.ix_(turns, at[full])] = sample[np.ix_(turns, full)]
     return donors, arrays
 

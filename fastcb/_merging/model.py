@@ -96,7 +96,10 @@ def _merge_solvers(
     n = len(learners_of(shards))
     means, precisions = diagonal.pooled_prior(own[:n], alike[:n], layouts[:n])
     times = np.array([shard.times for shard in shards])
-    start = alike[-1].modes if shards[-1].is_base else np.tile(means, (times.shape[1], 1))
+    if shards[-1].is_base:
+        start = diagonal.starting_modes(own[-1], alike[-1], means)
+    else:
+        start = np.tile(means, (times.shape[1], 1))
     merged = diagonal.multiply(alike, times, means, precisions, start, brake)
 
     stretches = np.array([shard.by_head("solver.stretches") for shard in shards])

@@ -14,7 +14,7 @@ from tasks import snapshot, trained
 
 import fastcb
 from fastcb._input import schema
-from fastcb.models import Kernel, Linear, Logistic, Ridge
+from fastcb.models import Ensemble, Kernel, Linear, Logistic, Network, Ridge
 
 MODELS = [Logistic(), Logistic(covariance="full"), Linear(), Ridge()]
 models = pytest.mark.parametrize("model", MODELS, ids=repr)
@@ -221,6 +221,42 @@ def test_many_small_moves_along_correlated_features_do_not_overshoot(model, form
     assert error(shared, X, means) < 1.25 * at_first
 
 
+def stamped(random, start, width=1, n=3000):
+    """Return a log whose last column has no effect, and its means."""
+    X = random.random((n, 4)) * [1, 1, 1, width] + [0, 0, 0, start]
+    means = np.c_[0.2 + 0.6 * X[:, 0], 0.8 - 0.6 * X[:, 0]]
+    return logged(X, means, random), means
+
+
+def assert_merges_well(base, logs):
+    """Return the merge, once it is seen to predict nearly as each learner does on its own rows."""
+    learners = [taught(base, *log) for log, _ in logs]
+    merged = fastcb.merge(learners, base)
+    # Twice the standard error of five weights on 1,500 rewards. A constant guess has 0.17.
+    for (X, *_), means in logs:
+        assert error(merged, X, means) < 2 * 0.5 * np.sqrt(5 / 1500)
+    return merged
+
+
+@models
+@pytest.mark.parametrize(("start", "width"), [(10, 1), (1e9, 1), (0, 1e3), (0, 1e-3)])
+def test_a_column_that_has_moved_since_the_base(model, start, width):
+    random = np.random.default_rng(0)
+    base = taught(fastcb.FastCB(2, 4, model=model), *stamped(random, 0, n=2000)[0])
+    for day in range(1, 6):
+        base = assert_merges_well(base, [stamped(random, day * start, width) for _ in range(3)])
+
+
+@models
+@pytest.mark.parametrize("gap", [100, 1e4, 1e6])
+@pytest.mark.parametrize("base_rows", [0, 2000])
+def test_a_slope_is_not_stretched_over_shards_that_lie_far_apart(model, gap, base_rows):
+    random, base = np.random.default_rng(0), fastcb.FastCB(2, 4, model=model)
+    if base_rows:
+        base = taught(base, *stamped(random, 0, n=base_rows)[0])
+    assert_merges_well(base, [stamped(random, i * gap) for i in range(3)])
+
+
 def test_rankers_add_up_what_they_know_of_the_slots():
     random = np.random.default_rng(0)
     rewards = random.random((4, 3000, 2, 3)) < np.outer([0.3, 1], [0.8, 0.5, 0.1])
@@ -300,6 +336,8 @@ def plain(*shape, **options):
         (lambda: [[]], "learners is empty"),
         (lambda: [[plain(), "saved.fastcb"]], r"learners\[1\] is 'saved.fastcb'"),
         (lambda: [[plain(model=Kernel())]], "FastCB over Kernel"),
+        (lambda: [[plain(model=Network())]], "FastCB over Network"),
+        (lambda: [[plain(model=Ensemble())]], "FastCB over Ensemble"),
         (lambda: [[fastcb.OnlineCover(3, 3)]], "OnlineCover"),
         (lambda: [[fastcb.ILTCB(3, 3)]], "ILTCB"),
         (lambda: [[fastcb.Continuous(0, 1)]], "Continuous"),

@@ -12,6 +12,7 @@ from tasks import snapshot
 
 import fastcb
 from fastcb._input.log import PIECE_ROWS
+from fastcb.models import Ensemble, Kernel, Network
 
 cloudpickle.register_pickle_by_value(sys.modules[__name__])  # workers cannot import a test module
 
@@ -93,4 +94,15 @@ def test_a_short_or_ordered_log_is_learned_as_any_stream(frame, rows, ordered):
     learner, twin = fastcb.FastCB(2, seed=0), fastcb.FastCB(2, seed=0)
     learner.update_batch(spread(frame[:rows]), ordered=ordered)
     twin.update_batch(fastcb.Log([frame[:rows]]), ordered=ordered)
+    assert snapshot(learner) == snapshot(twin)
+
+
+@pytest.mark.parametrize("model", [Network(), Ensemble(), Kernel()], ids=repr)
+def test_a_model_that_does_not_merge_is_taught_in_the_caller(frame, model, monkeypatch):
+    for module in ("_input.log", "_learners.from_log"):
+        monkeypatch.setattr(f"fastcb.{module}.PIECE_ROWS", 512)  # so that a short log has a tail
+    learner, twin = (fastcb.FastCB(2, model=model, seed=0) for _ in range(2))
+    learner.update_batch(fastcb.Log(dd.from_pandas(frame[:2000], chunksize=500)))
+    twin.update_batch(fastcb.Log([frame[:2000]]))
+    assert learner.rounds == 2000
     assert snapshot(learner) == snapshot(twin)
