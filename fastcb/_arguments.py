@@ -68,6 +68,10 @@ def coerce(name: str, value: Any, hint: Any) -> Any:
         return _coerce_union(name, value, hint)
     elif hint is Any or origin or not isinstance(hint, type) or isinstance(value, hint):
         return value
+    elif isinstance(value, type) and issubclass(value, hint):
+        raise TypeError(
+            f"{name} is the class {value.__name__}; add parentheses, as in {value.__name__}()"
+        )
     raise TypeError(f"{name} is {reprlib.repr(value)}; pass {_describe(hint)}")
 
 

@@ -41,9 +41,9 @@ class Log:
 
     Parameters
     ----------
-    source : frame, lazy frame, Dask dataframe, Arrow dataset, or iterable of frames or batches
-        All but a frame are read a piece at a time. An iterator serves one call only; a function
-        that returns a new one serves any number.
+    source : frame, list of dicts, lazy frame, Dask dataframe, Arrow dataset, or iterable of frames
+        All but the first two are read a piece at a time. Arrow batches count as frames. An iterator
+        serves one call only; a function that returns a new one serves any number.
     features : sequence of str, optional
         The columns of the context. By default, all that have no other part. ``[]`` is no context.
     action, reward, prob : str
@@ -111,13 +111,13 @@ class Log:
     def _is_in_memory(self) -> bool:
         from fastcb._input import streams
 
-        return streams.as_frame(self.source) is not None
+        return streams.in_memory(self.source) is not None
 
     def _batches(self, skip: int = 0) -> Iterator[Columns]:
         """Yield a frame whole, and any other source in pieces of one length."""
         from fastcb._input import streams
 
-        if (frame := streams.as_frame(self.source)) is not None and len(frame):
+        if (frame := streams.in_memory(self.source)) is not None and len(frame):
             yield self._columns(frame[skip:], skip)
             return
         needed = None if self.features is None else [*self.features, *self._parts().values()]
@@ -192,7 +192,10 @@ class Source:
         given = [name for name in Columns._fields[1:-1] if getattr(columns, name) is not None]
         if self.log is None:
             if missing := [name for name in ("actions", "rewards") if name not in given]:
-                raise TypeError(f"{missing[0]} is missing; pass it, or a fastcb.Log in place of X")
+                raise TypeError(
+                    f"{missing[0]} is missing; pass it, or if X holds the whole log, name its "
+                    'columns with fastcb.Log(X, action="...", reward="...", prob="...")'
+                )
         elif given:
             raise TypeError(
                 f"{given[0]} was given beside a Log; name its column in the Log instead"

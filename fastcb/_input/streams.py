@@ -7,9 +7,14 @@ from typing import Any, TypeAlias, cast
 import narwhals.stable.v2 as nw
 from narwhals.dependencies import is_dask_dataframe, is_polars_lazyframe
 
+from fastcb._input.records import Records
+
 Frame: TypeAlias = "nw.DataFrame[Any]"
 
-CURE = "pass a dataframe, a lazy frame, a Dask dataframe, or an iterable of frames or Arrow batches"
+CURE = (
+    "pass a dataframe, a list of dicts, a lazy frame, a Dask dataframe, or an iterable of frames "
+    "or Arrow batches"
+)
 
 
 def as_frame(data: Any) -> "Frame | None":
@@ -22,6 +27,13 @@ def as_frame(data: Any) -> "Frame | None":
         data = pyarrow.Table.from_batches([data])
     frame = nw.from_native(data, pass_through=True)
     return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def in_memory(source: Any) -> "Frame | None":
+    """Return a whole log that is in memory, or None if it is to be streamed."""
+    if isinstance(source, list) and source and all(isinstance(row, dict) for row in source):
+        return cast(Frame, Records(source))
+    return as_frame(source)
 
 
 def is_source(data: Any) -> bool:
@@ -51,6 +63,8 @@ def stream(source: Any, columns: list[str] | None, rows: int, skip: int) -> Iter
 
 def select(frame: Frame, columns: Sequence[Any]) -> Any:
     """Return some columns in the frame's own library. pandas may label them with numbers."""
+    if isinstance(frame, Records):
+        return frame.select(columns)
     positions = {label: position for position, label in enumerate(frame.columns)}
     return frame[:, [positions[label] for label in columns]].to_native()
 
@@ -98,7 +112,7 @@ def _parts(source: Any, columns: list[str] | None, rows: int) -> Iterable[Any]:
 
 def count(source: Any) -> int | None:
     """Return the number of rows, if the source can tell without being used up."""
-    if (frame := as_frame(source)) is not None:
+    if (frame := in_memory(source)) is not None:
         return len(frame)
     if is_polars_lazyframe(source):
         return int(nw.from_native(source).select(nw.len()).collect().item())

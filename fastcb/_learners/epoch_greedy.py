@@ -13,7 +13,8 @@ class EpochGreedy(OracleLearner):
 
     It is the form of `ExploreFirst` that needs no horizon, with the same regret of order
     T^(2/3) (K ln N)^(1/3) on i.i.d. rounds. A greedy round costs one evaluation of a policy.
-    Only rounds with ``prob < 1`` count as exploration and reach the oracle.
+    Only rounds with ``prob < 1`` count as exploration and reach the oracle. It is given inverse
+    propensity scores, or doubly robust rewards over `policies.Regression`.
 
     Parameters
     ----------

@@ -5,6 +5,7 @@ from typing import Literal
 
 from fastcb import _core
 from fastcb._learners.over_policies import EstimatingLearner
+from fastcb.policies import Regression
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,8 +27,9 @@ class ExploreFirst(EstimatingLearner):
         the number for the new horizon, and calls the oracle again.
     explore_rounds : int, optional
         The number of uniform rounds, in place of the one tuned to the horizon.
-    estimate : {"ips", "dr"}, default "ips"
+    estimate : {"ips", "dr"}, optional
         Inverse propensity scores, as in the paper, or doubly robust rewards, which vary less.
+        The default is "ips", or "dr" over `policies.Regression`, which has a model of its own.
     reward_model : Model, optional
         As for `ILTCB`.
 
@@ -48,9 +50,11 @@ class ExploreFirst(EstimatingLearner):
 
     horizon: int | None = None
     explore_rounds: int | None = None
-    estimate: Literal["ips", "dr"] = "ips"
+    estimate: Literal["ips", "dr"] | None = None
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
+        if self.estimate is None:
+            self._set("estimate", "dr" if isinstance(self.policies, Regression) else "ips")
         policies = self.policies._build(settings.shape)
         model = self._build_reward_model(self.estimate, settings.shape)
         return _core.ExploreFirst(settings, policies, self.horizon, self.explore_rounds, model)

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import importlib
+import inspect
 import os
 import sys
 from types import EllipsisType
@@ -52,6 +53,15 @@ class Untrained:
             )
 
 
+class _PublicSignature:
+    """What `help` and `inspect` show of a learner's constructor: all but `Untrained`."""
+
+    def __get__(self, learner: object, owner: type[object]) -> inspect.Signature:
+        whole = inspect.signature(owner.__init__)
+        _, *parameters = whole.parameters.values()
+        return whole.replace(parameters=[each for each in parameters if each.name != "_untrained"])
+
+
 class Trainable(Holder):
     """The base of a dataclass that has these fields, and builds a native learner from them."""
 
@@ -61,6 +71,7 @@ class Trainable(Holder):
     _marks = NO_MARKS  # of the batches that it was trained on
     _keeps_marks = True  # unless it is a copy that nobody will evaluate
     __dataclass_fields__: ClassVar[dict[str, Any]]
+    __signature__ = _PublicSignature()
 
     @property
     def _merges(self) -> bool:

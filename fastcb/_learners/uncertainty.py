@@ -29,8 +29,8 @@ class LinUCB(ModelLearner):
         The most that a round may cost on average. Every choice then needs ``costs=``.
     alpha : float, optional
         Larger explores more, and 0 is greedy. It does not depend on ``reward_range``. By default
-        the width follows the noise that the rewards show, and grows as ``sqrt(log t)`` for an
-        action that is neglected, so that none is starved for good. A given value does neither.
+        the width follows the noise that the rewards show, and a neglected action's margin grows,
+        but only as ``sqrt(log t)``, so its next try may be far off. A given value does neither.
 
     References
     ----------

@@ -1,7 +1,7 @@
 """The policies that a model of rewards gives."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,18 @@ from fastcb._input.rounds import Rounds
 from fastcb._native import load_blas
 from fastcb.models import Model
 from fastcb.policies._base import PolicyClass
-from fastcb.policies._linear import LinearPolicy, linear_policy
+from fastcb.policies._linear import linear_policy
+
+
+class Correction(NamedTuple):
+    """A policy of `Regression`, shown as what it adds to the model's predicted rewards.
+
+    It plays the argmax of those predictions, on a scale from 0 to 1, plus
+    ``weights @ x + intercepts``, on features within 5 deviations.
+    """
+
+    weights: NDArray[np.float64]
+    intercepts: NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +33,7 @@ class Regression(PolicyClass):
     predicted before it saw that round, and the oracle regresses what those predictions leave of
     the unbiased estimates, as `Linear` does. So the estimates overrule the model where they can
     show it wrong, and they choose the policies that explore. The model also makes the estimates
-    doubly robust, unless the learner has a ``reward_model``. A policy is shown as its correction.
+    doubly robust, unless the learner has a ``reward_model``. A policy is shown as a `Correction`.
 
     The oracle is approximate, and its policies move as the model learns, so the guarantees that
     assume an exact oracle do not cover it. `CtxFTPL` and `BISTRO` do not take it.
@@ -55,8 +66,8 @@ class Regression(PolicyClass):
         load_blas()
         return _core.RegressionPolicies(shape, lambda: self.model._build(shape), self.ridge)
 
-    def _show_policy(self, numbers: NDArray[np.float64], n_actions: int) -> LinearPolicy:
-        return linear_policy(numbers, n_actions)
+    def _show_policy(self, numbers: NDArray[np.float64], n_actions: int) -> Correction:
+        return Correction(*linear_policy(numbers, n_actions))
 
     def _best_rewards(
         self, shape: _core.Shape, rounds: Rounds, table: NDArray[Any]

@@ -215,4 +215,4 @@ def test_arguments_are_read_only_and_documented(make):
         learner.n_actions = 4
     parameters = inspect.signature(type(learner)).parameters
     assert list(parameters)[:2] == ["n_actions", "n_features"]
-    assert [name for name in parameters if name not in type(learner).__doc__] == ["_untrained"]
+    assert [name for name in parameters if name not in type(learner).__doc__] == []

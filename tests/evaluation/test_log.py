@@ -32,6 +32,7 @@ def parquet(folder):
 SOURCES = {
     "pandas": lambda _: FRAME,
     "polars": lambda _: pl.from_pandas(FRAME),
+    "dicts": lambda _: FRAME.to_dict("records"),
     "table": lambda _: pa.Table.from_pandas(FRAME),
     "lazy": lambda folder: pl.scan_parquet(parquet(folder)),
     "dataset": lambda folder: pyarrow.dataset.dataset(parquet(folder)),
@@ -178,6 +179,7 @@ def test_a_fault_is_named_by_its_row_of_the_whole_log(column, value, message):
         (lambda: Log(X), TypeError, "source is array"),
         (lambda: Log(FRAME, ["a", "reward"]), ValueError, "features has 'reward'"),
         (lambda: Log(FRAME, min_prob=2), ValueError, "min_prob is 2"),
+        (lambda: fastcb.evaluate(TARGET, FRAME), TypeError, r"fastcb.Log\(X, action="),
         (lambda: fastcb.evaluate(TARGET, Log([1, 2])), TypeError, "source holds 1"),
         (lambda: fastcb.evaluate(TARGET, Log(FRAME, ["z"])), ValueError, "features names 'z'"),
         (lambda: fastcb.evaluate(TARGET, Log(FRAME, prob="p")), ValueError, "'p'.*or None"),
@@ -194,3 +196,15 @@ def test_a_fault_is_named_by_its_row_of_the_whole_log(column, value, message):
 def test_bad_use_is_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_dicts_may_differ_in_their_keys_but_each_needs_its_reward():
+    contexts, actions, rewards = [{"a": 1.5}, {"b": "x"}] * 20, ["hat", "fan"] * 20, [1, 0] * 20
+    columns = zip(contexts, actions, rewards, strict=True)
+    rows = [x | {"action": action, "reward": reward} for x, action, reward in columns]
+    learner, twin = (fastcb.FastCB(actions=["hat", "fan"], seed=0) for _ in range(2))
+    with pytest.raises((TypeError, ValueError), match="reward"):
+        learner.update_batch(Log([*rows, {"action": "hat"}], prob=None))
+    learner.update_batch(Log(rows, prob=None))
+    twin.update_batch(contexts, actions, rewards)
+    np.testing.assert_array_equal(learner.scores(contexts), twin.scores(contexts))

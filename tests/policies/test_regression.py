@@ -6,7 +6,7 @@ from sklearn.dummy import DummyRegressor
 
 import fastcb
 from fastcb.models import Logistic, Network, Sklearn
-from fastcb.policies import Linear, Regression
+from fastcb.policies import Correction, Linear, Regression
 
 X = np.random.default_rng(0).normal(size=(5000, 3))
 # A line gets at most three of the four quadrants.
@@ -16,8 +16,15 @@ NETWORKS = Regression(Network())
 
 @pytest.mark.parametrize("rule", [fastcb.ILTCB, fastcb.EpochGreedy, fastcb.ExploreFirst])
 def test_a_rule_beats_any_linear_policy(rule):
-    run = fastcb.simulate(rule(2, 3, policies=NETWORKS, estimate="dr", seed=0), X, REWARDS)
+    run = fastcb.simulate(rule(2, 3, policies=NETWORKS, seed=0), X, REWARDS)
     assert run.rewards[-2000:].mean() > 0.75
+
+
+def test_the_default_estimate_follows_the_class():
+    assert fastcb.ExploreFirst(2, 3).estimate == "ips"
+    assert fastcb.ExploreFirst(2, 3, policies=NETWORKS).get_params()["estimate"] == "dr"
+    with pytest.raises(ValueError, match='pass estimate="dr"'):
+        fastcb.ExploreFirst(2, 3, policies=NETWORKS, estimate="ips")
 
 
 def test_unbiased_estimates_overrule_a_wrong_model():
@@ -33,6 +40,7 @@ def test_a_policy_is_the_model_plus_its_correction():
     learner, model = fastcb.ILTCB(2, 3, policies=NETWORKS), fastcb.FastCB(2, 3, model=Network())
     for each in learner, model:
         each.update_batch(*log, ordered=True)
+    assert type(learner.solution.leader) is Correction
     weights, intercepts = learner.solution.leader
     expected = np.argmax(model.scores(X[:500]) + X[:500] @ weights.T + intercepts, axis=1)
     np.testing.assert_array_equal(learner.predict(X[:500]), expected)
@@ -57,3 +65,6 @@ def test_what_does_not_suit_it_is_refused():
         fastcb.CtxFTPL(2, 3, policies=NETWORKS, contexts=X[:5])
     with pytest.raises(TypeError, match="model is"):
         Regression("network")
+    for build in (Regression, lambda model: fastcb.FastCB(2, model=model)):
+        with pytest.raises(TypeError, match=r"model is the class Network; add .* Network\(\)"):
+            build(Network)
