@@ -16,7 +16,7 @@ from fastcb import _core, _state
 from fastcb._arguments import coerce, same
 from fastcb._input.arrays import contiguous, one_per_row
 from fastcb._learners.holder import Holder
-from fastcb._learners.marks import NO_MARKS
+from fastcb._learners.marks import MOST_MARKS, NO_MARKS
 from fastcb._persistence import files
 
 
@@ -69,6 +69,7 @@ class Trainable(Holder):
     _numba_module: ClassVar[str]  # which has the `learner_type` of this kind of learner
     _plays_numbers = False  # whether its actions are real numbers, and not indices
     _marks = NO_MARKS  # of the batches that it was trained on
+    _most_marks = MOST_MARKS
     _keeps_marks = True  # unless it is a copy that nobody will evaluate
     __dataclass_fields__: ClassVar[dict[str, Any]]
     __signature__ = _PublicSignature()

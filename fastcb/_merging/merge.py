@@ -8,7 +8,6 @@ import numpy as np
 
 from fastcb import _state
 from fastcb._arguments import same
-from fastcb._learners.marks import MOST_MARKS
 from fastcb._merging.inputs import SIDES, Numbering, Saved, merge_actions, merge_columns
 from fastcb._merging.model import merge_models
 from fastcb._merging.shard import Array, Arrays, Shard
@@ -133,7 +132,7 @@ def _merge_states(
     model = merge_models(shards, sides, merged.model.half_life)
     arrays = _outside_the_model(merged, trained, bases, len(sides) == 1)
     arrays |= {f"model.{name}": array for name, array in model.items()}
-    return state | {"arrays": arrays, "marks": marks[:: 1 + len(marks) // (MOST_MARKS + 1)]}
+    return state | {"arrays": arrays, "marks": marks[:: 1 + len(marks) // (merged._most_marks + 1)]}
 
 
 def _shard(
