@@ -241,7 +241,7 @@ class FullSolver : public DiagonalSolver {
 
   static Guesses guesses() { return {{2.5, 15}, {35, 0.17}, {0.15, 0.5}, 1000}; }
   // The diagonal learns less from a round than the covariance, and so overstates the variances.
-  static constexpr double kRough = 0.4;
+  static constexpr double kRough = 0.3;
 
  private:
   static constexpr float kUsualRate = 0.1f;

@@ -19,13 +19,14 @@ struct Predictions {
   const float* rewards;
 };
 
-// A score may be too low by sqrt(variance * (base + growth * ln(neglect))), where an action's
-// neglect is its variance over the usual one. As in MOSS, that grows without bound for an action
-// that is left alone, so none is shut out for good, while those in use explore no more.
+// A score may be too low by sqrt(variance * (base + growth * n * (n + 2))), where an action's neglect
+// n is the logarithm of its variance over the usual one. As in MOSS, that grows for an action that
+// is left alone, while those in use explore no more. With a term in n alone, one run in twenty gave
+// up on an action that had started badly.
 struct Optimism {
   float base, growth;
 
-  static constexpr float kBase = 0.6, kGrowth = 0.4;
+  static constexpr float kBase = 0.6, kGrowth = 0.075;
 
   // What inverse-gap weighting does best with, times `strength`.
   static Optimism usual(double strength = 1) {

@@ -14,7 +14,8 @@ inline void apply_link(const float* scores, std::size_t size, Link link, float* 
 [[gnu::always_inline]] inline Floats add_margin(Floats scores, Floats variance, Floats rough,
                                                 const Confidence& confidence, Optimism optimism) {
   const Floats usual = splat<Floats>(confidence.usual_variance);
-  const Floats squared = optimism.base + rough_log_ratio(rough, usual, optimism.growth);
+  const Floats neglect = rough_log_ratio(rough, usual);
+  const Floats squared = optimism.base + optimism.growth * neglect * (neglect + 2);
   const Floats doubt = rough > kUnfamiliar * usual ? splat<Floats>(confidence.doubt) : Floats{};
   return sqrt(max(confidence.noise * variance, Floats{}) * squared) + (scores + doubt);
 }

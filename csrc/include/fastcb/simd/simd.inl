@@ -192,11 +192,10 @@ template <class V>
 // denormals.
 [[gnu::always_inline]] inline Floats tidy(Floats values) { return (values + 1e-8f) - 1e-8f; }
 
-// times * ln(x / y) to within 0.06 times, or 0 if x is less: a float's bits are nearly its
-// logarithm.
-[[gnu::always_inline]] inline Floats rough_log_ratio(Floats x, Floats y, float times) {
+// ln(x / y) to within 0.06, or 0 if x is less: a float's bits are nearly its logarithm.
+[[gnu::always_inline]] inline Floats rough_log_ratio(Floats x, Floats y) {
   const Ints steps = max((Ints)x, (Ints)y) - (Ints)y;
-  return __builtin_convertvector(steps, Floats) * (times * float{M_LN2 / (1 << 23)});
+  return __builtin_convertvector(steps, Floats) * float{M_LN2 / (1 << 23)};
 }
 
 using Four = Vector<float, 4>;
