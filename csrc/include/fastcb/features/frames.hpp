@@ -138,7 +138,8 @@ class Frames {
   // A larger jump is a bad start or a change of units, so the old rows are taken to read as they
   // did. In the first rows, when frames are rough, it is converted as if it were this large.
   static constexpr double kLargestMove = 4, kRoughRows = 256;
-  static constexpr double kOtherUnits = 20, kMostZoom = 64;
+  static constexpr double kOtherUnits = 20;  // times the width, which no drift gives in one step
+  static constexpr double kMostZoom = 64;
   static constexpr double kLeastWidth = 1e-100, kFarthestWidths = 1000;
 
   enum Row {

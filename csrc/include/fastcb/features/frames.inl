@@ -33,7 +33,7 @@ inline bool count_changes(const double* x, std::size_t size, double stride, doub
         load(waits + j) - (Doubles)(changed & (decltype(due))splat<Doubles>(stride));
     due |= wait < 0;
     store(waits + j, wait);
-    store(previous + j, changed & (wait >= 0) ? raw : before);
+    store(previous + j, (changed & (wait >= 0)) ? raw : before);
   }
   return or_lanes(due);
 }
@@ -60,5 +60,6 @@ std::pair<double, double> trimmed_range(const double* values, std::size_t stride
       each = min(before, value), value = max(before, value);
     }
   }
-  return {least[trimmed][0], -least[trimmed][1]};
+  const double first = least[trimmed][0], last = -least[trimmed][1];
+  return {first, last};
 }

@@ -105,7 +105,8 @@ class ActionFeatures {
   }
 
   bool observe(const Scratch& scratch) {
-    return contexts_.observe(scratch.context) | actions_.observe(scratch.action);
+    const bool due = contexts_.observe(scratch.context);
+    return actions_.observe(scratch.action) || due;
   }
 
   void learn(const Scratch& scratch, int, const Round& round, Step step,

@@ -39,7 +39,8 @@ class Corrections {
     stamp_ = 0;
     while (scaler_.admit(row_, *this)) scaler_.transform(x, row_);
     FASTCB_KERNEL(move_rows(common_, row_.z.data(), rare_, row_.rare, steps));
-    if (!(scaler_.observe(row_) | (--wait_ <= 0))) return;
+    const bool due = --wait_ <= 0;
+    if (!scaler_.observe(row_) && !due) return;
     scaler_.review(*this);
     wait_ = rows_between_reviews(scaler_.rows(), half_life_);
   }

@@ -19,10 +19,10 @@ struct Predictions {
   const float* rewards;
 };
 
-// A score may be too low by sqrt(variance * (base + growth * n * (n + 2))), where an action's neglect
-// n is the logarithm of its variance over the usual one. As in MOSS, that grows for an action that
-// is left alone, while those in use explore no more. With a term in n alone, one run in twenty gave
-// up on an action that had started badly.
+// A score may be too low by sqrt(variance * (base + growth * n * (n + 2))), where an action's
+// neglect n is the logarithm of its variance over the usual one. As in MOSS, that grows for an
+// action that is left alone, while those in use explore no more. With a term in n alone, one run in
+// twenty gave up on an action that had started badly.
 struct Optimism {
   float base, growth;
 

@@ -61,7 +61,8 @@ class RidgeOracle : public Oracle {
 
   void preview(const Row& x) override {
     moves_.reserve(shape_.n_features);
-    if (!(frames_.observe(x.values(), transform(x)) | (++shown_ >= next_review_))) return;
+    const bool due = ++shown_ >= next_review_;
+    if (!frames_.observe(x.values(), transform(x)) && !due) return;
     next_review_ = shown_ + rows_between_reviews(shown_, {});
     moves_.clear();
     frames_.review([&](const Move& move) { moves_.push_back(move); });
