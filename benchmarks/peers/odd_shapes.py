@@ -7,7 +7,8 @@ from benchmarks.peers._race import Race, simulate_seconds
 from benchmarks.peers._vw import native_seconds
 from benchmarks.workloads.drawn import problem
 
-ROUNDS = {(3, 2): 100_000, (17, 17): 50_000, (50, 13): 50_000, (1000, 5): 5000, (10, 1000): 5000}
+ROUNDS = {(3, 2): 100_000, (17, 17): 50_000, (50, 13): 50_000, (10, 1000): 5000}
+ROUNDS |= {(700, 3): 10_000, (3072, 8): 3000}
 
 
 def races() -> Iterator[Race]:

@@ -190,7 +190,8 @@ def simulate_and_return(learner, X, rewards):
 
 
 def test_a_spawned_process_plays_as_the_parent_does(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2])
+    # At the end, so that the child imports the same build as its parent.
+    monkeypatch.setattr(sys, "path", [*sys.path, str(Path(__file__).parents[2])])
     X, rewards = matching(200)
     learners = [make(seed=seed) for seed, make in enumerate(RECIPES.values())]
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:

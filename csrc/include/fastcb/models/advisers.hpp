@@ -182,8 +182,8 @@ class Advisers {
   static constexpr double kFirstReplays = 60;  // in a round
   // A few trees at a time learn from a sample, which takes some milliseconds.
   static constexpr std::size_t kForestRows = 1024, kTreesAtOnce = 4;
-  static constexpr double kForestShare = 0.3;  // of the replays
-  static constexpr float kLeastTrust = 0.05f;  // in a view, so that it goes on being learned
+  static constexpr double kForestShare = 0.25;  // of the replays
+  static constexpr float kLeastTrust = 0.05f;   // in a view, so that it goes on being learned
   // Trusted advice knows more than the linear model does, which explores too much for it.
   static constexpr float kReplacedVariance = 0.75f;
   static constexpr float kHalfHeeded = 20;  // at this many usual variances

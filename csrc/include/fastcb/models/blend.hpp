@@ -36,7 +36,7 @@ class Blend {
     }
     const double predicted = through_link(score, Link::kLogistic), error = round.reward - predicted;
     const double gain = log_likelihood(round.score, round) - log_likelihood(score, round);
-    cusum_ = std::max(0.0, cusum_ + std::min(gain, kMostPerRound));
+    cusum_ = std::max(0.0, cusum_ + std::min(gain, kMostPerRound) - kSlack);
     if (cusum_ > kLeastCusum + std::log(rounds + 1)) {
       *this = Blend(size_ / 2);
       return false;
@@ -69,8 +69,9 @@ class Blend {
  private:
   static constexpr double kFirstVariance = 0.04, kMostWeight = 1.2;
   static constexpr double kMostPerRound = 3, kLeastCusum = 6;  // in nats
-  static constexpr double kCorrelation = 0.8;                  // of an adviser's two weights
-  static constexpr double kWander = 1e-3;  // their variance, as the rounds grow e-fold
+  static constexpr double kSlack = 0.03;       // advice that is only useless is no sign of change
+  static constexpr double kCorrelation = 0.8;  // of an adviser's two weights
+  static constexpr double kWander = 1e-3;      // their variance, as the rounds grow e-fold
 
   // In nats, for a reward with the round's noise.
   static double log_likelihood(double score, const Round& round) {
