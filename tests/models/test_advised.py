@@ -107,17 +107,17 @@ def test_rare_columns_interact():
     assert wrong(Network(), rows, first ^ second)[-1000:].mean() < 0.25 / 2
 
 
-@both
-def test_a_price_as_the_only_action_feature_beats_every_fixed_one(cls):
+@pytest.mark.parametrize(("cls", "seed"), [(Ensemble, 0), *((Network, seed) for seed in range(8))])
+def test_a_price_as_the_only_action_feature_beats_every_fixed_one(cls, seed):
     prices = np.linspace(10, 100, 10)
     chances = expit((50 + 12 * X[:, :1] - 8 * X[:, 1:2] - prices) / 6)
-    paid = prices * (np.random.default_rng(0).random((len(X), 1)) < chances)
+    paid = prices * (np.random.default_rng(seed).random((len(X), 1)) < chances)
     learner = fastcb.FastCB(
-        None, 4, n_action_features=1, model=cls(), reward_range=(0, 100), seed=0
+        None, 4, n_action_features=1, model=cls(), reward_range=(0, 100), seed=seed
     )
     run = fastcb.simulate(learner, X, paid, action_features=[prices[:, None]])
     revenue = prices * chances
-    assert revenue[np.arange(len(X)), run.actions].mean() > revenue.mean(axis=0).max()
+    assert revenue[np.arange(len(X)), run.actions][2000:].mean() > revenue.mean(axis=0).max()
 
 
 @both

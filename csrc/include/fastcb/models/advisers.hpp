@@ -35,7 +35,7 @@ class Advisers {
     DenseInputs::Scratch sides[2];
     Perceptron::Work network;
     Table<float> logits;  // a row for each adviser
-    Buffer<float> outputs;
+    Buffer<float> outputs, whims;
     float means[Blend::kMostAdvisers] = {};  // of what each would add to the model's logits
   };
 
@@ -58,6 +58,7 @@ class Advisers {
     const Logits logits = this->logits(background);
     if (work.logits.width() < count) work.logits.reset(Blend::kMostAdvisers, count);
     work.outputs.resize(padded(Logits::outputs(heads_)));
+    work.whims.resize(std::max(work.whims.size(), rows));
     network_.prepare(work.network);
     for (std::size_t first = 0; first < rows; first += kBatch) {
       const std::size_t some = std::min(kBatch, rows - first);
@@ -78,6 +79,7 @@ class Advisers {
           if (logits.exclusive > 0) logits.write_exclusive(outputs, work.logits[adviser + 1]);
         };
         write(work.network.outputs[i], 0);
+        if (inputs_.has_candidates()) work.whims[first + i] = whim(network_.input(work.network, i));
         if (!forest_) continue;
         forest_->predict(network_.input(work.network, i), work.outputs.data());
         write(work.outputs.data(), Logits::kViews);
@@ -96,6 +98,10 @@ class Advisers {
       work.means[k] = inputs_.has_candidates() ? 0 : sum / count;
       common += (blend_.common(k) - blend_.own(k)) * work.means[k], trust += blend_.own(k);
     });
+    // A linear model is surest between the candidates that it has tried, where a peak may lie. So
+    // in the first rounds any of them may be thought to close its gap.
+    const float top = *std::max_element(scores, scores + count), age = 1 + rounds_ / kBoldRounds;
+    const float boldness = kFirstBoldness / (age * age * background.scales.noise);
     const float replaced = kReplacedVariance * std::min(trust, 1.0f);
     for (std::size_t a = 0; a < count; ++a) {
       float advice = common - trust * scores[a];
@@ -103,8 +109,10 @@ class Advisers {
                        [&](std::size_t k) { advice += blend_.own(k) * work.logits[k][a]; });
       // Advice cannot be checked where an action is left alone, and must not shut it out there.
       const float heeded = 1 / (1 + variances[a] / (kHalfHeeded * background.usual_variance));
+      const float gap = top - scores[a];
       scores[a] += heeded * advice;
       variances[a] *= 1 - heeded * replaced;
+      if (inputs_.has_candidates()) variances[a] += boldness * gap * gap * work.whims[a];
     }
   }
 
@@ -186,7 +194,18 @@ class Advisers {
   static constexpr float kLeastTrust = 0.05f;   // in a view, so that it goes on being learned
   // Trusted advice knows more than the linear model does, which explores too much for it.
   static constexpr float kReplacedVariance = 0.75f;
+  static constexpr float kFirstBoldness = 8, kBoldRounds = 100;
   static constexpr float kHalfHeeded = 20;  // at this many usual variances
+
+  // A wave over the inputs, from 0 to 1, which is another one in each round.
+  float whim(const float* inputs) const {
+    Random random(rounds_ + 1e6 * network_credit_);  // which moves even under a half-life
+    float phase = 2 * M_PI * random.uniform();
+    const float frequency = 10 / std::sqrt(inputs_.size());
+    for (std::size_t j = 1; j < inputs_.size(); ++j)
+      phase += frequency * (random.uniform() - 0.5) * inputs[j];
+    return std::sin(phase) * std::sin(phase);
+  }
 
   // Only among coins can just one action pay.
   bool may_be_exclusive(const Background& background) const {
