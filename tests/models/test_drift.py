@@ -38,7 +38,9 @@ def test_exploration_forgets_along_with_the_model(kind):
     learner = trained(fastcb.SquareCB(3, 3, model=model, optimism=0, seed=0), 100_000)
     y = learner.scores(CONTEXTS[0])
     gamma = learner.gamma * np.sqrt(200 / np.log(2))
-    assert learner.probabilities(CONTEXTS[0])[1] == pytest.approx(1 / (3 + gamma * (y[0] - y[1])))
+    scale = min(max(learner._native.save_state()["model.width"][0], y[0] - y[1]), 1)
+    expected = scale / (3 * scale + gamma * (y[0] - y[1]))
+    assert learner.probabilities(CONTEXTS[0])[1] == pytest.approx(expected)
 
 
 @both_kinds

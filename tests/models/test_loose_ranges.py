@@ -132,6 +132,15 @@ def test_rewards_without_noise(rule):
 
 
 @pytest.mark.parametrize("model", [Logistic(), Linear(), Ridge()])
+def test_rewards_without_noise_are_not_unlearned(model):
+    rows = np.eye(3)[np.random.default_rng(0).integers(3, size=100_000)]
+    rewards = np.tile([0.9, 0.5, 0.5], (len(rows), 1))
+    for seed in range(8):
+        run = fastcb.simulate(fastcb.FastCB(3, 3, model=model, seed=seed), rows, rewards)
+        assert np.mean(run.actions[50_000:] != 0) < 1 / 3 / 2  # one context in three would be lost
+
+
+@pytest.mark.parametrize("model", [Logistic(), Linear(), Ridge()])
 def test_far_rewards_that_recur_count_in_full(model):
     random, actions = np.random.default_rng(0), np.arange(400_000) % 2
     rewards = np.where(actions, -200, -100) + random.normal(0, 10, len(actions))

@@ -93,15 +93,19 @@ class Drift {
   }
 
   [[gnu::always_inline]] Change learn(std::size_t head, const float* z, const float* center,
-                                      Correction correction, const Round& round, bool unfamiliar) {
+                                      Correction correction, const Round& round, bool unfamiliar,
+                                      bool precise) {
     // However much a round weighs, it is one draw.
     const float weight = std::min(round.weight, 1.0f), information = weight * round.information();
     const float error = weight * (round.reward - round.predicted);
     const float rest = error - information * shift_;
-    shift_cusum_ = std::min(positive_part(shift_cusum_ + advantage(shift_, error, information)),
-                            kShiftCusum + 4);
-    shift_ = tidy(shift_ + rest * (shift_rate_ / (1 + shift_rate_ * information)));
-    if (__builtin_expect(shift_cusum_ > kShiftCusum / 2, 0)) take_shift_over();
+    // Where rewards are precise, a poor guess at an unfamiliar action would pass for a shift.
+    if (!(precise && unfamiliar)) {
+      shift_cusum_ = std::min(positive_part(shift_cusum_ + advantage(shift_, error, information)),
+                              kShiftCusum + 4);
+      shift_ = tidy(shift_ + rest * (shift_rate_ / (1 + shift_rate_ * information)));
+      if (__builtin_expect(shift_cusum_ > kShiftCusum / 2, 0)) take_shift_over();
+    }
 
     Challenger& own = challengers_[head];
     own.cusum = positive_part(own.cusum + advantage(correction.score, rest, information));

@@ -122,7 +122,8 @@ class Regression : public Model {
     const Change change =
         steady_ ? Change::kNone
                 : drift_.learn(played.head, played.z, solver_.centers(played.head), correction,
-                               round, variance > kUnfamiliar * confidence_.usual_variance);
+                               round, variance > kUnfamiliar * confidence_.usual_variance,
+                               rewards_.is_narrow());
     confidence_.usual_variance += usual_rate_ * (variance - confidence_.usual_variance);
     confidence_.doubt = drift_.doubt();
     if (__builtin_expect(solver_.is_saturated(played.head), 0))

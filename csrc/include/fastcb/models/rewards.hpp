@@ -83,6 +83,7 @@ class Rewards {
   bool is_stormy() const { return recent_ > kRestart * usual_error(); }
 
   void restart() { total_ = rounds_ = squares_ = 0; }
+  bool is_narrow() const { return narrow_; }  // whether some lie between the ends of the range
   bool is_new() const { return rounds_ == 1; }
 
   // A round from a time when the rewards were wilder tells less than one does now. Returns what
