@@ -75,8 +75,7 @@ class Blend {
 
   // In nats, for a reward with the round's noise.
   static double log_likelihood(double score, const Round& round) {
-    const double softplus = std::max(score, 0.0) + std::log1p(std::exp(-std::fabs(score)));
-    return std::min(round.weight, 1.0f) * (round.reward * score - softplus) / round.noise;
+    return -std::min(round.weight, 1.0f) * log_loss(score, round.reward) / round.noise;
   }
 
   // Adds to the weights' variance.

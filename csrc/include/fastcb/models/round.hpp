@@ -12,6 +12,11 @@ inline float through_link(float score, Link link) {
   return link == Link::kLogistic ? FASTCB_KERNEL(sigmoid(score)) : score;
 }
 
+// In nats, of a logit that is given a reward in [0, 1].
+inline double log_loss(double score, double reward) {
+  return std::max(score, 0.0) + std::log1p(std::exp(-std::fabs(score))) - reward * score;
+}
+
 // The mean of sigmoid(s) over a Gaussian s is close to sigmoid(temper * its mean) (MacKay, 1992).
 inline float temper(float variance) { return 1 / std::sqrt(1 + float{M_PI / 8} * variance); }
 
