@@ -77,6 +77,8 @@ def learn_policy(
     """
     source = Source(Columns(X, actions, rewards, probs, available))
     method = coerce("method", method, Literal["dr", "ips"])
+    policies = coerce("policies", Linear() if policies is None else policies, PolicyClass)
+    policies._check_estimate("method", method)
     if n_actions is None and action_names is None:
         raise TypeError("n_actions is missing; pass their number, or their names as action_names=")
     names = None if action_names is None else ActionNames(action_names)
@@ -88,7 +90,7 @@ def learn_policy(
         actions=names and names.names,  # type: ignore[arg-type]
         categorical=categorical,
         text=text,
-        policies=Linear() if policies is None else policies,
+        policies=policies,
         explore_rounds=sum(map(len, pieces)),
         estimate=method,
         reward_range=reward_range,

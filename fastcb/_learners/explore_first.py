@@ -5,7 +5,6 @@ from typing import Literal
 
 from fastcb import _core
 from fastcb._learners.over_policies import EstimatingLearner
-from fastcb.policies import Regression
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,7 +53,7 @@ class ExploreFirst(EstimatingLearner):
 
     def _build(self, settings: _core.Settings) -> _core.Learner:
         if self.estimate is None:
-            self._set("estimate", "dr" if isinstance(self.policies, Regression) else "ips")
+            self._set("estimate", "dr" if self.policies.has_model else "ips")
         policies = self.policies._build(settings.shape)
         model = self._build_reward_model(self.estimate, settings.shape)
         return _core.ExploreFirst(settings, policies, self.horizon, self.explore_rounds, model)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from fastcb import _core
 from fastcb._learners.learner import Learner
 from fastcb.models import Logistic, Model
-from fastcb.policies import Advice, FiniteClass, Linear, PolicyClass, Regression, Table
+from fastcb.policies import Advice, FiniteClass, Linear, PolicyClass, Table
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -64,20 +64,16 @@ class EstimatingLearner(OracleLearner):
     reward_model: Model | None = None
 
     def _build_reward_model(self, estimate: str | None, shape: _core.Shape) -> _core.Model | None:
+        self.policies._check_estimate("estimate", estimate)
         if estimate == "ips":
             if self.reward_model is not None:
                 raise ValueError(
                     f'reward_model is {self.reward_model}, but estimate="ips" uses no model; '
                     'pass estimate="dr"'
                 )
-            if isinstance(self.policies, Regression):
-                raise ValueError(
-                    f"policies is {self.policies}, whose model makes the estimates doubly robust, "
-                    'but estimate is "ips"; pass estimate="dr"'
-                )
             return None
         if self.reward_model is None:
-            if isinstance(self.policies, Regression):
+            if self.policies.has_model:
                 return None  # the class's own model serves
             if isinstance(self.policies, Table):
                 return _core.Averages(shape, self.policies.table.shape[1])

@@ -7,7 +7,6 @@ import numpy as np
 
 from fastcb import _core
 from fastcb._learners.over_policies import OracleLearner
-from fastcb.policies import Regression
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -23,7 +22,7 @@ class PerturbedLeader(OracleLearner):
             raise TypeError(
                 "n_features is missing; pass the width of contexts, a matrix of numbers"
             )
-        if isinstance(self.policies, Regression):
+        if self.policies.has_model:
             raise TypeError(
                 f"policies is {self.policies}, whose policies move as its model learns, but "
                 f"{type(self).__name__} needs fixed ones; pass Linear(), or use ILTCB"

@@ -27,15 +27,26 @@ class PolicyClass(Configured):
     ranks_actions : bool
         Whether a policy scores every action, and so plays its best on offer under ``available=``.
         Any other plays uniformly among those on offer whenever its own action is not.
+    has_model : bool
+        Whether the policies follow a model of the rewards. They then move as it learns, and it
+        makes the estimates doubly robust.
     """
 
     ranks_actions: ClassVar[bool] = False
+    has_model: ClassVar[bool] = False
 
     _family = "policies"
     _description = "a class from fastcb.policies, such as Linear()"
 
     def _build(self, shape: _core.Shape) -> _core.PolicyClass:
         raise TypeError(f"policies is {self}, a base class; pass {self._description}")
+
+    def _check_estimate(self, argument: str, estimate: str | None) -> None:
+        if self.has_model and estimate == "ips":
+            raise ValueError(
+                f"policies is {self}, whose model makes the estimates doubly robust, "
+                f'but {argument} is "ips"; pass {argument}="dr"'
+            )
 
     def _context_shape(self, n_actions: int, n_features: int) -> tuple[int, ...]:
         return (n_features,)

@@ -61,6 +61,7 @@ class Regression(PolicyClass):
     ridge: float = 0.5
 
     ranks_actions = True
+    has_model = True
 
     def _build(self, shape: _core.Shape) -> _core.PolicyClass:
         load_blas()

@@ -61,6 +61,8 @@ def test_a_policy_is_learned_from_a_log():
 def test_what_does_not_suit_it_is_refused():
     with pytest.raises(ValueError, match='pass estimate="dr"'):
         fastcb.ILTCB(2, 3, policies=Regression(Logistic()), estimate="ips")
+    with pytest.raises(ValueError, match='method is "ips"; pass method="dr"'):
+        fastcb.learn_policy(X[:1], [0], [1], [0.5], n_actions=2, policies=NETWORKS, method="ips")
     with pytest.raises(TypeError, match="CtxFTPL needs fixed ones"):
         fastcb.CtxFTPL(2, 3, policies=NETWORKS, contexts=X[:5])
     with pytest.raises(TypeError, match="model is"):
