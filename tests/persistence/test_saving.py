@@ -40,12 +40,12 @@ def make(request):
 def split(raw):
     """Reads a file as docs/saving.md describes it."""
     magic, version, checksum, header_bytes, array_bytes = struct.unpack("<8sIIQQ", raw[:32])
-    assert (magic, version, checksum) == (b"\x89fastcb\n", 2, zlib.crc32(raw[32:]))
+    assert (magic, version, checksum) == (b"\x89fastcb\n", 3, zlib.crc32(raw[32:]))
     assert len(raw) == 32 + header_bytes + array_bytes
     return json.loads(raw[32 : 32 + header_bytes]), raw[32 + header_bytes :]
 
 
-def join(header, data, version=2):
+def join(header, data, version=3):
     text = (header if isinstance(header, str) else json.dumps(header)).encode()
     sizes = struct.pack("<IIQQ", version, zlib.crc32(text + data), len(text), len(data))
     return b"\x89fastcb\n" + sizes + text + data
@@ -114,8 +114,8 @@ def test_every_cut_and_every_damaged_byte_is_refused(path):
 
 
 def test_a_newer_file_and_a_pickle_are_named(path):
-    path.write_bytes(join("anything", b"", version=3))
-    with pytest.raises(ValueError, match=r"format 3.*upgrade"):
+    path.write_bytes(join("anything", b"", version=99))
+    with pytest.raises(ValueError, match=r"format 99.*upgrade"):
         fastcb.load(path)
     path.write_bytes(pickle.dumps(fastcb.FastCB(3, 3)))
     with pytest.raises(ValueError, match=r"pickle\.load"):
