@@ -45,24 +45,33 @@ def test_one_call_gives_what_the_papers_many_calls_give(isa, form):
     assert learner.oracle_calls == 400
 
 
-@pytest.mark.parametrize("n_actions", [2, 8, 9, 16, 17, 32, 33])
-@pytest.mark.parametrize("n_contexts", [1, 67, 200])
-def test_a_finite_oracle_finds_the_leader_under_noise_at_any_size(isa, n_actions, n_contexts):
-    table = np.random.default_rng(0).integers(n_actions, size=(300, n_contexts))
+def check_leaders(n_actions, n_contexts, n_policies, seeds):
+    table = np.random.default_rng(0).integers(0, n_actions, (n_contexts, n_policies), np.uint8).T
     contexts = np.arange(n_contexts)
 
     def brute_force(X, R):
-        best = R[contexts, table].sum(axis=1).argmax()
+        best = sum(R[c].take(table[:, c]) for c in contexts).argmax()
         return lambda X: table[best, X[:, 0].astype(int)]
 
     native, plain = (
         BISTRO(n_actions, 1, policies=policies, contexts=contexts, horizon=10**6, gamma=0.5)
         for policies in [Table(table), Oracle(brute_force)]
     )
-    for seed in range(5):
+    for seed in range(seeds):
         native.reseed(seed), plain.reseed(seed)
         X = contexts[:20, None]
         np.testing.assert_array_equal(native.probabilities(X), plain.probabilities(X))
+
+
+@pytest.mark.parametrize("n_actions", [2, 9, 16, 17, 33, 64, 65, 129])
+@pytest.mark.parametrize("n_contexts", [1, 64, 67, 301])
+def test_a_finite_oracle_finds_the_leader_under_noise_at_any_size(isa, n_actions, n_contexts):
+    check_leaders(n_actions, n_contexts, n_policies=300, seeds=20)
+
+
+@pytest.mark.parametrize(("n_contexts", "n_policies"), [(66, 1_100_000), (5, 2_200_000)])
+def test_it_does_so_when_some_or_all_rows_do_not_fit_its_cache(n_contexts, n_policies):
+    check_leaders(17, n_contexts, n_policies, seeds=2)
 
 
 def imagined(draws, **arguments):

@@ -7,9 +7,6 @@
 #include "fastcb/policies/policy_class.hpp"
 
 namespace fastcb {
-// The most policies that a kernel takes in one step.
-inline constexpr std::size_t kPolicyBlock = 128;
-
 // The room for every policy's action in one context, so that the next starts a cache line.
 constexpr std::size_t column_stride(std::size_t policies) { return (policies + 31) / 32 * 32; }
 }  // namespace fastcb
@@ -25,7 +22,7 @@ class FiniteClass : public PolicyClass {
   double log_size() const override { return std::log(static_cast<double>(size_)); }
 
   // Every policy's action in a valid context, padded with zeros. The result lies in `scratch`,
-  // which is as long, or in the class, where kPolicyBlock more actions can be read after it.
+  // which is as long, or in the class.
   // Only a class that ranks actions heeds the offer.
   virtual const Action* actions(const double* x, Offer offered, Action* scratch) const = 0;
   virtual Action action(std::size_t policy, const double* x, Offer offered) const = 0;

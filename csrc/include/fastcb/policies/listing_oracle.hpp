@@ -23,11 +23,11 @@ class ListingOracle final : public MergingOracle {
         totals_(size_ + kPolicyBlock, -HUGE_VAL),
         owed_(n_actions_),
         cache_(size_, n_actions_),
-        rough_(totals_.size()),
+        rough_(totals_),
         finalists_(size_),
         scratch_(totals_.size()),
-        extra_(cells(ActionCache::kGroup)),
-        levels_(extra_.size() + kPolicyBlock) {
+        extra_(cells(kRowGroup)),
+        levels_(2 * extra_.size() + 16) {
     std::fill_n(totals_.begin(), size_, 0.0);
   }
 
@@ -59,10 +59,7 @@ class ListingOracle final : public MergingOracle {
 
   double replay(const Policy& policy, Action* actions) override {
     const std::size_t i = index(policy);
-    for (std::size_t row = 0; row < rows(); ++row) {
-      actions[row] =
-          row < cache_.rows() ? cache_[row][i] : policies_->action(i, contexts_[row], offers_[row]);
-    }
+    for (std::size_t row = 0; row < rows(); ++row) actions[row] = action(row, i);
     settle();
     return totals_[i];
   }
@@ -71,6 +68,9 @@ class ListingOracle final : public MergingOracle {
 
  private:
   static constexpr std::int32_t kNoDebt = -1;
+  // Rounding errors grow with the rows, and totals spread only with their root. Past this many, a
+  // second digit costs less than the finalists that it spares.
+  static constexpr std::size_t kCoarseRows = 256;
 
   static std::size_t index(const Policy& policy) { return static_cast<std::size_t>(policy[0]); }
 
@@ -94,44 +94,59 @@ class ListingOracle final : public MergingOracle {
   std::size_t argmax(const Bonus& bonus) {
     settle();
     while (cache_.rows() < bonus.rows && cache_.has_room()) cache_.append(column(cache_.rows()));
+    const std::size_t cached = std::min(bonus.rows, cache_.rows());
     const double* totals = totals_.data();
     double error = 0;
-    for_each_group(bonus, [&](const PackedActions& group) {
-      error += FASTCB_KERNEL(credit_roughly(totals, rough_.data(), size_, group, extra_.data(),
-                                            cells(group.rows), n_actions_, levels_.data()));
-      totals = rough_.data();
-    });
+    for (std::size_t first = 0; first < cached; first += kRowGroup, totals = rough_.data()) {
+      const PackedActions group = fill_group(bonus, first, cached);
+      const auto credit = cached <= kCoarseRows ? FASTCB_KERNEL(credit_roughly<1>)
+                                                : FASTCB_KERNEL(credit_roughly<2>);
+      error += credit(totals, rough_.data(), size_, group, extra_.data(), cells(group.rows),
+                      levels_.data());
+    }
+    for (std::size_t row = cached; row < bonus.rows; ++row, totals = rough_.data()) {
+      if (row == 0) std::copy_n(totals, size_, rough_.data());
+      bonus.fill(row, 1, extra_.data());
+      FASTCB_KERNEL(credit_all(rough_.data(), column(row), size_, extra_.data()));
+    }
     const std::size_t left =
         FASTCB_KERNEL(list_near_top(totals, size_, 2 * error, finalists_.data()));
-    if (left <= 1) return finalists_[0];
+    return finalists_[left > 1 ? best_finalist(bonus, cached, left) : 0];
+  }
 
+  std::size_t best_finalist(const Bonus& bonus, std::size_t cached, std::size_t left) {
+    const bool still_filled = bonus.rows <= kRowGroup;
     double* exact = rough_.data();
     for (std::size_t i = 0; i < left; ++i) exact[i] = totals_[finalists_[i]];
-    for_each_group(bonus, [&](const PackedActions& group) {
-      for (std::size_t r = 0; r < group.rows; ++r) {
-        const PackedActions::Column actions = group[r];
-        const double* extra = &extra_[r * n_actions_];
-        for (std::size_t i = 0; i < left; ++i) exact[i] += extra[actions[finalists_[i]]];
+    for (std::size_t first = 0; first < cached; first += kRowGroup) {
+      const PackedActions group =
+          still_filled ? cache_.group(0, cached) : fill_group(bonus, first, cached);
+      for (std::size_t i = 0; i < left; ++i) {
+        exact[i] = group.credit(exact[i], finalists_[i], extra_.data());
       }
-    });
-    return finalists_[std::max_element(exact, exact + left) - exact];
-  }
-
-  // The room for the rewards of so many rows, up to the end of the last one's word.
-  std::size_t cells(std::size_t rows) const {
-    return padded((rows + kRowsPerWord - 1) / kRowsPerWord * kRowsPerWord * n_actions_);
-  }
-
-  // Calls `visit` with the actions in some rows, and their bonus in `extra_`.
-  template <class Visit>
-  void for_each_group(const Bonus& bonus, Visit visit) {
-    const std::size_t cached = std::min(bonus.rows, cache_.rows());
-    for (std::size_t first = 0, count; first < bonus.rows; first += count) {
-      count = first < cached ? std::min(ActionCache::kGroup, cached - first) : 1;
-      bonus.fill(first, count, extra_.data());
-      std::fill(extra_.data() + count * n_actions_, extra_.data() + cells(count), 0);
-      visit(first < cached ? cache_.group(first, count) : PackedActions{column(first)});
     }
+    for (std::size_t row = cached; row < bonus.rows; ++row) {
+      bonus.fill(row, 1, extra_.data());
+      const Action* actions = column(row);
+      for (std::size_t i = 0; i < left; ++i) exact[i] += extra_[actions[finalists_[i]]];
+    }
+    return std::max_element(exact, exact + left) - exact;
+  }
+
+  // The room for the rewards of so many rows, and for a row of zeros.
+  std::size_t cells(std::size_t rows) const { return padded((rows + 1) * n_actions_); }
+
+  // Returns the actions in the cached rows from `first`, and puts their bonus in `extra_`.
+  PackedActions fill_group(const Bonus& bonus, std::size_t first, std::size_t cached) {
+    const std::size_t count = std::min(kRowGroup, cached - first);
+    bonus.fill(first, count, extra_.data());
+    std::fill(extra_.data() + count * n_actions_, extra_.data() + cells(count), 0);
+    return cache_.group(first, count);
+  }
+
+  Action action(std::size_t row, std::size_t policy) const {
+    return row < cache_.rows() ? cache_.action(row, policy)
+                               : policies_->action(policy, contexts_[row], offers_[row]);
   }
 
   // Every policy's action in a row. Valid until the next call.
@@ -181,7 +196,7 @@ class ListingOracle final : public MergingOracle {
   std::vector<std::uint32_t> finalists_;
   Buffer<Action> scratch_;
   Buffer<double> extra_;
-  Buffer<std::int16_t> levels_;
+  Buffer<std::uint8_t> levels_;
 };
 
 }  // namespace fastcb

@@ -23,7 +23,7 @@ class Table final : public FiniteClass {
              "one of its columns; pass n_features=1");
     }
     check_state_size("the table", 2.0 * stride_ * n_contexts);
-    columns_.resize(stride_ * n_contexts + kPolicyBlock);
+    columns_.resize(stride_ * n_contexts);
     // A band of policies at a time, so that both the reads and the writes stay in cache.
     for (std::int64_t first = 0; first < n_policies; first += kBand) {
       const std::int64_t end = std::min(first + kBand, n_policies);
