@@ -9,9 +9,10 @@ from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_Check, PyLong_CheckExact
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 from libc.math cimport isinf
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from fastcb._input.encoder cimport Encoder, new_encoder
+from fastcb._input.offers cimport Positions, action_at
 from fastcb.c_api cimport (
     FCB_ACTIVE_CAPSULE_NAME, FCB_CAPSULE_NAME, FCB_FLOAT32, FCB_FLOAT64, fcb_active_learner,
     fcb_context, fcb_dense, fcb_learner, fcb_table_head, fcb_with_offered
@@ -34,6 +35,7 @@ ctypedef int (*WriteScores)(void*, const fcb_context*, double*, int64_t) noexcep
 
 cdef object NUMPY_TRUE = numpy.True_, NUMPY_FALSE = numpy.False_, NUMPY_INT64 = numpy.int64
 cdef dict NO_CONTEXT = {}
+cdef Py_ssize_t FEW_ACTIONS = 64  # up to here, comparing all pairs is quicker than making a set
 
 
 cdef inline int float_dtype(object array) noexcept:
@@ -250,14 +252,25 @@ cdef object view_sparse(object x, int64_t width, bint flat_only, fcb_context* vi
     return [values, indices]
 
 
-cdef object view_offered(object available, int64_t n_actions, dict positions, fcb_context* view):
-    """Add a collection of indices, or of names that have `positions`, to the view.
+cdef inline bint has_repeats(const int64_t* actions, Py_ssize_t size) except -1:
+    cdef Py_ssize_t i, j
+    if size > FEW_ACTIONS:
+        return len({actions[i] for i in range(size)}) < size
+    for i in range(size):
+        for j in range(i):
+            if actions[i] == actions[j]:
+                return True
+    return False
+
+
+cdef object view_offered(object available, int64_t n_actions, Positions known, fcb_context* view):
+    """Add a collection of indices, or of names that are `known`, to the view.
 
     It costs nothing for the actions that are not on offer. Returns what must stay alive for the
     view, or None for anything else.
     """
     if type(available) not in (list, tuple, set, frozenset):
-        if positions is not None or not is_flat(available, -1):
+        if known is not None or not is_flat(available, -1):
             return None
         if cnp.PyArray_TYPE(available) != cnp.NPY_INT64:
             return None
@@ -265,23 +278,15 @@ cdef object view_offered(object available, int64_t n_actions, dict positions, fc
             view[0], <int64_t*>cnp.PyArray_DATA(available), cnp.PyArray_DIM(available, 0)
         )
         return available
-    cdef tuple items = tuple(available)
+    items = available if type(available) is list else tuple(available)
     cdef Py_ssize_t i, size = len(items)
-    cdef int overflow = 0
-    cdef uint64_t bit, seen = 0, alike = 0  # a bit for each index modulo 64
     room = PyBytes_FromStringAndSize(NULL, size * sizeof(int64_t))
     cdef int64_t* actions = <int64_t*>PyBytes_AS_STRING(room)
     for i in range(size):
-        item = items[i]
-        if positions is None:
-            actions[i] = PyLong_AsLongLongAndOverflow(item, &overflow) if type(item) is int else -1
-        else:
-            actions[i] = positions.get(item, -1) if type(item) in (str, int, float) else -1
+        actions[i] = action_at(items, i, known)
         if not 0 <= actions[i] < n_actions:
             return None
-        alike |= seen & (bit := <uint64_t>1 << actions[i] % 64)
-        seen |= bit
-    if positions is not None and alike and len(set(items)) < size:  # a name may come twice
+    if known is not None and has_repeats(actions, size):  # a name may come twice
         return None
     view[0] = fcb_with_offered(view[0], actions, size)
     return room
@@ -369,7 +374,8 @@ cdef class TableHolder:
     cdef object owner
     cdef list past_owners  # another thread may still be reading their tables
     cdef readonly object _names, _action_names  # of the columns, where there is no schema
-    cdef public object _schema, _action_schema, _actions
+    cdef public object _schema, _action_schema
+    cdef public Positions _actions
     cdef public bint _settled  # whether the table is the lasting one
     cdef Encoder played
     cdef cnp.npy_intp context_rows  # of one context as a matrix, such as experts' advice
@@ -456,7 +462,7 @@ cdef class TableHolder:
     cdef inline int64_t index_of(self, action) except? -1:
         if self._actions is None:
             return as_whole("action", action)
-        if type(action) is str and (index := (<dict>self._actions.positions).get(action)) is not None:
+        if type(action) is str and (index := self._actions.positions.get(action)) is not None:
             return index
         return self._actions.index("action", action)
 
@@ -543,8 +549,8 @@ cdef class TableHolder:
         if available is None:
             return held if rows is None else [held, rows]
         if view.action_features == NULL:
-            positions = None if self._actions is None else self._actions.positions
-            if (offered := view_offered(available, self.count_actions(view), positions, view)) is not None:
+            offered = view_offered(available, self.count_actions(view), self._actions, view)
+            if offered is not None:
                 return [held, rows, offered]
         if self._actions is None or (is_numeric(available, 1) and cnp.PyArray_ISBOOL(available)):
             mask = as_mask(available, self.count_actions(view), self)

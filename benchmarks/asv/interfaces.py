@@ -1,5 +1,6 @@
 """The time of a convenient form of a call, over that of the plainest one."""
 
+import json
 import time
 import timeit
 
@@ -75,16 +76,18 @@ class Series:
 class ShortOffers:
     """Offering 5 of 10,000 actions, over having 5. Each round offers others."""
 
-    params = ([8, 32], ["indices", "names"])
+    params = ([8, 32], ["indices", "names", "copies of names"])
     param_names = ["n_features", "form"]
 
     def setup(self, n_features, form):
         rng = np.random.default_rng(0)
-        names = [f"action {a}" for a in range(10_000)] if form == "names" else range(10_000)
+        names = [f"action {a}" for a in range(10_000)] if "names" in form else range(10_000)
         self.X = rng.normal(size=(2000, n_features))
         self.offers = [[names[a] for a in rng.choice(10_000, 5, replace=False)] for _ in self.X]
+        if form == "copies of names":
+            self.offers = json.loads(json.dumps(self.offers))
         self.few = fastcb.FastCB(5, n_features, seed=0)
-        catalogue = {"actions": names} if form == "names" else {"n_actions": 10_000}
+        catalogue = {"actions": names} if "names" in form else {"n_actions": 10_000}
         self.many = fastcb.FastCB(**catalogue, n_features=n_features, seed=0)
         for _ in range(5):
             self._play(self.few, [None] * len(self.X))

@@ -12,7 +12,7 @@ from fastcb._input.arrays import listed
 from fastcb._input.cells import plain
 from fastcb._input.frames import read_numbers
 from fastcb._input.named import Table, are_positions, read_named
-from fastcb._input.offers import masks_of_lists
+from fastcb._input.offers import Positions, masks_of_lists
 
 Name: TypeAlias = str | int | float
 
@@ -26,19 +26,22 @@ def read_name(argument: str, value: Any) -> Name:
     return name
 
 
-class ActionNames:
+class ActionNames(Positions):
     """Names are only ever appended, so a thread may look one up while another adds one."""
 
     def __init__(self, given: Iterable[Any]) -> None:
         if isinstance(given, str | bytes | Set) or not np.iterable(given):
             raise TypeError(f"actions is {reprlib.repr(given)}; pass a list of the actions' names")
-        self.names = [read_name(f"actions[{i}]", name) for i, name in enumerate(given)]
-        self.positions = {name: i for i, name in enumerate(self.names)}
+        self.index_names([read_name(f"actions[{i}]", name) for i, name in enumerate(given)])
+        self._table = np.empty(0)  # of the names, as `named` last needed them
         if not self.names:
             raise ValueError("actions is empty; pass a name for each action")
         if len(self.positions) < len(self.names):
             twice = Counter(self.names).most_common(1)[0][0]
             raise ValueError(f"actions names {twice!r} twice; give each action its own name")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ActionNames, (self.names,)
 
     def append(self, name: Name) -> None:
         if name in self.positions:
@@ -48,6 +51,7 @@ class ActionNames:
 
     def pop(self) -> None:
         del self.positions[self.names.pop()]
+        self._table = np.empty(0)
 
     def first(self, count: int) -> tuple[Name, ...]:
         """Return `count` names. An action that compiled code added gets one here."""
@@ -60,10 +64,13 @@ class ActionNames:
 
     def named(self, indices: NDArray[np.int64]) -> NDArray[Any]:
         """Return an array of numbers if all the names are such, and otherwise of objects."""
-        names = self.first(max(len(self.names), indices.max(initial=0) + 1))
-        table = np.array(names, object if str in map(type, names) else None)
-        if table.tolist() != list(names):  # floats would round a large integer
-            table = np.array(names, object)
+        count = max(len(self.names), indices.max(initial=0) + 1)
+        if len(table := self._table) != count:
+            names = self.first(count)
+            table = np.array(names, object if str in map(type, names) else None)
+            if table.tolist() != list(names):  # floats would round a large integer
+                table = np.array(names, object)
+            self._table = table
         return np.asarray(table[indices], table.dtype)
 
     def index(self, argument: str, name: Any) -> int:
@@ -95,7 +102,7 @@ class ActionNames:
         if str(getattr(available, "dtype", "")).lower().startswith("bool"):
             return np.asarray(self.in_order("available", available), bool)
         items = list(listed(available))
-        if (masks := masks_of_lists(items, count, self.positions)) is not None:
+        if (masks := masks_of_lists(items, count, self)) is not None:
             return masks
         if items and all(isinstance(item, bool | np.bool_) for item in items):
             return np.array(items)

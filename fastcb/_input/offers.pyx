@@ -3,11 +3,41 @@
 """A list of the actions on offer in each round, as masks or indices, at a few nanoseconds an action."""
 
 cimport numpy as cnp
-from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.object cimport PyObject_LengthHint
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, UINT16_MAX
 
 cnp.import_array()
+
+
+cdef class Positions:
+    """Names, and the position of each.
+
+    In a large catalogue a dict goes to memory four times for a name. An offer mostly holds the very
+    objects that the learner was given, and a small table finds those without reading them.
+    """
+
+    def __cinit__(self):
+        self.index_names([])
+
+    def __dealloc__(self):
+        PyMem_Free(self.slots)
+
+    def index_names(self, list names not None):
+        """Start from these, before any other thread has the object."""
+        cdef tuple given = tuple(names[:UINT16_MAX])
+        cdef uint64_t slot, size = 1 << (<object>(3 * len(given))).bit_length()
+        cdef uint16_t* slots = <uint16_t*>PyMem_Calloc(size, sizeof(uint16_t))
+        if slots == NULL:
+            raise MemoryError
+        PyMem_Free(self.slots)
+        self.given, self.slots, self.last_slot = given, slots, size - 1
+        self.names, self.positions = names, {name: i for i, name in enumerate(names)}
+        for i, name in enumerate(given):
+            slot = first_slot(self, <PyObject*>name)
+            while slots[slot] and given[slots[slot] - 1] is not name:
+                slot = (slot + 1) & self.last_slot
+            slots[slot] = i + 1
 
 
 cdef struct Sink:
@@ -17,8 +47,8 @@ cdef struct Sink:
     int64_t* end
 
 
-def masks_of_lists(offers, cnp.npy_intp n_actions, dict positions=None):
-    """Return a mask for each collection of indices or, with their `positions`, of names.
+def masks_of_lists(offers, cnp.npy_intp n_actions, Positions known=None):
+    """Return a mask for each collection of indices or, if they are `known`, of names.
 
     Anything unusual or wrong gives None, and is left to the reader that can name the fault.
     """
@@ -29,13 +59,13 @@ def masks_of_lists(offers, cnp.npy_intp n_actions, dict positions=None):
     masks = cnp.PyArray_ZEROS(2, shape, cnp.NPY_BOOL, 0)
     cdef Sink sink = Sink(n_actions, <uint8_t*>cnp.PyArray_DATA(masks), NULL, NULL)
     for offer in rows:
-        if not flag_offer(offer, &sink, positions):
+        if not flag_offer(offer, &sink, known):
             return None
         sink.flags += n_actions
     return masks
 
 
-def indices_of_lists(offers, cnp.npy_intp n_actions, dict positions=None):
+def indices_of_lists(offers, cnp.npy_intp n_actions, Positions known=None):
     """Return the same as all their indices in a row, and where each round's start.
 
     It also gives None if masks would take less room.
@@ -55,7 +85,7 @@ def indices_of_lists(offers, cnp.npy_intp n_actions, dict positions=None):
     cdef int64_t* start = <int64_t*>cnp.PyArray_DATA(starts)
     cdef Sink sink = Sink(n_actions, <uint8_t*>cnp.PyArray_DATA(flags), first, first + size)
     for offer in rows:
-        if not flag_offer(offer, &sink, positions):
+        if not flag_offer(offer, &sink, known):
             return None
         start[1] = sink.next - first
         for i in range(start[0], start[1]):
@@ -64,10 +94,10 @@ def indices_of_lists(offers, cnp.npy_intp n_actions, dict positions=None):
     return (actions, starts) if sink.next == sink.end else None
 
 
-cdef inline bint flag_offer(offer, Sink* sink, dict positions) except -1:
-    if cnp.PyArray_CheckExact(offer) and positions is None:
+cdef inline bint flag_offer(offer, Sink* sink, Positions known) except -1:
+    if cnp.PyArray_CheckExact(offer) and known is None:
         return flag_array(<cnp.ndarray>offer, sink)
-    return flag_items(offer, sink, positions)
+    return flag_items(offer, sink, known)
 
 
 cdef inline bint flag(int64_t action, Sink* sink) noexcept:
@@ -95,19 +125,17 @@ cdef bint flag_array(cnp.ndarray offer, Sink* sink) noexcept:
     return True
 
 
-cdef bint flag_items(offer, Sink* sink, dict positions) except -1:
-    cdef int overflow = 0
+cdef bint flag_items(offer, Sink* sink, Positions known) except -1:
+    cdef Py_ssize_t i
     if cnp.PyArray_CheckExact(offer) and cnp.PyArray_NDIM(<cnp.ndarray>offer) == 1:
         if not cnp.PyArray_ISOBJECT(<cnp.ndarray>offer) and not cnp.PyArray_ISINTEGER(offer):
             return False
         offer = offer.tolist()
-    elif type(offer) not in (list, tuple, set, frozenset):
+    elif type(offer) is set or type(offer) is frozenset:
+        offer = tuple(offer)
+    elif type(offer) is not list and type(offer) is not tuple:
         return False
-    for item in offer:
-        if positions is not None and (type(item) is str or type(item) is int):
-            item = positions.get(item)
-        if type(item) is not int:
-            return False
-        if not flag(PyLong_AsLongLongAndOverflow(item, &overflow), sink):
+    for i in range(len(offer)):
+        if not flag(action_at(offer, i, known), sink):
             return False
     return True

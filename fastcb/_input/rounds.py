@@ -146,7 +146,7 @@ def short_lists(
         return contiguous(available.ravel(), np.int64), starts
     if not isinstance(offers := listed(available), list | tuple) or len(offers) != n:
         return None
-    return indices_of_lists(offers, n_actions, None if actions is None else actions.positions)
+    return indices_of_lists(offers, n_actions, actions)
 
 
 def read_round(data: ActionFeatures, reader: Reader) -> Candidates:
