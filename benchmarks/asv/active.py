@@ -5,8 +5,10 @@ import numpy as np
 import fastcb
 from fastcb import active
 
+from ._base import _Timed
 
-class Active:
+
+class Active(_Timed):
     params = (["ActiveCover", "IWAL", "Uncertainty"], ["diagonal", "full"], [8, 128])
     param_names = ["learner", "covariance", "features"]
 

@@ -7,13 +7,15 @@ import fastcb
 from benchmarks.workloads.drawn import problem as dense_problem
 from benchmarks.workloads.tables import census
 
+from ._base import _Timed
 
-class Compare:
+
+class Compare(_Timed):
     params = ["fixed", "drawn for each seed"]
     param_names = ["problem"]
 
     def setup(self, problem):
-        draw = functools.partial(fastcb.problems.linear, rounds=100_000)
+        draw = functools.partial(fastcb.problems.linear, rounds=50_000)
         learners = {
             cls.__name__: cls(10, 32) for cls in [fastcb.FastCB, fastcb.OnlineCover, fastcb.ILTCB]
         }
@@ -25,13 +27,13 @@ class Compare:
 
     def track_speedup_on_two_cores(self, problem):
         one, two = (
-            min(timeit.repeat(functools.partial(self.compare, n_jobs=n), number=1, repeat=3))
+            min(timeit.repeat(functools.partial(self.compare, n_jobs=n), number=1, repeat=2))
             for n in [1, 2]
         )
         return one / two
 
 
-class ManySeeds:
+class ManySeeds(_Timed):
     params = ["numbers", "raw columns"]
     param_names = ["rows"]
 

@@ -5,8 +5,10 @@ import numpy as np
 import fastcb
 from benchmarks.workloads.numbers import closeness, linear_targets
 
+from ._base import _Timed
 
-class Continuous:
+
+class Continuous(_Timed):
     params = [8, 128]
     param_names = ["features"]
 

@@ -4,8 +4,10 @@ import numpy as np
 
 import fastcb
 
+from ._base import _Timed
 
-class Costs:
+
+class Costs(_Timed):
     params = (["plain", "costs", "budget"], [4, 32])
     param_names = ["terms", "actions"]
 

@@ -15,8 +15,10 @@ import numpy as np
 
 import fastcb
 
+from ._base import _Timed
 
-class PythonSteps:
+
+class PythonSteps(_Timed):
     """Ten thousand rounds of `choose` and `update`."""
 
     params = ["float32", "float64", "list"]
@@ -40,7 +42,7 @@ class PythonSteps:
             learner.update(x, action, 0.5, prob, available=mask)
 
 
-class Threads:
+class Threads(_Timed):
     """Each thread has a learner and the same work, so the time should not grow."""
 
     params = [1, 2]
@@ -100,7 +102,7 @@ def _choose_each(learner, X):
         learner.choose(x)
 
 
-class SavedState:
+class SavedState(_Timed):
     """A small learner, and one of about 100 MB."""
 
     params = [10, 4170]
@@ -108,6 +110,7 @@ class SavedState:
 
     def setup(self, n_actions):
         self.learner = fastcb.FastCB(n_actions, 2000, seed=0)
+        self.learner.update(np.ones(2000), 0, 1)  # a model holds only the columns that it has seen
         self.pickled = pickle.dumps(self.learner)
         self.folder = tempfile.TemporaryDirectory()
         self.path = Path(self.folder.name, "learner.fastcb")

@@ -7,9 +7,11 @@ import numpy as np
 import fastcb
 from benchmarks.workloads.drawn import uniform_log
 
+from ._base import _Timed
 
-class InversePropensity:
-    params = [[1000, 1_000_000, 10_000_000], ["betting", "sequence", "likelihood"]]
+
+class InversePropensity(_Timed):
+    params = [[1000, 200_000, 2_000_000], ["betting", "sequence", "likelihood"]]
     param_names = ["rows", "interval"]
 
     def setup(self, rows, interval):
@@ -29,7 +31,7 @@ class InversePropensity:
     track_memory_over_input.unit = "ratio"
 
 
-class WithContexts:
+class WithContexts(_Timed):
     def setup(self):
         earlier, self.log = fastcb.split_log(*uniform_log(202_000, 10, 32), fraction=1 / 101)
         self.learner = fastcb.FastCB(10, 32, seed=0)

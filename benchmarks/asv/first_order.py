@@ -5,7 +5,7 @@ import numpy as np
 import fastcb
 from benchmarks.workloads.drawn import ODD_SHAPES, SHAPES, problem
 
-from ._rounds import _Rounds
+from ._base import _Rounds, _Timed
 
 ARGUMENTS = {
     "default": {},
@@ -20,8 +20,17 @@ class Rules(_Rounds):
     param_names = ["(features, actions)", "rule"]
 
     def setup(self, shape, rule):
-        self.problem = problem(shape, 20_000)
+        self.problem = problem(shape, 5000 if max(shape) >= 1000 else 20_000)
         self.learner = getattr(fastcb, rule)(shape[1], shape[0], seed=0)
+
+
+class Embeddings(_Rounds):
+    params = [[(700, 3), (3072, 8)]]
+    param_names = ["(features, actions)"]
+
+    def setup(self, shape):
+        self.problem = problem(shape, 5000)
+        self.learner = fastcb.FastCB(shape[1], shape[0], seed=0)
 
 
 class Arguments(_Rounds):
@@ -33,7 +42,7 @@ class Arguments(_Rounds):
         self.learner = fastcb.FastCB(shape[1], shape[0], seed=0, **ARGUMENTS[arguments])
 
 
-class PythonLoop:
+class PythonLoop(_Timed):
     params = ([(8, 4), (32, 10), (128, 32)], [np.float32, np.float64])
     param_names = ["(features, actions)", "dtype"]
 
@@ -52,7 +61,7 @@ class PythonLoop:
 class Memory:
     """The peak should not depend on the number of passes."""
 
-    params = [1, 500]
+    params = [1, 100]
     param_names = ["passes"]
 
     def peakmem_passes(self, passes):

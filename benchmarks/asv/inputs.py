@@ -9,9 +9,11 @@ import polars as pl
 import fastcb
 from benchmarks.workloads.drawn import problem, word_counts
 
+from ._base import _Timed
 
-class Sparse:
-    params = ([2**11, 2**14, 2**20, 2**24], [10, 100])
+
+class Sparse(_Timed):
+    params = ([2**11, 2**20, 2**24], [10, 100])
     param_names = ["features", "actions"]
 
     def setup(self, features, actions):
@@ -43,7 +45,7 @@ class Sparse:
         return len(pickle.dumps(self.learner))
 
 
-class Frames:
+class Frames(_Timed):
     CONTAINERS = {
         "array": lambda X: X,
         "fortran": np.asfortranarray,
@@ -55,7 +57,7 @@ class Frames:
     param_names = ["container", "shape"]
 
     def setup(self, container, shape):
-        played = problem(shape)
+        played = problem(shape, 50_000)
         self.X, self.rewards = self.CONTAINERS[container](played.X), played.rewards
         self.learner = fastcb.FastCB(shape[1], shape[0], seed=0)
 

@@ -9,7 +9,9 @@ import numpy as np
 import fastcb
 from fastcb import models, policies
 
-BASE = {"rounds": 2000, "features": 11, "actions": 6, "policies": 100}
+from ._base import _Timed
+
+BASE = {"rounds": 1000, "features": 11, "actions": 6, "policies": 100}
 SIZES = {"base": BASE} | {f"10x {name}": BASE | {name: 10 * BASE[name]} for name in BASE}
 N_CONTEXTS = 50  # of a table, and of the learners that must know the contexts beforehand
 
@@ -19,6 +21,8 @@ MODELS = {
     "full": models.Logistic(covariance="full"),
     "Ridge": models.Ridge(),
     "Kernel": models.Kernel(),
+    "Network": models.Network(),
+    "Ensemble": models.Ensemble(),
 }
 PARTS = {
     "nothing": [""],
@@ -31,6 +35,7 @@ LEARNERS = {
     name: cls
     for module in (fastcb, fastcb.baselines)
     for name, cls in inspect.getmembers(module, lambda member: hasattr(member, "needs"))
+    if cls is not fastcb.Rule  # its time is the user's function's, as in own.py
 }
 PAIRS = [f"{name} {part}".strip() for name, cls in LEARNERS.items() for part in PARTS[cls.needs]]
 
@@ -65,13 +70,14 @@ def loop(learner, X, rewards):
         learner.update(X[t], action, rewards[t, action], prob)
 
 
-compiled_loop = numba.njit(loop, cache=True)
+compiled_loop = numba.njit(loop)
+compiled_loop(*build("FastCB Logistic", "base"))  # compiles it once for all the cases
 
 
-class Sizes:
+class Sizes(_Timed):
     params = (PAIRS, list(SIZES))
     param_names = ["learner", "size"]
-    number, repeat, rounds, warmup_time, timeout = 1, 2, 1, 0, 300
+    repeat = 2
 
     def setup(self, pair, size):
         self.learner, self.X, self.rewards = build(pair, size)
@@ -80,10 +86,10 @@ class Sizes:
         fastcb.simulate(self.learner.clone(), self.X, self.rewards)
 
 
-class Interfaces:
+class Interfaces(_Timed):
     params = (PAIRS, ["step", "batch", "numba"])
     param_names = ["learner", "interface"]
-    number, repeat, rounds, warmup_time = 1, 2, 1, 0
+    repeat = 2
 
     def setup(self, pair, interface):
         self.learner, self.X, self.rewards = build(pair, "base")

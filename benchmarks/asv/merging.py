@@ -5,8 +5,10 @@ import numpy as np
 import fastcb
 from benchmarks.workloads.drawn import problem, word_counts
 
+from ._base import _Timed
 
-class Merge:
+
+class Merge(_Timed):
     params = ["diagonal", "full", "words"]
     param_names = ["case"]
 

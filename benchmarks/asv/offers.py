@@ -3,8 +3,10 @@
 import fastcb
 from benchmarks.workloads.drawn import SHOP_WIDTH, shop
 
+from ._base import _Timed
 
-class ActionFeatures:
+
+class ActionFeatures(_Timed):
     params = ([10, 100, 1000], ["diagonal", "full"])
     param_names = ["candidates", "covariance"]
 
@@ -26,7 +28,7 @@ class ActionFeatures:
             learner.update(x, action, rewards[action], prob, action_features=rows[action])
 
 
-class Feedback:
+class Feedback(_Timed):
     OPTIONS = {
         "at once": {},
         "delay": {"delay": 1000},

@@ -3,7 +3,7 @@
 import fastcb
 from benchmarks.workloads.drawn import problem
 
-from ._rounds import _Rounds
+from ._base import _Rounds
 
 
 class OnlineCover(_Rounds):
@@ -11,5 +11,5 @@ class OnlineCover(_Rounds):
     param_names = ["(features, actions)", "cover_size"]
 
     def setup(self, shape, cover_size):
-        self.problem = problem(shape)
+        self.problem = problem(shape, 20_000)
         self.learner = fastcb.OnlineCover(shape[1], shape[0], cover_size=cover_size, seed=0)

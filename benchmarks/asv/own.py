@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge, SGDRegressor
 
 import fastcb
 
-from ._rounds import _Rounds
+from ._base import _Rounds
 
 
 def softmax(scores, t):

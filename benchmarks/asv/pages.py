@@ -5,8 +5,10 @@ import numpy as np
 import fastcb
 from benchmarks.workloads.drawn import SHOP_WIDTH, problem, shop
 
+from ._base import _Timed
 
-class Pages:
+
+class Pages(_Timed):
     params = [[1, 3, 10]]
     param_names = ["slots"]
 
@@ -30,7 +32,7 @@ class Pages:
         fastcb.evaluate(self.ranker, *self.log)
 
 
-class ManyCandidates:
+class ManyCandidates(_Timed):
     def setup(self):
         played = shop(1000, 20)
         self.ranker = fastcb.Ranker(

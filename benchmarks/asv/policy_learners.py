@@ -9,6 +9,8 @@ import numpy as np
 import fastcb
 from benchmarks.workloads.drawn import problem
 
+from ._base import _Timed
+
 SHAPES = [(3, 2), (8, 4), (32, 10), (128, 32), (500, 5)]  # (features, actions)
 
 
@@ -19,13 +21,12 @@ def resident_bytes(field="VmRSS"):
     return int(dict(line.split(":", 1) for line in lines)[field].split()[0]) * 1024
 
 
-class OverLinearPolicies:
+class OverLinearPolicies(_Timed):
     params = (["ExploreFirst", "ILTCB"], SHAPES)
     param_names = ["learner", "shape"]
-    number, repeat, warmup_time, rounds = 1, 3, 0, 1
 
     def setup(self, name, shape):
-        self.problem = problem(shape)
+        self.problem = problem(shape, 20_000)
         self.learner = getattr(fastcb, name)(shape[1], shape[0], seed=0)
 
     def time_simulate(self, *_):
@@ -37,10 +38,9 @@ class OverLinearPolicies:
             self.learner.update(x, action, rewards[action], prob)
 
 
-class Exp4OnATable:
+class Exp4OnATable(_Timed):
     params = ([1000, 100_000], [5, 100])
     param_names = ["policies", "actions"]
-    number, repeat, warmup_time, rounds = 1, 3, 0, 1
 
     def setup(self, n_policies, n_actions):
         self.problem = fastcb.problems.reference(
@@ -55,9 +55,8 @@ class Exp4OnATable:
 class ILTCBHistory:
     """Just before and at the solve that ends an epoch, on freshly drawn contexts."""
 
-    params = (["Linear", "LinearSet", "Advice", "Stumps"], [(8, 4), (32, 10)], [2**17, 2**20])
+    params = (["Linear", "LinearSet", "Advice", "Stumps"], [(32, 10)], [2**14, 2**17])
     param_names = ["class", "shape", "rounds"]
-    timeout = 600
 
     def setup(self, kind, shape, rounds):
         (n_features, n_actions), random = shape, np.random.default_rng(0)

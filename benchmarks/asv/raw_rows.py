@@ -9,10 +9,12 @@ import pyarrow as pa
 import fastcb
 from benchmarks.workloads.tables import as_dicts, census
 
+from ._base import _Timed
+
 NAMES = ["none", "offer"]
 
 
-class Tables:
+class Tables(_Timed):
     CONTAINERS = {
         "pandas": lambda frame: frame,
         "pandas of objects": lambda frame: frame.astype(object),
@@ -35,7 +37,7 @@ class Tables:
         fastcb.FastCB(actions=NAMES).update_batch(self.X, self.actions, self.rewards[:, 0])
 
 
-class Steps:
+class Steps(_Timed):
     EXTRAS = {
         "nothing": lambda i: {},
         "a new id": lambda i: {"user": i},
@@ -56,7 +58,7 @@ class Steps:
             learner.update(x, action, action == "offer")
 
 
-class Catalogue:
+class Catalogue(_Timed):
     """Rounds of 50 candidates, from 100,000 ids with an embedding each."""
 
     def setup(self):

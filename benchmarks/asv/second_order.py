@@ -6,7 +6,7 @@ import time
 import fastcb
 from benchmarks.workloads.drawn import ODD_SHAPES, SHAPES, problem
 
-from ._rounds import _Rounds
+from ._base import _Rounds
 
 MODELS = {
     "full": fastcb.models.Logistic(covariance="full"),
@@ -17,12 +17,17 @@ MODELS = {
 }
 
 
+def short_problem(shape):
+    """These models cost the square of the features, or replay many rounds for each."""
+    return problem(shape, 300 if max(shape) >= 1000 else 2000)
+
+
 class FastCBOverModels(_Rounds):
     params = (SHAPES + ODD_SHAPES, list(MODELS))
     param_names = ["(features, actions)", "model"]
 
     def setup(self, shape, model):
-        self.problem = problem(shape, 5000)
+        self.problem = short_problem(shape)
         self.learner = fastcb.FastCB(shape[1], shape[0], model=MODELS[model], seed=0)
 
 
@@ -31,7 +36,7 @@ class UncertaintyRules(_Rounds):
     param_names = ["(features, actions)", "rule"]
 
     def setup(self, shape, rule):
-        self.problem = problem(shape, 5000)
+        self.problem = short_problem(shape)
         self.learner = getattr(fastcb, rule)(shape[1], shape[0], seed=0)
 
     def time_python_loop(self, *_):
@@ -42,12 +47,12 @@ class UncertaintyRules(_Rounds):
 
 
 class Forgetting(_Rounds):
-    params = (list(MODELS), [200, 2000])
-    param_names = ["model", "half-life"]
+    params = list(MODELS)
+    param_names = ["model"]
 
-    def setup(self, model, half_life):
-        self.problem = fastcb.problems.linear(rounds=20_000)
-        model = dataclasses.replace(MODELS[model], half_life=half_life)
+    def setup(self, model):
+        self.problem = fastcb.problems.linear(rounds=5000)
+        model = dataclasses.replace(MODELS[model], half_life=500)
         self.learner = fastcb.FastCB(10, 32, model=model, seed=0)
 
 

@@ -7,6 +7,8 @@ import numpy as np
 import fastcb
 from fastcb import baselines, policies
 
+from ._base import _Timed
+
 LEARNERS = {
     cls.__name__: cls
     for cls in [
@@ -26,13 +28,12 @@ def build(name, problem, contexts):
     return LEARNERS[name](*shape, policies=problem.policies, seed=0, **known)
 
 
-class OnATable:
+class OnATable(_Timed):
     params = (list(LEARNERS), [30, 1000, 10_000])
     param_names = ["learner", "policies"]
-    number, repeat, warmup_time, rounds = 1, 3, 0, 1
 
     def setup(self, name, n_policies):
-        self.problem = fastcb.problems.stochastic(n_policies=n_policies)
+        self.problem = fastcb.problems.stochastic(rounds=10_000, n_policies=n_policies)
         self.learner = build(name, self.problem, np.arange(50))
 
     def time_simulate(self, *_):
@@ -62,10 +63,9 @@ class LateRounds:
         return np.mean(seconds[-3:]) / np.mean(seconds[1:4])
 
 
-class OverTrees:
+class OverTrees(_Timed):
     params = (["EpochGreedy", "ILTCB"], [1, 3])
     param_names = ["learner", "depth"]
-    number, repeat, warmup_time, rounds = 1, 3, 0, 1
 
     def setup(self, name, depth):
         self.problem = fastcb.problems.linear(rounds=20_000, n_actions=4, n_features=8)
@@ -75,10 +75,9 @@ class OverTrees:
         fastcb.simulate(self.learner, self.problem.X, self.problem.rewards)
 
 
-class WithHalfOnOffer:
+class WithHalfOnOffer(_Timed):
     params = ["ExploreFirst", "ILTCB"]
     param_names = ["learner"]
-    number, repeat, warmup_time, rounds = 1, 3, 0, 1
 
     def setup(self, name):
         self.problem = fastcb.problems.linear(rounds=100_000, n_actions=10, n_features=32)
