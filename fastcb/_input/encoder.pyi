@@ -9,7 +9,6 @@ from fastcb._input.schema import Draft, Schema
 
 PROVISIONAL: int
 NO_ROOM: int
-TIME_FEATURES: tuple[str, ...]
 
 class Kind(enum.IntEnum):
     UNKNOWN = ...

@@ -36,14 +36,9 @@ cdef enum:
     YEAR = WEEKDAYS + 7
     TIME_SIZE = YEAR + 2
     SHORT_ROW = 32
+    MANY_NEW_COLUMNS = 256
 
 PROVISIONAL, NO_ROOM = FIRST_PROVISIONAL, NOWHERE
-TIME_FEATURES = (
-    "sine of day", "cosine of day",
-    *[f"hour {hour}" for hour in range(24)],
-    "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday",
-    "sine of year", "cosine of year",
-)
 
 cdef double LARGEST = _core.MAX_FEATURE
 cdef str TOO_LARGE = f"but numbers must be within +-{LARGEST}; rescale it, or pass None for a gap"
@@ -128,8 +123,12 @@ cdef class Encoder:
         if self.parts is not None:
             self.parts.append(("add_rows", rows))
         self.numbered = True
+        cdef Py_ssize_t watched = len(self.columns) + MANY_NEW_COLUMNS
         for row in rows:
             self.read_row(<dict?>row)
+            if watched and len(self.columns) > watched:
+                self.draft.check_room(rows)
+                watched = 0
 
     def add_table(self, table):
         """Add the rows of a `fastcb._input.named.Table`."""

@@ -10,15 +10,15 @@ import reprlib
 import zlib
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice
-from typing import Any, NamedTuple
+from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastcb import _core
 from fastcb._input.cells import disguise
-from fastcb._input.encoder import NO_ROOM, PROVISIONAL, TIME_FEATURES, Column, Kind
+from fastcb._input.encoder import NO_ROOM, PROVISIONAL, Column, Kind
 
 MAX_COLUMNS = 2**14
 # Past this many levels, tags and words in all, new ones share a fixed number of hashed columns.
@@ -35,18 +35,6 @@ _HOLDS = {
     Kind.ZONED_TIME: "times with a zone",
     Kind.VECTOR: "arrays of {} numbers",
 }
-
-
-class Feature(NamedTuple):
-    """What a native column stands for.
-
-    `column` is the user's name, or None for a hashed column that several may share. `detail` is
-    a level, a word, a part of a time or a place in an array. It is None for a raw column's own
-    native one, which holds its number if it has one, and NaN where it is missing.
-    """
-
-    column: str | None
-    detail: str | int | None = None
 
 
 class Schema:
@@ -80,18 +68,17 @@ class Schema:
     def draft(self, columns: list[Column]) -> "Draft":
         return Draft(self, columns)
 
-    def features(self) -> list[Feature]:
-        """Return what each native column in use stands for, in their order."""
-        features = [Feature(None)] * self.size
-        for column in self.columns:
-            features[column.own] = Feature(column.name)
+    def owners(self, numbers: NDArray[Any]) -> list[str | None]:
+        """Return the raw column of each of these native ones; None if it is hashed or unknown."""
+        columns = self.columns
+        names = [*(column.name for column in columns), None]
+        levels = [np.fromiter(column.levels.values(), np.intp) for column in columns]
+        places = np.full(self.size + 1, -1, np.int16)
+        for place, (column, own) in enumerate(zip(columns, levels, strict=True)):
+            places[own] = places[column.own] = place
             if column.first != NO_ROOM:
-                details: Any = range(column.size) if column.kind == Kind.VECTOR else TIME_FEATURES
-                for number, detail in enumerate(details, column.first):
-                    features[number] = Feature(column.name, detail)
-            for level, number in column.levels.items():
-                features[number] = Feature(column.name, level)
-        return features
+                places[column.first : column.first + column.size] = place
+        return [names[place] for place in places.take(numbers, mode="clip").tolist()]
 
     def absorb(self, other: "Schema", label: str) -> NDArray[np.int64]:
         """Gain another's columns and levels. Return the number here of each native column there."""
@@ -178,11 +165,16 @@ class Draft:
             self.columns.append(Column(name, kind, self._take(1), NO_ROOM, 0, {}))
             return True
         else:
-            raise ValueError(
-                f"column {name!r} is one more than the {MAX_COLUMNS} that raw rows may have; put "
-                "words or tags in one column, as a list, or build the learner with n_features"
-            )
+            raise _too_many_columns(name)
         return False
+
+    def check_room(self, rows: list[dict[Any, Any]]) -> None:
+        """Refuse rows with too many keys in all, without reading a gap for each that one lacks."""
+        names = {column.name for column in self.columns}
+        for name in map(str, chain.from_iterable(rows)):
+            names.add(name)
+            if len(names) > MAX_COLUMNS:
+                raise _too_many_columns(name)
 
     def admit(self, position: int, kind: int, size: int, cell: Any, row: int | None) -> bool:
         """Give its kind to a column that has had only gaps. Any other cannot change."""
@@ -312,6 +304,13 @@ class Draft:
                     f"has {what} as strings, such as {example!r}; convert them, or if they are "
                     f"codes, build the learner with categorical=[{name!r}]",
                 )
+
+
+def _too_many_columns(name: str) -> ValueError:
+    return ValueError(
+        f"column {name!r} is one more than the {MAX_COLUMNS} that raw rows may have; put words or "
+        "tags in one column, as a list, or build the learner with n_features"
+    )
 
 
 def _spelling(name: str) -> str:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _ALL_ORDERS = 4  # of so many columns, or fewer
 _ORDERS = 8  # otherwise, and their reverses
 _MOST_TYPICAL = 4096  # the values of a sparse typical row; rarer levels and words count as 0
-_CELLS = 2**22  # in one call of `scores`
+_CELLS = 2**17  # in one call of `scores`, so that they stay in the cache
 _SHOWN = 20
 OTHERS = "(others)"
 
@@ -118,17 +118,18 @@ def explain(
     used, typical, matrix = _in_common_columns(rows, *means)
     names, groups = _groups(learner, rows, used, matrix)
 
-    def scores(block: NDArray[np.float64]) -> NDArray[np.float64]:
-        return learner.scores(_widened(block, used, rows), action_features=offer)
+    def scores(block: NDArray[np.float64], columns: NDArray[Any]) -> NDArray[np.float64]:
+        return learner.scores(_widened(block, columns, rows), action_features=offer)
 
-    origin = scores(typical[None])[0]
-    shares = np.zeros((len(matrix), len(names), len(origin)))
-    for row, total in zip(matrix, shares, strict=True):
-        orders = _orders(np.unique(groups[row != typical]))
-        places = np.zeros((len(orders), len(names)), np.intp)
+    origin = scores(typical[None], used)[0]
+    shares = np.zeros((rows.n, len(names), len(origin)))
+    for (at, row), total in zip(_each_row(matrix, typical), shares, strict=True):
+        orders = _orders(np.unique(groups[at][row != typical[at]]))
+        places = np.zeros((len(orders), len(names)), np.int32)
         np.put_along_axis(places, orders, np.arange(orders.shape[1]), axis=1)
         if orders.size:
-            paths = np.concatenate([*map(scores, _paths(row, typical, places[:, groups]))])
+            blocks = _paths(row, typical[at], places[:, groups[at]])
+            paths = np.concatenate([scores(block, used[at]) for block in blocks])
             # A retired action scores minus infinity wherever it is.
             paths = np.nan_to_num(paths, neginf=0).reshape(len(orders), -1, len(origin))
             np.add.at(total, orders, np.diff(paths, axis=1) / len(orders))
@@ -166,7 +167,7 @@ def _means_of(learner: "ModelChooser", data: ContextLike) -> tuple[NDArray[Any],
 
 def _in_common_columns(
     rows: Rows, columns: NDArray[Any], means: NDArray[Any]
-) -> tuple[NDArray[Any], NDArray[np.float64], NDArray[Any]]:
+) -> tuple[NDArray[Any], NDArray[np.float64], Any]:
     """Return the native columns that matter, and the typical row and the given ones in those."""
     if rows.indices is None:
         used, matrix = np.arange(rows.width), rows.dense()
@@ -177,10 +178,26 @@ def _in_common_columns(
         columns, means = columns[common], means[common]
         used = np.union1d(columns, rows.indices)
         parts = rows.values, used.searchsorted(rows.indices), rows.row_starts
-        matrix = csr_array(parts, (rows.n, len(used))).toarray()  # type: ignore[arg-type]
+        matrix = csr_array(parts, (rows.n, len(used)))  # type: ignore[arg-type]
     typical = np.zeros(len(used))
     typical[used.searchsorted(columns)] = means
     return used, typical, matrix
+
+
+def _each_row(
+    matrix: Any, typical: NDArray[np.float64]
+) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+    """Yield the columns that a row or the typical one uses, and the row's values in those.
+
+    A sparse row then costs nothing for the words of the other rows.
+    """
+    if isinstance(matrix, np.ndarray):
+        yield from zip(itertools.repeat(np.arange(len(typical))), matrix)
+        return
+    usual = np.flatnonzero(typical)
+    for start, end in itertools.pairwise(matrix.indptr):
+        at = np.union1d(usual, own := matrix.indices[start:end])
+        yield at, np.bincount(at.searchsorted(own), matrix.data[start:end], len(at))
 
 
 def _widened(block: NDArray[np.float64], used: NDArray[Any], rows: Rows) -> Any:
@@ -188,26 +205,26 @@ def _widened(block: NDArray[np.float64], used: NDArray[Any], rows: Rows) -> Any:
         return block
     from scipy.sparse import csr_array
 
-    narrow = csr_array(block)
-    return csr_array((narrow.data, used[narrow.indices], narrow.indptr), (len(block), rows.width))
+    # The zeros stay, since finding them costs more than reading them.
+    columns, starts = np.tile(used, len(block)), np.arange(len(block) + 1) * len(used)
+    parts = block.ravel(), columns.astype(np.int32), starts.astype(np.int32)
+    return csr_array(parts, (len(block), rows.width))
 
 
 def _groups(
-    learner: "ModelChooser", rows: Rows, used: NDArray[Any], matrix: NDArray[Any]
+    learner: "ModelChooser", rows: Rows, used: NDArray[Any], matrix: Any
 ) -> tuple[tuple[Hashable, ...], NDArray[np.intp]]:
     """Return the user's columns, and which of them each native one belongs to."""
     owners: list[Hashable]
     if (schema := learner._schema) is not None:
-        features = schema.features()
         # What the learner has never met has no weight, wherever it is counted.
-        owners = [features[j].column if j < len(features) else None for j in used.tolist()]
-        owners = [OTHERS if owner is None else owner for owner in owners]
+        owners = [OTHERS if owner is None else owner for owner in schema.owners(used)]
         names: list[Hashable] = [*(schema.names or ()), *[OTHERS] * bool(schema.shared)]
     else:
         labels = learner.feature_names or rows.names
         owners = [labels[j] if labels else j for j in used.tolist()]
         if rows.indices is not None:
-            given = (matrix != 0).any(axis=0)
+            given = np.bincount(matrix.indices, matrix.data != 0, len(used)) > 0
             owners = [owner if kept else OTHERS for owner, kept in zip(owners, given, strict=True)]
         names = sorted(dict.fromkeys(owners), key=lambda name: name is OTHERS)
     places = {name: place for place, name in enumerate(names)}
@@ -222,10 +239,10 @@ def _orders(moved: NDArray[np.intp]) -> NDArray[np.intp]:
 
 
 def _paths(
-    row: NDArray[Any], typical: NDArray[np.float64], turns: NDArray[np.intp]
+    row: NDArray[Any], typical: NDArray[np.float64], turns: NDArray[np.int32]
 ) -> Iterator[NDArray[np.float64]]:
     """Yield every row on the way from the typical one, in blocks. A column moves at its turn."""
-    orders, steps = np.indices((len(turns), turns.max() + 2)).reshape(2, -1)
+    orders, steps = np.indices((len(turns), turns.max() + 2), np.int32).reshape(2, -1)
     size = max(1, _CELLS // len(row))
     for start in range(0, len(steps), size):
         block = slice(start, start + size)

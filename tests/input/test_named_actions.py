@@ -1,6 +1,8 @@
 """A learner with named actions is the numbered one, under other words."""
 
 import io
+import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -42,6 +44,30 @@ def test_batches_and_queries_use_names(names):
         named.probabilities(X[0], available=names[:2]),
         numbered.probabilities(X[0], available=[0, 1]),
     )
+
+
+@pytest.mark.parametrize("size", [5, 100])
+def test_an_offer_is_read_alike_from_the_given_names_their_copies_and_later_ones(size):
+    names, rng = [f"item {a}" for a in range(3000)], np.random.default_rng(0)
+    named = fastcb.FastCB(actions=names[:2900], n_features=3, seed=0)
+    assert named.choose_batch(X[:1], available=[names[7:8]])[0].tolist() == ["item 7"]
+    for name in names[2900:]:
+        named.add_action(name)
+    offers = [rng.choice(3000, size, replace=False).tolist() for _ in X]
+    given = [[names[a] for a in offer] for offer in offers]
+    for lists in (given, json.loads(json.dumps(given)), [[*each, each[0]] for each in given]):
+        for x, offer, listed in zip(X[:30], offers, lists, strict=False):
+            assert set(named.probabilities(x, available=listed).nonzero()[0]) == set(offer)
+        chosen = named.choose_batch(X, available=lists)[0]
+        assert all(action in listed for action, listed in zip(chosen, lists, strict=True))
+        assert set(chosen) & set(names[2900:])
+
+
+def test_a_run_keeps_its_names_through_a_pickle():
+    run = fastcb.simulate(both()[0], X, REWARDS)
+    twin = pickle.loads(pickle.dumps(run))
+    assert twin.actions.tolist() == run.actions.tolist()
+    np.testing.assert_array_equal(twin.regret(), run.regret())
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from raw_tables import meanings
 from scipy import sparse
 from tasks import pairs, snapshot
 
@@ -62,7 +63,7 @@ def test_only_the_rows_that_an_update_is_given_take_memory():
     learner, catalogue = new(), pd.DataFrame({"item": np.arange(100_000)})
     action, _ = learner.choose({"user": 0}, action_features=catalogue)
     learner.update({"user": 0}, action, 1.0, action_features=catalogue.iloc[action])
-    assert learner._action_schema.features() == [("item", None), ("item", str(action))]
+    assert meanings(learner._action_schema) == [("item", None), ("item", str(action))]
 
 
 def test_a_catalogue_of_100_000_ids():

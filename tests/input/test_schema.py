@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from raw_tables import COUNTRIES, DECLARED, features_of, visits
+from raw_tables import COUNTRIES, DECLARED, features_of, meanings, visits
 from scipy import sparse
 from tasks import matching, pairs, play, snapshot
 
@@ -73,7 +73,7 @@ def test_only_learning_changes_the_schema(new):
     assert snapshot(learner)[0] == before[0]
     learner.update(novel, 0, 1.0, 0.5)
     assert learner.feature_names[-1] == "device"
-    assert ("country", "it") in learner._schema.features()
+    assert ("country", "it") in meanings(learner._schema)
 
 
 @pytest.mark.parametrize(
@@ -202,7 +202,7 @@ def test_threads_never_give_two_levels_one_column():
             list(pool.map(work, range(4)))
     finally:
         sys.setswitchinterval(interval)
-    features = reloaded(learner)._schema.features()
+    features = meanings(reloaded(learner)._schema)
     assert (learner.rounds, len(set(features)), len(features)) == (800, 1002, 1002)
 
 

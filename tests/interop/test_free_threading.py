@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from raw_tables import meanings
 
 import fastcb
 
@@ -61,7 +62,7 @@ def test_threads_teach_new_levels_and_add_actions():
     together(work)
     assert learner.rounds == THREADS * laps
     assert learner.n_actions == len(set(learner.actions)) == 1 + 5 * THREADS
-    features = learner._schema.features()
+    features = meanings(learner._schema)
     levels = {each.detail for each in features if each.column == "level"} - {None}
     assert levels == {f"l{thread}-{lap}" for thread in range(THREADS) for lap in range(laps // 2)}
     assert len(set(features)) == len(features)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from raw_tables import DECLARED, visits
 from scipy.sparse import csr_array
 from sklearn.tree import DecisionTreeRegressor
 from tasks import snapshot
@@ -90,6 +91,20 @@ def test_the_absent_columns_of_a_wide_sparse_row_make_one():
     assert found.typical + found.shares.sum(axis=1) == pytest.approx(
         learner.scores(rows([7])), abs=1e-6
     )
+
+
+def test_a_row_gets_the_same_shares_among_rows_that_have_other_levels():
+    rows, rewards = visits(400)
+    rows = [row | {"user": i % 150} for i, row in enumerate(rows)]
+    learner = fastcb.FastCB(3, seed=0, **DECLARED)
+    fastcb.simulate(learner, rows, rewards)
+    asked = [*rows[:10], rows[0] | {"user": 999}]
+    together = learner.explain(asked)
+    alone = [learner.explain(row).shares for row in asked]
+    np.testing.assert_allclose(together.shares, alone, atol=1e-6)
+    totals = together.typical + together.shares.sum(axis=1)
+    np.testing.assert_allclose(totals, learner.scores(asked), atol=1e-6)
+    assert together.columns[np.abs(together.shares).sum(axis=(0, 2)).argmax()] == "country"
 
 
 def test_with_action_features_each_candidate_is_explained():

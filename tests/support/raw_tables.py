@@ -1,14 +1,22 @@
 """Raw rows of every kind of column, and a look at what a learner makes of them."""
 
 import datetime as dt
+from typing import NamedTuple
 
 import numpy as np
 
 import fastcb
+from fastcb._input.encoder import Kind
 from fastcb._input.rounds import Rounds
 
 DECLARED = {"categorical": ["user"], "text": ["note"]}
 COUNTRIES = ["de", "fr", "uk"]
+TIME_FEATURES = [
+    *["sine of day", "cosine of day"],
+    *[f"hour {hour}" for hour in range(24)],
+    *["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"],
+    *["sine of year", "cosine of year"],
+]
 
 
 def visits(count, seed=0, gaps=0.1):
@@ -31,11 +39,30 @@ def visits(count, seed=0, gaps=0.1):
     return rows, np.eye(3)[best]
 
 
+class Feature(NamedTuple):
+    column: str | None  # None if it is hashed
+    detail: str | int | None = None  # a level, a word, a part of a time or a place in an array
+
+
+def meanings(schema):
+    """What each native column in use stands for, in their order."""
+    features = [Feature(None)] * schema.size
+    for column in schema.columns:
+        features[column.own] = Feature(column.name)
+        if column.first >= 0:
+            details = range(column.size) if column.kind == Kind.VECTOR else TIME_FEATURES
+            for number, detail in enumerate(details, column.first):
+                features[number] = Feature(column.name, detail)
+        for level, number in column.levels.items():
+            features[number] = Feature(column.name, level)
+    return features
+
+
 def features_of(X, **declared):
     """Each row's features that are not zero, by (column, detail)."""
     learner = fastcb.baselines.Uniform(2, **declared)
     rows = learner._admit(Rounds(learner._read_rows("X", X, many=True), 2)).rows
-    names, found = learner._schema.features(), []
+    names, found = meanings(learner._schema), []
     for start, end in zip(rows.row_starts, rows.row_starts[1:], strict=False):
         assert (np.diff(rows.indices[start:end]) > 0).all()
         pairs = zip(rows.indices[start:end], rows.values[start:end], strict=True)
