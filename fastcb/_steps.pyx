@@ -23,7 +23,7 @@ from fastcb.c_api cimport FCB_CONTINUOUS_CAPSULE_NAME, FCB_UNKNOWN_DENSITY, fcb_
 import numpy
 
 from fastcb._arguments import real, whole
-from fastcb._core import BANDIT_SCORES, RANKER_SCORES, raise_last_error
+from fastcb._core import BANDIT_SCORES, MAX_CANDIDATES, RANKER_SCORES, raise_last_error
 from fastcb._input.named import read_record
 
 cnp.import_array()
@@ -35,6 +35,7 @@ ctypedef int (*WriteScores)(void*, const fcb_context*, double*, int64_t) noexcep
 
 cdef object NUMPY_TRUE = numpy.True_, NUMPY_FALSE = numpy.False_, NUMPY_INT64 = numpy.int64
 cdef dict NO_CONTEXT = {}
+cdef int64_t MOST_CANDIDATES = MAX_CANDIDATES
 cdef Py_ssize_t FEW_ACTIONS = 64  # up to here, comparing all pairs is quicker than making a set
 
 
@@ -67,7 +68,7 @@ cdef inline bint view_candidates(object rows, int width, fcb_context* view) noex
     view.action_dtype = dtype
     view.n_candidates = cnp.PyArray_SIZE(<cnp.ndarray>rows) // width
     view.n_action_features = width
-    return view.n_candidates > 0
+    return 0 < view.n_candidates <= MOST_CANDIDATES
 
 
 cdef inline void view_mask(cnp.ndarray mask, fcb_context* view) noexcept:

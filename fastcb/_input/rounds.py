@@ -129,6 +129,11 @@ def read_rounds(
             raise ValueError(f"available has dtype {flags.dtype}; pass a ragged batch a bool mask")
         return Rounds(rows, 0, np.ascontiguousarray(flags), candidates, actions)
     count = (n_actions or 0) if candidates is None else candidates.per_round
+    if count > _core.MAX_CANDIDATES:
+        raise ValueError(
+            f"the number of rows in action_features is {count}; pass a value from 1 to "
+            f"{_core.MAX_CANDIDATES}"
+        )
     if available is not None and actions is not None:
         available = actions.offer(available, len(actions.first(n_actions or 0)))
     mask = None if available is None else available_mask(available, count, rows.n)

@@ -13,6 +13,8 @@ from fastcb._merging.shard import Array, Arrays, Shard, count, learners_of, weig
 
 # How far a merge may move in the fastest direction, where 1 is its optimum and 2 would diverge.
 _FARTHEST = 1.5
+# As in DiagonalSolver and FullSolver.
+_MOST_CENTRED, _MOST_COVARYING, _MOST_BYTES = 2**22, 8192, 16 * 10**9
 
 
 def merge_models(shards: list[Shard], widths: dict[str, int], half_life: float | None) -> Arrays:
@@ -24,6 +26,7 @@ def merge_models(shards: list[Shard], widths: dict[str, int], half_life: float |
         shards = [*learners, shards[-1]._replace(times=times)]
     largest = max(learners, key=lambda shard: shard.value("clock"))
     sides = [merge_side(shards, side, width) for side, width in widths.items()]
+    _check_size(shards, sides, "solver.triangles" in largest.arrays)
     brake = _brake(shards)
     arrays = _merge_solvers(shards, sides, largest, brake) | _merge_rewards(shards)
     for side in sides:
@@ -50,6 +53,22 @@ def merge_models(shards: list[Shard], widths: dict[str, int], half_life: float |
         name: np.ravel(arrays.get(name, own)).astype(own.dtype)
         for name, own in largest.arrays.items()
     }
+
+
+def _check_size(shards: Sequence[Shard], sides: Sequence[Side], is_full: bool) -> None:
+    """Refuse what no learner could hold, before any table of that size is made."""
+    heads, size = len(shards[0].times), math.prod(1 + len(side.columns) for side in sides) - 1
+    if size > (most := _MOST_COVARYING if is_full else _MOST_CENTRED):
+        raise ValueError(
+            f"the learners have {size:,} centred columns or products in all, over this model's "
+            f"limit of {most:,}; teach one learner all the logs"
+        )
+    rare = len(np.unique(np.concatenate([shard.arrays["contexts.rare"] for shard in shards])))
+    if (needed := heads * max(16 * size, 2 * size**2 * is_full, 8 * rare)) > _MOST_BYTES:
+        raise ValueError(
+            f"the merged model would take {needed // 10**9} GB, over the limit of "
+            f"{_MOST_BYTES // 10**9} GB; merge learners with fewer actions or features"
+        )
 
 
 def _known_masses(shard: Shard) -> Array:

@@ -11,6 +11,7 @@ import re
 import resource
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ import scipy.sparse as sp
 from tasks import CONTEXTS, matching, play, snapshot
 
 import fastcb
+from fastcb.models import Ensemble, Logistic, Network, Ridge
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
 
@@ -170,6 +172,82 @@ def test_a_size_past_a_limit_is_refused_before_it_takes_memory(
 ):
     with pytest.raises(ValueError, match=message):
         elsewhere(under_cap, learner, n_actions, n_features)
+
+
+def wide_row(count, first=0):
+    cells = np.ones(count), first + np.arange(count), [0, count]
+    return sp.csr_array(cells, (1, MAX_FEATURES))
+
+
+def taught(x, n_actions=2, prefix="", **arguments):
+    actions = [f"{prefix}{a}" for a in range(n_actions)]
+    learner = fastcb.FastCB(actions=actions, **arguments)
+    learner.update(x, actions[0], 1)
+    return learner
+
+
+def build_advised(model, **arguments):
+    return partial(fastcb.FastCB, 2, 3, model=model(**arguments))
+
+
+def offer_too_many(method, model):
+    ranker = fastcb.Ranker(None, 1, n_action_features=1, slots=128, model=model)
+    return partial(getattr(ranker, method), [1], action_features=np.ones((2**20 + 1, 1)))
+
+
+def merge_apart(n_actions, count, **arguments):
+    """One shard has the actions, and the other the columns."""
+    shards = [
+        taught(wide_row(columns), actions, prefix, n_features=MAX_FEATURES, **arguments)
+        for actions, columns, prefix in [(n_actions, 1, "a"), (2, count, "b")]
+    ]
+    return partial(fastcb.merge, shards)
+
+
+def merge_covariances():
+    rows = [wide_row(1000, first) for first in range(0, 9000, 1000)]
+    return partial(
+        fastcb.merge, [taught(x, 1, n_features=MAX_FEATURES, model=Ridge()) for x in rows]
+    )
+
+
+# Each makes a call, which must then be refused with the message.
+TOO_LARGE = {
+    "units": (lambda: build_advised(Network, n_units=10**9), "n_units .* to 4096"),
+    "kept rounds": (lambda: build_advised(Ensemble, memory=2**20 + 1), "memory .* to 1048576"),
+    "slots": (lambda: partial(fastcb.Ranker, 1000, 3, slots=129), "slots .* to 128"),
+    "a page's candidates": (lambda: offer_too_many("choose", Network()), "to 1048576"),
+    "their probabilities": (lambda: offer_too_many("probabilities", Logistic()), "to 1048576"),
+    "features": (lambda: partial(fastcb.Continuous, 0, 1, MAX_FEATURES + 1), f"to {MAX_FEATURES}"),
+    "keys of a dict": (lambda: partial(taught, {f"c{j}": 1 for j in range(16_385)}), "the 16384"),
+    "a new key in each dict": (
+        lambda: partial(fastcb.FastCB(2).choose_batch, [{f"c{j}": 1} for j in range(16_385)]),
+        "'c16384' is one more than the 16384",
+    ),
+    "a raw array": (lambda: partial(taught, {"v": np.zeros(2**25, np.float32)}), "33554432"),
+    "a raw model": (lambda: partial(taught, {"v": np.ones(20_000)}, MAX_ACTIONS), "of 16 GB"),
+    "merged actions": (
+        lambda: partial(fastcb.merge, [taught({}, 40_000, prefix) for prefix in "ab"]),
+        f"to {MAX_ACTIONS}",
+    ),
+    "merged columns": (
+        lambda: partial(fastcb.merge, [taught({f"{i}{j}": 1 for j in range(9000)}) for i in "ab"]),
+        "the 16384",
+    ),
+    "a merged model": (lambda: merge_apart(60_000, 20_000), "19 GB, over the limit of 16 GB"),
+    "merged covariances": (lambda: merge_apart(20_000, 1000, model=Ridge()), "of 16 GB"),
+    "a merged covariance": (merge_covariances, "9,000 centred columns .* 8,192"),
+}
+
+
+def go_past(limit):
+    under_cap(TOO_LARGE[limit][0]())
+
+
+@pytest.mark.parametrize("limit", TOO_LARGE)
+def test_each_feature_refuses_what_is_too_large_before_it_takes_memory(limit, elsewhere):
+    with pytest.raises(ValueError, match=TOO_LARGE[limit][1]):
+        elsewhere(go_past, limit)
 
 
 def test_the_limits_themselves_are_allowed():
