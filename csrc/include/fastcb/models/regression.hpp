@@ -133,8 +133,7 @@ class Regression : public Model {
     return lesson;
   }
 
-  // What an uncertain logit is drawn toward: 0 for coins, and for precise rewards their level.
-  float pivot() const { return (1 - rewards_.scales().noise) * rewards_.scales().level; }
+  float pivot() const { return rewards_.pivot(); }
 
   void reserve(std::size_t size) {
     solver_.reserve(structure_.heads(), size);  // first, since it refuses what is too large

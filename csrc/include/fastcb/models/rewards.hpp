@@ -32,6 +32,14 @@ class Rewards {
   // Eight deviations, which hold nearly all the rewards.
   float width() const { return widest() > 0 ? std::clamp(8 * std::sqrt(widest()), 1e-6, 1.0) : 1; }
 
+  // What an uncertain logit is drawn toward: 0 for coins, and for precise rewards their level.
+  // Those that have yet to vary have a coin's noise, but are no coins if they lie inside their
+  // range.
+  float pivot() const {
+    if (narrow_) return (1 - scales_.noise) * scales_.level;
+    return variance_ < 0.5 * mean_ * (1 - mean_) ? scales_.level : 0;
+  }
+
   // Weakens a round that is far out. Rewards that fill their range have no outliers.
   [[gnu::always_inline]] void temper(Round& round) {
     const double error = round.reward - round.predicted;
