@@ -61,7 +61,7 @@ class LongestUpdate:
     unit = "seconds"
 
     def track_with_768_features(self, model):
-        played, longest = problem((768, 10), 3000), 0.0
+        played, longest = problem((768, 10), 5000), 0.0  # a full sample is refitted
         learner = fastcb.FastCB(10, 768, model=MODELS[model], seed=0)
         for x, rewards in zip(played.X, played.rewards, strict=True):
             action, prob = learner.choose(x)

@@ -3,9 +3,24 @@
 from collections.abc import Callable
 from typing import Any
 
-from fastcb._migrations.arrays import Arrays
+import numpy as np
 
-PARTS: list[Callable[[Arrays], Arrays]] = []
+from fastcb._migrations.arrays import Arrays, typed, under
+
+
+def _kernel(arrays: Arrays) -> Arrays:
+    """No refit is under way, and the sampled rounds have today's noise."""
+    added: Arrays = {}
+    for name, rests in arrays.items():
+        if (model := name.removesuffix(".sample.rests")) != name:
+            noises = np.resize(arrays[f"{model}.rewards.noise"], len(rests))
+            added |= under(
+                model, typed("u1", refitting=0) | under("sample", typed("f4", noises=noises))
+            )
+    return added
+
+
+PARTS: list[Callable[[Arrays], Arrays]] = [_kernel]
 
 
 def migrate(state: dict[str, Any]) -> dict[str, Any]:

@@ -18,6 +18,7 @@ import numpy as np
 import psutil
 import pytest
 import scipy.sparse as sp
+from saved_models import state
 from tasks import CONTEXTS, matching, play, snapshot
 
 import fastcb
@@ -90,6 +91,24 @@ def test_a_learner_goes_on_after_memory_runs_out(make, elsewhere):
     messages = elsewhere(play_short_of_memory, make)
     if make.func is fastcb.ILTCB:
         assert any("fastcb ran out of memory" in message for message in messages)
+
+
+def refit_short_of_memory():
+    """Return whether a refit was under way before and after an error, and the later landmarks."""
+    problem = fastcb.problems.linear(rounds=700, n_features=200, n_actions=3)
+    learner = fastcb.FastCB(3, 200, model=fastcb.models.Kernel(), seed=0)
+    rounds = list(problem.X), problem.rewards.tolist()
+    play(learner, *(each[:256] for each in rounds))
+    before = state(learner)["refitting"][0]
+    with pytest.raises(MemoryError), no_block_of(300_000):  # a covariance takes more
+        play(learner, *(each[256:300] for each in rounds))
+    after, twin = state(learner)["refitting"][0], pickle.loads(pickle.dumps(learner))
+    assert play(learner, *rounds) == play(twin, *rounds)
+    return before, after, state(learner)["contexts.landmarks"][0]
+
+
+def test_a_kernel_drops_a_refit_that_runs_out_of_memory_and_makes_the_next(elsewhere):
+    assert elsewhere(refit_short_of_memory) == (1, 0, 256)
 
 
 def fill_the_memory(n_actions, n_features, path):

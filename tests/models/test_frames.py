@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from saved_models import features, forged, state, taught
+from saved_models import features, forged, full_covariance, state, taught
 from tasks import pairs
 
 import fastcb
@@ -59,6 +59,25 @@ def test_a_move_changes_no_candidates_score(isa, model, side):
         each.update(X[0], 0, 0.5, 1, action_features=ITEMS[0])
     assert_moved(*map(state, twins), side)
     assert_alike(*(each.scores(X[:20], action_features=[ITEMS[:20]]) for each in twins))
+
+
+@pytest.mark.parametrize("sides", [["contexts."], ["actions."], ["contexts.", "actions."]])
+def test_a_move_changes_no_exact_variance(isa, sides):
+    learner = fastcb.FastCB(None, 2, n_action_features=2, model=Ridge(penalty=1))
+    learner.update_batch(X, [0] * 6000, 0.5 + X[:, 0] * NOISE, [1] * 6000, action_features=ITEMS)
+    still = moved = learner
+    for side in sides:
+        still = about_to_move(still, side, "next_review")[0]
+        moved = about_to_move(moved, side, "next_review")[1]
+    variances = []
+    for each in still, moved:
+        each.update(X[0], 0, 0.5, 1, action_features=ITEMS[0])
+        saved = state(each)
+        Z = np.array(list(map(np.kron, features(saved, X), features(saved, ITEMS, "actions."))))
+        Z = np.insert(Z, 1, 0, axis=1)  # the level stands in for the product of the constants
+        variances.append((Z @ full_covariance(saved, 0) * Z).sum(axis=1))
+    assert_moved(state(still), state(moved), sides[-1])
+    assert_alike(*variances)
 
 
 def test_a_move_changes_no_policy_of_a_cover(isa):

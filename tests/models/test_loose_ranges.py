@@ -94,8 +94,20 @@ def test_an_untypical_start_is_outlived(make, rewards):
     learners = [make(reward_range=LATENCIES, seed=seed) for seed in range(3)]
     regrets = [late_regret(learner, rewards) for learner in learners]
     assert np.median(regrets) < 0.08
-    if not isinstance(learners[0].model, Kernel):  # which now and then gives up on an action
-        assert max(regrets) < 0.25  # about what that costs
+    assert max(regrets) < 0.25  # about what giving up on an action costs
+
+
+def test_a_kernel_never_gives_up_on_an_action_after_a_stall():
+    rewards = np.where(TIME < 50, -5000, USUAL)
+    learners = (LEARNERS["kernel"](reward_range=LATENCIES, seed=seed) for seed in range(20))
+    assert max(late_regret(learner, rewards) for learner in learners) < 0.1
+
+
+@pytest.mark.parametrize("name", ["full", "kernel"])
+def test_rewards_that_never_vary_are_predicted_for_every_action(name):
+    learner = LEARNERS[name](reward_range=LATENCIES, seed=0)
+    fastcb.simulate(learner, X[:50], np.full((50, 4), -5000))
+    np.testing.assert_allclose(learner.scores(X[:50]), -5000, rtol=0.01)
 
 
 @pytest.mark.parametrize("noise", [0, 0.005, 0.03])

@@ -56,9 +56,7 @@ def test_a_new_action_is_tried_and_the_old_keep_their_order(build):
     assert learner.probabilities(CONTEXTS)[:, 1].max() == 0
 
 
-def test_after_a_million_rounds_a_new_action_wins_its_third_of_the_contexts(build, request):
-    if request.node.callspec.id == "FastCB-Kernel":
-        request.applymarker(pytest.mark.xfail(reason="a limit in docs/limits.md", strict=False))
+def test_after_a_million_rounds_a_new_action_wins_its_third_of_the_contexts(build):
     X, best = matching(1_000_000)
     old = build()
     fastcb.simulate(old, X, 0.1 + 0.6 * best)

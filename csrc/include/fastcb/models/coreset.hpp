@@ -12,14 +12,27 @@
 
 namespace fastcb {
 
+// Both lists rise, and the later one has all of the earlier.
+inline Insertion insertion_between(const std::vector<std::int32_t>& before,
+                                   const std::vector<std::int32_t>& after) {
+  Insertion insertion{{}, after.size()};
+  for (const std::int32_t column : before) {
+    insertion.places.push_back(std::lower_bound(after.begin(), after.end(), column) -
+                               after.begin());
+  }
+  return insertion;
+}
+
 class Coreset {
  public:
   struct Round {
-    const double* context;  // the values of the columns that it follows; padded
     int action;
     double reward, weight;
-    float rest;           // the part of the score that those columns do not give
+    float rest;           // the part of the score that the columns which it follows do not give
+    float noise;          // of the rewards, when it came
     double borrowed = 0;  // the part of the weight that stands for rounds that were dropped
+    std::int64_t time = 0;
+    std::int32_t row = 0;
   };
 
   Coreset(std::size_t capacity, HalfLife half_life) : capacity_(capacity), half_life_(half_life) {}
@@ -32,41 +45,50 @@ class Coreset {
   // The columns may only grow. In the rounds so far, new ones were 0.
   void follow(const std::vector<std::int32_t>& columns) {
     if (columns.size() == columns_.size()) return;
-    Insertion insertion{{}, columns.size()};
-    for (const std::int32_t column : columns_) {
-      insertion.places.push_back(std::lower_bound(columns.begin(), columns.end(), column) -
-                                 columns.begin());
+    const Insertion insertion = insertion_between(columns_, columns);
+    std::vector<std::size_t> places(columns.size());
+    std::vector<bool> old(columns.size());
+    for (std::size_t i = 0; i < places_.size(); ++i)
+      old[places[i] = insertion.places[places_[i]]] = true;
+    for (std::size_t j = 0, i = places_.size(); j < columns.size(); ++j) {
+      if (!old[j]) places[i++] = j;
     }
-    columns_.reserve(columns.size());
-    contexts_.reserve(contexts_.rows(), columns.size());
-    contexts_.insert(insertion);
     columns_ = columns;
+    places_ = std::move(places);
   }
 
   // Keeps this share of every weight so far.
   void fade(double kept) { growth_ -= std::log(kept); }
 
   // A round's chance to stay is in proportion to its weight times `importance`.
-  void offer(const Round& round, double importance) {
+  void offer(const double* context, const Round& round, double importance) {
     ++time_;
     growth_ += 1 / half_life_.remembered(HUGE_VAL);
     if (!(round.weight * importance > 1e-100)) return;
     const double weight = std::log(round.weight) + growth_;
     const double priority = weight + std::log(importance / (1 - random_.uniform()));
-    std::int32_t row = size();
-    if (size() < capacity_) {
-      contexts_.add_rows_up_to(size() + 1);
-      kept_.emplace_back();
-    } else {
-      threshold_ = std::max(threshold_, std::min(priority, kept_.front().priority));
-      if (priority <= kept_.front().priority) return;
+    const bool full = size() == capacity_;
+    if (full) threshold_ = std::max(threshold_, std::min(priority, kept_.front().priority));
+    if (full && priority <= kept_.front().priority) return;
+    const std::int32_t row = full ? kept_.front().row : size();
+    if (!full) contexts_.resize(size() + 1);
+    contexts_[row].resize(places_.size());
+    if (full) {
       std::pop_heap(kept_.begin(), kept_.end(), outranks);
-      row = kept_.back().row;
+    } else {
+      kept_.emplace_back();
     }
-    kept_.back() = {priority, weight,     importance,   round.reward,
-                    time_,    round.rest, round.action, row};
+    kept_.back() = {priority,   weight,      importance,   round.reward, time_,
+                    round.rest, round.noise, round.action, row};
     std::push_heap(kept_.begin(), kept_.end(), outranks);
-    std::copy_n(round.context, contexts_.width(), contexts_[row]);
+    for (std::size_t i = 0; i < places_.size(); ++i) contexts_[row][i] = context[places_[i]];
+  }
+
+  // The values of the columns that it follows.
+  void write_context(std::int32_t row, double* context) const {
+    const std::vector<double>& values = contexts_[row];
+    for (std::size_t i = 0; i < places_.size(); ++i)
+      context[places_[i]] = i < values.size() ? values[i] : 0;
   }
 
   // Oldest first, with the weights that they have now. Valid until the next offer.
@@ -77,8 +99,8 @@ class Coreset {
     for (const Kept& each : order) {
       const double own = std::exp(std::max(each.weight - growth_, -30.0));
       const double weight = std::max(own, std::exp(threshold_ - growth_) / each.importance);
-      rounds.push_back(
-          {contexts_[each.row], each.action, each.reward, weight, each.rest, weight - own});
+      rounds.push_back({each.action, each.reward, weight, each.rest, each.noise, weight - own,
+                        each.time, each.row});
     }
     return rounds;
   }
@@ -92,21 +114,24 @@ class Coreset {
     archive.value("growth", growth_);
     archive.value("threshold", threshold_);
     kept_.resize(size);
-    contexts_.add_rows_up_to(size);
+    contexts_.resize(size);
     archive.members("priorities", kept_, &Kept::priority, threshold_, HUGE_VAL);
     archive.members("weights", kept_, &Kept::weight, -HUGE_VAL, HUGE_VAL);
     archive.members("importances", kept_, &Kept::importance, 1e-300, HUGE_VAL);
     archive.members("rewards", kept_, &Kept::reward, 0, 1);
     archive.members("times", kept_, &Kept::time, 1, time_);
     archive.members("rests", kept_, &Kept::rest, -HUGE_VAL, HUGE_VAL);
+    archive.members("noises", kept_, &Kept::noise, 1e-19, 1);
     archive.members("actions", kept_, &Kept::action, 0, n_actions - 1);
     archive.members("rows", kept_, &Kept::row, 0, size - 1);
-    Table<double> saved = contexts_;
+    Table<double> saved(size, columns.size());
+    for (std::int32_t row = 0; row < size; ++row) write_context(row, saved[row]);
     std::replace_if(saved[0], saved[size], [](double value) { return value != value; }, kSavedGap);
     saved.serialize(archive, "contexts", 0, size);
     if (!archive.loading()) return;
-    contexts_ = std::move(saved);
-    std::replace(contexts_[0], contexts_[size], kSavedGap, double{NAN});
+    std::replace(saved[0], saved[size], kSavedGap, double{NAN});
+    for (std::int32_t row = 0; row < size; ++row)
+      contexts_[row].assign(saved[row], saved[row] + columns.size());
   }
 
  private:
@@ -114,7 +139,7 @@ class Coreset {
   struct Kept {
     double priority, weight, importance, reward;
     std::int64_t time;
-    float rest;
+    float rest, noise;
     std::int32_t action, row;
   };
 
@@ -127,8 +152,11 @@ class Coreset {
   double growth_ = 0;
   double threshold_ = -1e300;  // the highest priority that was dropped
   std::vector<std::int32_t> columns_;
-  Table<double> contexts_;
-  std::vector<Kept> kept_;  // a heap, with the lowest priority on top
+  // A context has the columns that had come by its time, in the order of their coming, so that
+  // neither a new column nor a new round moves the others.
+  std::vector<std::vector<double>> contexts_;
+  std::vector<std::size_t> places_;  // among `columns_`, in that order
+  std::vector<Kept> kept_;           // a heap, with the lowest priority on top
 };
 
 }  // namespace fastcb

@@ -48,7 +48,9 @@ class Covariance {
 
   void reserve(std::size_t size) {
     const std::size_t entries = column_start(whole_panels(size));
-    if (entries > u_.capacity()) u_.reserve(std::max(entries, u_.capacity() * 3 / 2));
+    // A large one is slow to copy, and room that is never touched costs nothing.
+    const std::size_t base = entries < kLarge ? u_.capacity() : entries;
+    if (entries > u_.capacity()) u_.reserve(std::max(entries, base * 3 / 2));
     d_.reserve(padded(size));
   }
 
@@ -58,6 +60,15 @@ class Covariance {
     d_.resize(padded(size_ + 1));
     u(size_, size_) = 1;
     d_[size_++] = variance;
+  }
+
+  // Adds weights that are independent of the others, with `factor` times this covariance.
+  void append(const Covariance& block, double factor) {
+    const std::size_t first = size_;
+    for (std::size_t j = 0; j < block.size(); ++j) {
+      append(factor * block.d_[j]);
+      for (std::size_t i = 0; i < j; ++i) u(first + i, first + j) = block.u_[place(i, j)];
+    }
   }
 
   // Adds a weight, given a new last row of P's inverse: `x` has just been projected, and `pivot`
@@ -81,11 +92,11 @@ class Covariance {
         shrink_triangle(u_.data(), size_, work.f.data(), work.g.data(), work.gain.data()));
   }
 
-  // Weight i is now `factor` times what it was.
-  void scale(std::size_t i, double factor) {
-    for (std::size_t row = 0; row < i; ++row) u(row, i) /= factor;
-    for (std::size_t column = i + 1; column < size_; ++column) u(i, column) *= factor;
-    d_[i] *= factor * factor;
+  // Weight 0 has gained the others times `shears`, and each is then `factors` times what it was.
+  // Both are padded.
+  void convert(const float* shears, const float* factors) {
+    FASTCB_KERNEL(convert_triangle(u_.data(), size_, shears, factors));
+    for (std::size_t i = 0; i < size_; ++i) d_[i] *= double{factors[i]} * factors[i];
   }
 
   // An earlier weight has gained `amount` times weight i.
@@ -147,17 +158,21 @@ class Covariance {
     if (!archive.loading()) copy_all();
     archive.array("triangles", triangles.data(), triangles.size());
     archive.array("diagonals", diagonals.data(), diagonals.size());
-    archive.require(*std::min_element(diagonals.begin(), diagonals.end()) > 0, "diagonals",
-                    "is not positive");
+    archive.require(std::all_of(diagonals.begin(), diagonals.end(), [](double d) { return d > 0; }),
+                    "diagonals", "is not positive");
     if (archive.loading()) copy_all();
   }
 
   void serialize(Archive& archive, std::size_t size) { serialize(archive, this, 1, size); }
 
  private:
-  float& u(std::size_t row, std::size_t column) {
-    return u_[column_start(column - column % kPanel) + column % kPanel * kPadding + in_panel(row)];
+  static constexpr std::size_t kLarge = 1 << 16;  // entries
+
+  static std::size_t place(std::size_t row, std::size_t column) {
+    return column_start(column - column % kPanel) + column % kPanel * kPadding + in_panel(row);
   }
+
+  float& u(std::size_t row, std::size_t column) { return u_[place(row, column)]; }
 
   // Column j has padded(j + 1) values.
   static std::size_t column_start(std::size_t j) {

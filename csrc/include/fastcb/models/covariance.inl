@@ -88,3 +88,22 @@ inline void marginal_variances(const float* u, const double* d, std::size_t size
     }
   }
 }
+
+// Row 0 gains the rows times `shears`, and then U becomes S U / S, for S the diagonal of `factors`.
+inline void convert_triangle(float* u, std::size_t size, const float* shears,
+                             const float* factors) {
+  for (std::size_t j = 0; j < size; j += kPanel) {
+    const std::size_t length = padded(j + 1);
+    const Four gains = panel_products(u, shears, length);
+    for (std::size_t c = 0; c < kPanel && j + c < size; ++c) {
+      float* const column = u + c * kPadding;
+      const float shrunk = 1 / factors[j + c];
+      column[0] += gains[c];
+      for (std::size_t i = 0; i < length; i += kLanes<float>) {
+        store(column + in_panel(i), load(column + in_panel(i)) * (load(factors + i) * shrunk));
+      }
+      column[in_panel(j + c)] = 1;
+    }
+    u += kPanel * length;
+  }
+}

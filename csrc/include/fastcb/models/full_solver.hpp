@@ -93,6 +93,7 @@ class FullSolver : public DiagonalSolver {
     stale_.reserve(heads * (size + 1));
     usual_variances_.reserve(1, heads);
     features_.reserve(size), indices_.reserve(size);
+    factors_.reserve(padded(size + 1)), shears_.reserve(padded(size + 1));
     untrained_.reserve(size + 1);
     // Those of heads that are yet to come wait here.
     if (heads > covariances_.size()) covariances_.resize(heads);
@@ -127,19 +128,29 @@ class FullSolver : public DiagonalSolver {
     index_features();
   }
 
+  // A row of a covariance lies all over memory, so these two leave most of their work to `settle`.
   void rescale(std::size_t j, double factor) {
     DiagonalSolver::rescale(j, factor);
-    for (std::size_t head = 0; head < heads(); ++head) {
-      covariances_[head].scale(indices_[j], 1 / factor);
-      held_[head][indices_[j]] *= factor * factor;
-    }
+    unsettle();
+    factors_[indices_[j]] /= factor;
+    for (std::size_t head = 0; head < heads(); ++head) held_[head][indices_[j]] *= factor * factor;
   }
 
   void shear(std::size_t j, std::ptrdiff_t other, double amount) {
     DiagonalSolver::shear(j, other, amount);
-    for (std::size_t head = 0; head < heads(); ++head) {
-      covariances_[head].shear(indices_[j], other == kLevel ? 0 : indices_[other], -amount);
-    }
+    unsettle();
+    const std::size_t i = indices_[j], earlier = other == kLevel ? 0 : indices_[other];
+    const float gain = -amount * factors_[i] / factors_[earlier];  // in the covariances' old units
+    shears_[i] += earlier ? -gain * shears_[earlier] : gain;
+    for (std::size_t head = 0; earlier && head < heads(); ++head)
+      covariances_[head].shear(i, earlier, gain);
+  }
+
+  // Follows a run of those calls, before any other.
+  void settle() {
+    for (std::size_t head = 0; !factors_.empty() && head < heads(); ++head)
+      covariances_[head].convert(shears_.data(), factors_.data());
+    factors_.clear(), shears_.clear();
   }
 
   void tally(PriorFit& fit, Work& work) const {
@@ -162,7 +173,8 @@ class FullSolver : public DiagonalSolver {
 
   // New means cost each head one pass over its covariance, but a new precision costs a pass for
   // each weight. So the stalest are renewed, at about the cost of the rounds.
-  void adopt(const NextPrior& next, std::size_t rounds, Work& work) {
+  void adopt(const NextPrior& fitted, std::size_t rounds, Work& work) {
+    const NextPrior& next = beside_fixed(fitted);
     for (std::size_t head = 0; head < heads(); ++head) {
       for (std::size_t i = 0; i <= size(); ++i)
         held_[head][i] = std::min(held_[head][i], 1 / work.variances[head][i]);
@@ -186,8 +198,9 @@ class FullSolver : public DiagonalSolver {
           stale_.emplace_back(-staleness, head * width + i);
       }
     }
+    const std::size_t most = std::clamp(kMostSteps / (width * width), kLeastPasses, kMostPasses);
     const std::size_t passes =
-        std::min(std::min(rounds, kMostPasses) + kFreeSteps / (width * width), stale_.size());
+        std::min(std::min(rounds, most) + kFreeSteps / (width * width), stale_.size());
     std::partial_sort(stale_.begin(), stale_.begin() + passes, stale_.end());
     for (std::size_t pass = 0; pass < passes; ++pass) {
       const std::size_t head = stale_[pass].second / width, i = stale_[pass].second % width;
@@ -195,32 +208,28 @@ class FullSolver : public DiagonalSolver {
     }
   }
 
-  // The prior of the level and of the first `count` features, which are independent.
-  Covariance independent_prior(std::size_t count) const {
-    Covariance prior;
-    prior.append(1 / prior_.mass);
-    for (std::size_t j = 0; j < count; ++j) prior.append(1 / prior_.precisions[0][j]);
-    return prior;
-  }
-
-  // Forgets everything. `prior` goes on from an `independent_prior` of `count` features with
-  // others, which take the place of those that followed them, and whose prior is fixed. It follows
-  // `reserve`.
-  void restart(const Covariance& prior, std::size_t count) {
-    const std::size_t size = prior.size() - 1;
-    for (auto* each : {&weights_, &centers_, &variances_}) each->reset(each->rows(), size);
-    prior_.means.narrow(count), prior_.precisions.narrow(count);
-    prior_.means.widen(size, 0), prior_.precisions.widen(size, kFixedPrecision);
-    held_.reset(heads(), size + 1);
-    features_.resize(size);
-    std::iota(features_.begin(), features_.end(), 0);
-    index_features();
-    untrained_ = prior;
-    for (std::size_t head = 0; head < heads(); ++head) reset(head);
+  // A solver with no heads yet, which has this one's prior for the level and the first `count`
+  // features. Others follow them, whose prior is fixed: `variance` times `fixed`.
+  FullSolver successor(std::size_t count, const Covariance& fixed, double variance) const {
+    const std::size_t size = count + fixed.size();
+    FullSolver next(0, 0);
+    next.prior_ = prior_;
+    next.reserve(0, size);
+    for (auto* each : {&next.weights_, &next.centers_, &next.variances_}) each->reset(0, size);
+    next.prior_.means.narrow(count), next.prior_.precisions.narrow(count);
+    next.prior_.means.widen(size, 0), next.prior_.precisions.widen(size, kFixedPrecision);
+    next.held_.reset(0, size + 1);
+    next.features_.resize(size);
+    std::iota(next.features_.begin(), next.features_.end(), 0);
+    next.index_features();
+    next.untrained_.diagonal()[0] = 1 / prior_.mass;
+    for (std::size_t j = 0; j < count; ++j) next.untrained_.append(1 / prior_.precisions[0][j]);
+    next.untrained_.append(fixed, variance);
+    return next;
   }
 
   void serialize(Archive& archive, std::size_t size) {
-    check_size(heads(), size);
+    if (archive.loading()) reserve(heads(), size);
     DiagonalSolver::serialize(archive, size);
     features_.resize(size);
     archive.array("order", features_.data(), size);
@@ -246,7 +255,10 @@ class FullSolver : public DiagonalSolver {
  private:
   static constexpr float kUsualRate = 0.1f;
   static constexpr float kStale = 0.05f;  // of a weight's precision
-  static constexpr std::size_t kMostPasses = 64, kFreeSteps = 1 << 18;
+  static constexpr double kSeenShare = 0.01;
+  static constexpr std::size_t kMostPasses = 64, kLeastPasses = 4;
+  // A review may always take the first many steps, and takes milliseconds at the second.
+  static constexpr std::size_t kFreeSteps = 1 << 18, kMostSteps = 1 << 24;
 
   static void check_size(std::size_t heads, std::size_t size) {
     check_state_size("a model with a full covariance", (heads + 1) * Covariance::bytes(size + 1));
@@ -263,6 +275,24 @@ class FullSolver : public DiagonalSolver {
     return i ? prior_.precisions[0][features_[i - 1]] : prior_.mass;
   }
   bool is_fixed(std::size_t i) const { return precision(i) == kFixedPrecision; }
+
+  // Fixed features follow the others, and the diagonal does not see them. Were they to explain all
+  // in which the heads differ, the others' prior would close, and by its rough variance a new head
+  // would be sure of rows that it has never met. So that prior keeps a share of their variance.
+  const NextPrior& beside_fixed(const NextPrior& fitted) {
+    const float* const first = prior_.precisions[0];
+    const std::size_t count = std::find(first, first + size(), kFixedPrecision) - first;
+    if (count == size()) return fitted;
+    const double most = 1 / (kSeenShare * untrained_.diagonal()[indices_[count]]);
+    widened_ = fitted;
+    widened_.mass = std::min(widened_.mass, most);
+    float* const precisions = widened_.precisions[0];
+    for (std::size_t j = 0; j < count; ++j)
+      precisions[j] = std::min<double>(precisions[j], most * count);
+    return widened_;
+  }
+
+  void unsettle() { factors_.resize(padded(size() + 1), 1), shears_.resize(factors_.size()); }
 
   void index_features() {
     indices_.resize(size());
@@ -326,6 +356,8 @@ class FullSolver : public DiagonalSolver {
   Table<float> usual_variances_{1};
   bool in_order_ = true;
   std::vector<std::pair<float, std::size_t>> stale_;  // scratch
+  Buffer<float> factors_, shears_;  // what `settle` has to convert; empty if nothing
+  NextPrior widened_;               // scratch
   double faded_ = 0;
 };
 

@@ -2,18 +2,16 @@
 //
 // Good landmarks and widths depend on rewards not yet seen, and changing them voids what was
 // learned. So the model keeps a sample of its rounds, and each time their number doubles it chooses
-// both afresh and learns the sample again. The doubling starts over when the world changes.
+// both afresh and learns the sample again. The doubling starts over when the world changes. Such a
+// Refit is spread over the next updates, and the model stays in use until it is done.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <optional>
 #include <utility>
-#include <vector>
 
-#include "fastcb/features/landmarks.hpp"
-#include "fastcb/models/coreset.hpp"
-#include "fastcb/models/full_solver.hpp"
+#include "fastcb/models/refit.hpp"
 #include "fastcb/models/regression.hpp"
 
 namespace fastcb {
@@ -28,22 +26,7 @@ class KernelModel final : public Regression<PerAction<Landmarks>, FullSolver> {
         coreset_(sample_size(half_life), half_life) {}
 
  private:
-  using Rounds = std::vector<Coreset::Round>;
-
   static constexpr std::int64_t kFirstRefit = 16, kMostRounds = 4096;
-  // The kernel's prior variance, as a share of the rewards' spread, and what it is instead where
-  // that lowers the log loss by this much.
-  static constexpr double kKernelShare = 100, kFaintShare = 0.3, kDecisiveEvidence = 10;
-  // Two rows at the mean squared distance have a kernel of exp(-kSharpness).
-  static constexpr double kSharpness = 2;
-  // What every feature weighs, beside a relevance that averages 1.
-  static constexpr double kBaseRelevance = 0.1;
-  // What every round weighs as a candidate for a landmark, beside its squared error.
-  static constexpr double kBaseNeed = 0.003;
-  // The share of a landmark's variance that the earlier ones must leave unexplained.
-  static constexpr double kMinNovelty = 0.003;
-  // The rounds that tell the features' relevance and spread.
-  static constexpr std::size_t kSample = 512;
 
   // The kernel takes over much of the linear terms' work.
   static Guesses guesses() {
@@ -74,9 +57,9 @@ class KernelModel final : public Regression<PerAction<Landmarks>, FullSolver> {
     const double error = std::fabs(round.reward - round.predicted) / confidence().width;
     const double importance =
         std::sqrt(std::clamp<double>(lesson.step.variance, 1e-9, 3)) * (error + 0.1);
-    coreset_.offer({work.scratch.context.raw, action, round.reward, round.weight, lesson.rest},
-                   importance);
-    if (coreset_.time() >= next_refit_) refit(work.solver);
+    coreset_.offer(work.scratch.context.raw,
+                   {action, round.reward, round.weight, lesson.rest, round.noise}, importance);
+    if (refit_ || coreset_.time() >= next_refit_) work_on_refit(lesson.kept);
   }
 
   void on_serialize(Archive& archive) override {
@@ -84,6 +67,11 @@ class KernelModel final : public Regression<PerAction<Landmarks>, FullSolver> {
     archive.count("next_refit", next_refit_);
     archive.count("changed_at", changed_at_);
     archive.part("sample", coreset_, int(structure_.heads()), landmarks().columns());
+    std::uint8_t refitting = refit_.has_value();
+    archive.value("refitting", refitting, 0, 1);
+    if (!refitting) return;
+    if (archive.loading()) start_refit();
+    archive.part("refit", *refit_, landmarks(), structure_.heads());
   }
 
   // A refit costs a few passes over the sample, so it waits for a good part of as many rounds.
@@ -91,135 +79,57 @@ class KernelModel final : public Regression<PerAction<Landmarks>, FullSolver> {
     return std::max<std::int64_t>(kFirstRefit, coreset_.size() / 4);
   }
 
-  [[gnu::noinline]] void refit(FullSolver::Work& work) {
+  // `kept` is what this update has left of the past. A refit that runs out of memory is dropped.
+  [[gnu::noinline]] void work_on_refit(double kept) {
+    try {
+      if (!refit_) {
+        schedule_next_refit();
+        if (coreset_.size() == 0) return;
+        start_refit();
+      }
+      if (kept < 1) return refit_->fade(kept);  // which is work enough for one update
+      const Refit::Present now{landmarks(), solver_, rewards_.scales(), pivot(),
+                               confidence().width};
+      if (!refit_->advance(now, coreset_)) return;
+      adopt(*refit_);
+    } catch (...) {
+      end_refit();
+      throw;
+    }
+    end_refit();
+  }
+
+  void schedule_next_refit() {
     const std::int64_t time = coreset_.time();
     const double wait = std::min<double>(time - changed_at_, 2 * updates_of(half_life()));
     next_refit_ = time + std::max<std::int64_t>(least_wait(), std::llround(wait));
-    Rounds rounds = coreset_.rounds();
-    if (rounds.empty()) return;
-    reserve(landmarks().linear() + landmarks().capacity());
-    work.reserve(1 + landmarks().linear() + landmarks().capacity());
-    z_.assign(landmarks().room_needed(), 0.0f);
-    std::vector<double> needs;  // for a landmark
-    for (Coreset::Round& round : rounds) {
-      const double error = round.reward - see(round).predicted, width = confidence().width;
-      needs.push_back(round.weight * (error * error + kBaseNeed * width * width));
-      // The rounds that were dropped speak through the predictions that they taught.
-      round.reward -= round.borrowed / round.weight * error;
+  }
+
+  void start_refit() {
+    refit_.emplace(landmarks(), coreset_.time());
+    landmarks().hold_frames(true);
+  }
+
+  void end_refit() {
+    refit_.reset();
+    landmarks().hold_frames(false);
+  }
+
+  void adopt(Refit& refit) {
+    // Room is made around the new solver, since the old one would be copied to get it.
+    std::swap(solver_, refit.solver());
+    try {
+      reserve(solver_.size());
+    } catch (...) {
+      std::swap(solver_, refit.solver());
+      throw;
     }
-    Covariance prior = choose_landmarks(rounds, needs, work);
-    // Where rewards are noisy or linear, a freer kernel would only chase the noise.
-    double share = 1;
-    const auto replay_with = [&](double wanted) {
-      const double variance = 1 / rewards_.scales().precision(wanted);
-      for (std::size_t i = landmarks().linear() + 1; i < prior.size(); ++i)
-        prior.diagonal()[i] *= variance / share;
-      share = variance;
-      return replay(rounds, prior, work) / rewards_.scales().noise;
-    };
-    const double faint_loss = replay_with(kFaintShare);
-    if (faint_loss + kDecisiveEvidence < replay_with(kKernelShare)) replay_with(kFaintShare);
+    std::swap(landmarks().bumps(), refit.bumps());
     features_replaced();
   }
 
-  // Leaves the round's features in `z_`.
-  Round see(const Coreset::Round& round) {
-    landmarks().transform(round.context, z_.data());
-    const Belief belief = solver_.believe(round.action, z_.data(), round.rest);
-    const float score = belief.score;
-    return {link(),
-            score,
-            through_link(tempered(score, solver_.temper(round.action), pivot()), link()),
-            float(round.reward),
-            float(round.weight),
-            belief.variance,
-            0,
-            float(rewards_.scales().noise),
-            pivot()};
-  }
-
-  // Learns the rounds from scratch. Returns the log loss of predicting each one before learning it.
-  double replay(const Rounds& rounds, const Covariance& prior, FullSolver::Work& work) {
-    solver_.restart(prior, landmarks().linear());
-    double loss = 0;
-    for (const Coreset::Round& each : rounds) {
-      const Round round = see(each);
-      const Step step = solver_.learn(each.action, z_.data(), round, work);
-      const double score = std::clamp(
-          tempered(round.score, temper(round.noise * step.variance), round.pivot), -30.0f, 30.0f);
-      loss += each.weight * (std::log1p(std::exp(score)) - each.reward * score);
-    }
-    return loss;
-  }
-
-  // A feature weighs in the distance by the root mean square of the logit's slope along it: the
-  // diagonal of the average gradient outer product.
-  std::vector<double> learned_scales(const Rounds& rounds) {
-    const std::size_t d = landmarks().linear(), count = std::min(rounds.size(), kSample);
-    std::vector<double> weights(d), slopes(d), means(d), squares(d);
-    for (std::size_t k = 0; k < count; ++k) {
-      const Coreset::Round& round = rounds[k * rounds.size() / count];
-      landmarks().transform(round.context, z_.data());
-      const float* mean = solver_.weights(round.action);
-      landmarks().gradient(z_.data(), mean, slopes.data());
-      for (std::size_t j = 0; j < d; ++j) {
-        weights[j] += (mean[j] + slopes[j]) * (mean[j] + slopes[j]);
-        means[j] += z_[j] / static_cast<double>(count);
-        squares[j] += z_[j] * z_[j] / static_cast<double>(count);
-      }
-    }
-    for (double& weight : weights) weight = std::sqrt(weight);
-    const double total = std::accumulate(weights.begin(), weights.end(), 1e-30);
-    double varying = 0, mean_squared_distance = 0;
-    for (std::size_t j = 0; j < d; ++j) varying += landmarks().frames().varies(j);
-    for (std::size_t j = 0; j < d; ++j) {
-      weights[j] = kBaseRelevance + varying * weights[j] / total;
-      mean_squared_distance += 2 * weights[j] * (squares[j] - means[j] * means[j]);
-    }
-    const double factor = kSharpness / std::max(mean_squared_distance, kBaseRelevance);
-    for (double& weight : weights) weight = std::sqrt(factor * weight);
-    return weights;
-  }
-
-  // The rounds in a random order, those predicted worst tending to come first.
-  std::vector<std::pair<double, std::size_t>> candidates(const std::vector<double>& needs) {
-    Random random(coreset_.time());
-    std::vector<std::pair<double, std::size_t>> order;
-    for (std::size_t i = 0; i < needs.size(); ++i) {
-      // A damaged state can make a need NaN, which would derail the sort.
-      if (needs[i] > 0) order.emplace_back(-std::log1p(-random.uniform()) / needs[i], i);
-    }
-    std::sort(order.begin(), order.end());
-    order.resize(std::min(order.size(), 4 * landmarks().capacity()));
-    return order;
-  }
-
-  // Returns the prior, for a kernel of variance 1. Its weights have the inverse of the landmarks'
-  // Gram matrix for their covariance, which equals Nystroem features and spares each round their
-  // whitening.
-  Covariance choose_landmarks(const Rounds& rounds, const std::vector<double>& needs,
-                              Covariance::Work& work) {
-    const std::size_t d = landmarks().linear();
-    Covariance prior = solver_.independent_prior(d);
-    prior.reserve(1 + d + landmarks().capacity());
-    const auto order = candidates(needs);
-    // Until the replay the landmarks do not fit the solver, so nothing may allocate.
-    landmarks().restart(learned_scales(rounds));
-    std::fill(work.x.begin(), work.x.end(), 0.0f);
-    for (const auto& [key, i] : order) {
-      if (landmarks().count() == landmarks().capacity()) break;
-      landmarks().transform(rounds[i].context, z_.data());
-      std::copy_n(&z_[d], landmarks().count(), &work.x[1 + d]);
-      const double pivot = 1 - prior.project(work.x.data(), work);
-      if (!(pivot > kMinNovelty)) continue;
-      prior.append_precision(pivot, work);
-      landmarks().add(z_.data());
-    }
-    return prior;
-  }
-
   Coreset coreset_;
-  Buffer<float> z_;
+  std::optional<Refit> refit_;
   std::int64_t next_refit_ = kFirstRefit, changed_at_ = 0;
 };
 

@@ -246,6 +246,7 @@ class Regression : public Model {
     rewards_.review();
     const RewardScales& scales = rewards_.scales();
     structure_.review(*this, scales);
+    if constexpr (Solver::kHasCovariance) solver_.settle();
     const double discount = rewards_.discount();
     if (const double kept = half_life().kept_after(rounds) * discount; kept < 1) {
       for (std::size_t head = 0; head < solver_.heads(); ++head)

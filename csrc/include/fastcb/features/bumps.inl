@@ -1,4 +1,4 @@
-// Kernels of Landmarks, each over one group: kGroup points, stored a coordinate at a time.
+// Kernels of Bumps, each over one group: kGroup points, stored a coordinate at a time.
 // Below, x is scales * z.
 
 // bumps[l] = exp(-|x - point l|^2), but at least 2^-40, which keeps later products normal floats.
