@@ -52,8 +52,7 @@ def write(state: dict[str, Any], file: IO[bytes]) -> None:
         shape = getattr(value, "shape", (value.size,))
         return {"dtype": value.dtype.str, "shape": shape, "offset": offset}
 
-    contents = {key: value for key, value in state.items() if key != "format"}
-    header = json.dumps(contents, default=place).encode()
+    header = json.dumps(state, default=place).encode()
     header += b" " * (-len(header) % ALIGNMENT)
     checksum = zlib.crc32(header)
     for piece in _pieces(arrays):
@@ -110,7 +109,11 @@ def load(path: Place) -> Any:
         try:
             version, header, data = _read_checked(file, size)
             contents = json.loads(header, object_hook=_array_reader(data))
-            return _state.restore({**contents, "format": version})
+            # The checksum covers only the header's copy, which formats 1 and 2 lack.
+            state = {"format": version, **contents}
+            if state["format"] != version:
+                raise ValueError("the file is corrupt: it names two formats")
+            return _state.restore(state)
         except ValueError as error:
             raise ValueError(f"cannot load {str(path)!r}: {error}") from None
         except (TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
