@@ -13,9 +13,10 @@ class OnlineCover(ModelLearner):
     Every policy learns the doubly robust estimate of all K rewards, plus a bonus of
     ``psi * mu * sum(m) / m[b]`` for action b, where m is the earlier policies' share of the vote,
     raised to at least mu. A policy's value for an action is the model's prediction plus a linear
-    correction, which takes normalised gradient steps at the rate ``0.1 / sqrt(t)``. If the model
-    has a half-life, t counts only the rounds that it remembers. Importance weights are capped at 4,
-    which pulls the estimate for a rarely played action toward the model's.
+    correction, which takes normalised gradient steps at the rate ``0.1 / sqrt(t)``, times
+    ``t / (t + 300 K)`` so that the first errors are left to the model. If that has a half-life, the
+    root counts only the rounds that it remembers. Importance weights are capped at 4, which pulls
+    the estimate for a rarely played action toward the model's.
 
     It keeps no history and has no regret bound. A round costs one of the model's, and
     ``cover_size * K * d`` more, so it takes at most 65,536 features.
@@ -37,8 +38,8 @@ class OnlineCover(ModelLearner):
     psi : float, default 0.01
         The size of the bonus, as a share of the rewards' width. Larger explores more.
     novelty : float, default 1
-        How optimistic the last policy is where the model has little evidence. The papers have no
-        such term, and so may never try a new action.
+        How optimistic the last policy is where the model has little evidence, as `FastCB`'s
+        ``optimism``. The papers have no such term, and so may never try a new action.
     mu_scale : float, default 0.05
         In round t, ``mu = mu_scale * min(1 / K, 1 / sqrt(K t))``.
     uniform : bool, default True

@@ -58,9 +58,7 @@ def test_actions_are_drawn_as_often_as_their_probabilities_say(make, rounds):
     np.testing.assert_allclose(shares, learner.probabilities(CONTEXTS[1]), atol=0.01)
 
 
-def test_it_learns_the_matching_task(make, isa, request):
-    if "OnlineCover-Ridge" in request.node.name:
-        pytest.xfail("it plays well, but `predict` may name an untried action that ties the best")
+def test_it_learns_the_matching_task(make, isa):
     learner = make()
     skip_baselines(learner)
     assert trained(learner).predict(CONTEXTS).tolist() == [0, 1, 2]

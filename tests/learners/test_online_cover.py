@@ -30,11 +30,14 @@ def votes(values, offered):
     [(3, 2, 5, False, True), (5, 7, 3, True, False), (19, 21, 4, True, True)],
 )
 def test_follows_the_definition(isa, n_actions, n_features, size, uniform, masked):
-    problem = fastcb.problems.linear(rounds=120, n_actions=n_actions, n_features=n_features)
+    problem = fastcb.problems.linear(rounds=1120, n_actions=n_actions, n_features=n_features)
     options = {"cover_size": size, "psi": 0.4, "novelty": 0, "mu_scale": 0.5, "uniform": uniform}
     learner = fastcb.OnlineCover(n_actions, n_features, seed=0, **options)
     random, steps_checked = np.random.default_rng(0), 0
-    for t, (x, rewards) in enumerate(zip(problem.X, problem.rewards, strict=True), 1):
+    start = 1000  # the corrections hardly move at first
+    fastcb.simulate(learner, problem.X[:start], problem.rewards[:start])
+    for t in range(start + 1, len(problem.X) + 1):
+        x, rewards = problem.X[t - 1], problem.rewards[t - 1]
         offered = (random.permutation(n_actions) > 0) | (not masked or t % 3 == 0)
         available = None if offered.all() else offered
         mu = 0.5 * min(1 / offered.sum(), 1 / np.sqrt(offered.sum() * t))
@@ -51,10 +54,11 @@ def test_follows_the_definition(isa, n_actions, n_features, size, uniform, maske
             continue  # a review may have moved the frames
         error = np.clip(rewards[action] - y[action], -width, width)
         estimate = y + (np.arange(n_actions) == action) * error / max(prob, 0.25)
+        rate = 0.1 * t**0.5 / (t + 300 * offered.sum())
         for i in range(size):
             m = np.maximum(mu, v[:i].sum(axis=0))
             bonus = 0.4 * width * mu * m[offered].sum() / m if i else 0
-            step = 0.1 / t**0.5 * (estimate + bonus - values[i]) * offered
+            step = rate * (estimate + bonus - values[i]) * offered
             expected = weights[:, i] + np.outer(z, step) / (z @ z)
             np.testing.assert_allclose(corrections(learner)[:, i], expected, atol=1e-6)
         steps_checked += 1
@@ -69,6 +73,23 @@ def test_novelty_moves_one_vote_to_an_untried_action():
     plain, eager = (each.probabilities([0]) for each in (learner.with_params(novelty=0), learner))
     assert plain.tolist() == [1, 0, 0]
     assert eager.tolist() == [0.75, 0, 0.25]
+
+
+def test_a_linear_model_tries_every_action_beside_a_perfect_one():
+    for seed in range(20):
+        learner = fastcb.OnlineCover(3, 3, model=fastcb.models.Ridge(), seed=seed)
+        fastcb.simulate(learner, *matching(1500, seed=seed))
+        assert learner.predict(CONTEXTS).tolist() == [0, 1, 2], seed
+
+
+def test_the_first_rewards_do_not_decide_between_close_actions_on_wide_rows():
+    # 2,000 even rounds show the gap at over 3 deviations. The worse action is lucky at first.
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        X, rewards = random.normal(size=(4000, 200)), random.random((4000, 2)) < [0.85, 0.9]
+        rewards[:4] = [True, False]
+        run = fastcb.simulate(fastcb.OnlineCover(2, 200, seed=seed), X, rewards)
+        assert run.actions[2000:].mean() > 0.5, seed
 
 
 @pytest.mark.parametrize("uniform", [False, True])

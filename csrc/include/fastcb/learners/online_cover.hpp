@@ -52,8 +52,7 @@ class OnlineCover final : public ModelLearner {
         psi_(in_range("psi", options.psi, 0.0, 1e6)),
         mu_scale_(in_range("mu_scale", options.mu_scale, 1e-6, 1.0)),
         uniform_(options.uniform),
-        optimism_(Optimism::usual(kOptimism * in_range("novelty", options.novelty, 0.0, 1e6) *
-                                  (voters_ > 1))),
+        optimism_(Optimism::usual(in_range("novelty", options.novelty, 0.0, 1e6) * (voters_ > 1))),
         policies_(n_features(), model_->half_life()) {
     if (settings.shape.n_action_features) {
       refuse("n_action_features was given, but OnlineCover's policies have weights for each ",
@@ -65,9 +64,8 @@ class OnlineCover final : public ModelLearner {
 
  private:
   static constexpr std::int64_t kMaxCoverSize = 10'000;
-  static constexpr double kOptimism = 2;  // it has only one vote
   static constexpr int kFew = 4;
-  static constexpr double kFirstRate = 0.1;
+  static constexpr double kRate = 0.1, kWarmUp = 300;  // the latter in rounds for each action
   // Rarer actions' estimates would drown the corrections in noise; the model speaks for them.
   static constexpr double kLeastProb = 0.25;
 
@@ -76,6 +74,19 @@ class OnlineCover final : public ModelLearner {
   // min(1/K, 1/sqrt(K t)), scaled.
   double mu(double offered, double round) const {
     return mu_scale_ / std::sqrt(offered * std::max(offered, remembered(round)));
+  }
+
+  // The first errors are the model's to learn. A correction that took them too would favour the
+  // first actions long after, since its later steps are too small to undo that.
+  double rate(double offered) const {
+    return kRate / std::sqrt(remembered(rounds_)) * rounds_ / (rounds_ + kWarmUp * offered);
+  }
+
+  // A linear score is not cut off at the best reward, or an untried action could at most tie with a
+  // perfect one.
+  const float* hopes_at(const Row& x) {
+    const Predictions hopes = model_->optimistic(x, optimism_);
+    return model_->link() == Link::kIdentity ? hopes.scores : hopes.rewards;
   }
 
   bool accepts_weights() const override { return false; }
@@ -96,7 +107,7 @@ class OnlineCover final : public ModelLearner {
       corrections_[i / n_actions() * width_ + i % n_actions()] *= x.worths()[i % n_actions()].slope;
     }
     const float* rewards = model_->predict(x).rewards;
-    const float* hopes = optimism_.base > 0 ? model_->optimistic(x, optimism_).rewards : rewards;
+    const float* hopes = optimism_.base > 0 ? hopes_at(x) : rewards;
     const auto cast =
         width_ == kFew ? FASTCB_KERNEL(cast_votes<kFew>) : FASTCB_KERNEL(cast_votes<>);
     cast(rewards, corrections_.data(), hopes, model_->confidence().width, offered_.data(), width_,
@@ -115,14 +126,14 @@ class OnlineCover final : public ModelLearner {
 
   void learn(const Row& x, const Feedback& feedback) override {
     vote(x);
-    const double floor = mu(count_on_offer(x), rounds_);
+    const double offered = count_on_offer(x), floor = mu(offered, rounds_);
     const float predicted = model_->predict(x).rewards[feedback.action];
     const double width = model_->confidence().width;
     const double error = std::clamp((feedback.reward - predicted) / width, -1.0, 1.0);
     const CoverLesson lesson{feedback.action,
                              static_cast<float>(error / std::max(feedback.prob, kLeastProb)),
                              static_cast<float>(floor * voters_), static_cast<float>(psi_ * floor),
-                             static_cast<float>(kFirstRate / std::sqrt(remembered(rounds_)))};
+                             static_cast<float>(rate(offered))};
     const auto find_steps =
         width_ == kFew ? FASTCB_KERNEL(cover_steps<kFew>) : FASTCB_KERNEL(cover_steps<>);
     find_steps(lesson, corrections_.data(), votes_.data(), offered_.data(), width_, voters_,
