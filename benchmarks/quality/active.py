@@ -17,6 +17,7 @@ from joblib import Parallel, delayed
 from numpy.typing import ArrayLike, NDArray
 from scipy.stats import gmean
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -32,6 +33,8 @@ LEARNERS = {
     "ActiveCover, self-labelled": partial(active.ActiveCover, self_label_weight=1),
 }
 BUDGETS = (0.02, 0.1, 0.3)
+# The share of positives, the features and the noise.
+RARE_CLASSES = [(0.0003, 5, 0.1), (0.001, 10, 0.2), (0.002, 40, 0.05), (0.005, 20, 0.6)]
 VW_RULES = ("--active_cover", "--active --simulation")
 VW_SETTINGS = [
     f"--mellowness {mellowness} -l {rate} --loss_function {loss}"
@@ -109,6 +112,30 @@ def print_row(*cells: object) -> None:
     print("|", " | ".join(texts), "|", flush=True)
 
 
+def print_rare(seeds: int, rounds: int = 100_000) -> None:
+    """1 - F1 where the top of a noisy linear score is positive: the mean, and the worst seed."""
+    rules = [active.ActiveCover, active.Uncertainty, active.IWAL]
+    print()
+    print_row("positives", "features", "noise", "all labels", *(rule.__name__ for rule in rules))
+    print("|" + "--:|" * (4 + len(rules)))
+    for share, width, noise in RARE_CLASSES:
+        missed, asked = np.zeros((2, 1 + len(rules), seeds))
+        for seed in range(seeds):
+            random = np.random.default_rng(seed)
+            X = random.normal(size=(2 * rounds, width))
+            score = X.sum(axis=1) / np.sqrt(width) + noise * random.normal(size=len(X))
+            y = score > np.quantile(score, 1 - share)
+            whole = LogisticRegression(C=100, solver="newton-cholesky").fit(X[:rounds], y[:rounds])
+            learners = [rule(width, seed=seed) for rule in rules]
+            for i, learner in enumerate(learners, 1):
+                asked[i, seed] = active.simulate(learner, X[:rounds], y[:rounds]).queried.mean()
+            for i, classifier in enumerate([whole, *learners]):
+                missed[i, seed] = 1 - f1_score(y[rounds:], classifier.predict(X[rounds:]))
+        errors = [f"{each.mean():.2f} ({each.max():.2f})" for each in missed]
+        cells = [f"{e}, {a:.1%}" for e, a in zip(errors[1:], asked[1:].mean(axis=1), strict=True)]
+        print_row(f"{share:.2%}", str(width), str(noise), errors[0], *cells)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.quality.active", description=__doc__
@@ -137,6 +164,7 @@ def main() -> None:
         errors = mean_errors(parallel(delayed(vw_errors)(task, rule) for task in tasks))
         best = [f"{column.min():.4f} (`{VW_SETTINGS[column.argmin()]}`)" for column in errors.T]
         print_row(f"VW `{rule}`", *[""] * 5, *best)
+    print_rare(options.seeds)
 
 
 if __name__ == "__main__":

@@ -5,13 +5,14 @@ once, in its stored order, and a round loses its distance from `y`.
 """
 
 import argparse
+import itertools
 from pathlib import Path
 
 import numpy as np
 
 import fastcb
 from benchmarks.workloads.files import read_set, sets_in
-from benchmarks.workloads.numbers import Pricing, closeness
+from benchmarks.workloads.numbers import Pricing, closeness, two_peaks
 
 MODELS = {"Linear": fastcb.models.Linear(), "Ridge": fastcb.models.Ridge()}
 
@@ -99,6 +100,22 @@ def print_cliffs(seeds: int, rounds: int = 10_000) -> None:
         print(f"{name}: all buy on {selling} of {seeds} seeds, at over 80% of the limit on {good}")
 
 
+def print_own_peaks(seeds: int, rounds: int = 10_000) -> None:
+    """All kinds of context have a wide peak of 0.6, and the first alone a narrow one of 0.95."""
+    for count, clicks in itertools.product([2, 4], [False, True]):
+        found, each = 0, np.eye(count)
+        for seed in range(seeds):
+            random = np.random.default_rng(seed)
+            kinds, low = random.integers(count, size=rounds), random.uniform(0.15, 0.85)
+            high = 0.1 + (low + random.uniform(0.25, 0.35)) % 0.8
+            coins = random.random(rounds) if clicks else None
+            learner = fastcb.Continuous(0, 1, seed=seed)
+            fastcb.simulate(learner, each[kinds], two_peaks(low, high, kinds == 0, coins))
+            found += abs(learner.predict(each[0]) - high) < 0.05
+        name = f"{count} kinds, {'clicks' if clicks else 'no noise'}"
+        print(f"{name}: the first finds its own peak on {found} of {seeds} seeds")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.quality.continuous", description=__doc__
@@ -116,6 +133,7 @@ def main() -> None:
     print_pricing(options.seeds)
     print_peaks(101)
     print_cliffs(100)
+    print_own_peaks(50)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-"""Problems whose action is a number, with compiled rewards."""
+"""Problems whose action is a number, and their rewards."""
 
+import math
 from collections.abc import Callable
 
 import numba
@@ -10,6 +11,20 @@ from numpy.typing import NDArray
 def closeness(y: NDArray) -> Callable[[int, float], float]:
     """The reward of guessing each round's target: minus the distance from it."""
     return numba.njit(lambda t, action: -abs(action - y[t]))
+
+
+def two_peaks(
+    low: float, high: float, has_both: NDArray, coins: NDArray | None
+) -> Callable[[int, float], float]:
+    """A wide peak at `low`, and in some rounds a higher one at `high`. Coins make them clicks."""
+    heights = (0.95 * has_both).tolist()
+
+    def reward(t: int, action: float) -> float:
+        wide = 0.6 * math.exp(-(((action - low) / 0.15) ** 2) / 2)
+        mean = max(wide, heights[t] * math.exp(-(((action - high) / 0.05) ** 2) / 2))
+        return mean if coins is None else float(coins[t] < mean)
+
+    return reward
 
 
 def linear_targets(rounds: int, n_features: int) -> tuple[NDArray, NDArray]:

@@ -25,10 +25,11 @@ class Continuous(Numbers, Trainable):
     """Chooses a number, such as a price or a dose, and learns from that number's reward alone.
 
     A model predicts the best number from the context, and most rounds play evenly within a window
-    around it. The window narrows as far as the noise allows. A few rounds scout the rest of the
-    interval, and the learner moves there once a higher peak is proved. A context whose window pays
-    no more than random play searches the whole interval. It needs no grid or bandwidth, and the
-    reward need not be smooth. A round costs three predictions of the model, and one or two updates.
+    around it. The window narrows as far as the noise and the evidence at that context allow. A few
+    rounds scout the rest of the interval, and the learner moves there once a higher peak is proved,
+    for all contexts or for some. A context whose window pays no more than random play searches the
+    whole interval. It needs no grid or bandwidth, and the reward need not be smooth. A round costs
+    three predictions of the model, and one or two updates.
 
     Its arguments are its read-only attributes.
 

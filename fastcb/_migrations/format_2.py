@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcb._migrations.arrays import Arrays, typed, under
+from fastcb._migrations.arrays import Arrays, typed, under, zeros
 
 
 def _kernel(arrays: Arrays) -> Arrays:
@@ -20,7 +20,23 @@ def _kernel(arrays: Arrays) -> Arrays:
     return added
 
 
-PARTS: list[Callable[[Arrays], Arrays]] = [_kernel]
+def _share_of_ones(old: Arrays) -> Arrays:
+    """An active learner starts from the share among its labels."""
+    if "ones" not in old or "awaited" not in old:
+        return {}
+    return typed("f8", share_of_ones=(old["ones"] + 1) / (old["rounds"] + 2))
+
+
+def _chart(old: Arrays) -> Arrays:
+    """`Continuous` starts with an empty chart."""
+    if "climber.leverage" not in old:
+        return {}
+    gains = zeros("f8", "count sum squares")
+    chart = zeros("u1", "has_learned") | under("in_cells", gains) | under("in_windows", gains)
+    return under("chart", chart) | {"climber.familiar": old["climber.leverage"].clip(1e-30, 1)}
+
+
+PARTS: list[Callable[[Arrays], Arrays]] = [_kernel, _share_of_ones, _chart]
 
 
 def migrate(state: dict[str, Any]) -> dict[str, Any]:

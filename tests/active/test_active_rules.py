@@ -10,6 +10,7 @@ import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 from probes import probe
+from saved_models import forged
 from scipy.optimize import bisect
 from sklearn.linear_model import LogisticRegression
 
@@ -201,6 +202,43 @@ def test_it_beats_passive_learning_on_as_many_labels(rule):
     assert np.mean(ours) < np.mean(passive)
 
 
+def test_the_doubt_widens_by_the_logarithm_of_the_rarity():
+    X, _ = noisy(3000)
+    y = X[:, 0] + 0.3 * np.random.default_rng(1).normal(size=3000) > 2.4
+    x, balance = [0.5, 0, 0], 10 * (y.sum() + 1) / 3002
+    assert balance < 0.2
+
+    def asks_if_even(mellowness):
+        learner = taught(active.Uncertainty(3, mellowness=mellowness), X, y)
+        return forged(learner, {"share_of_ones": lambda _: 0.5}, "").query_probability(x) - 0.5
+
+    plain = bisect(asks_if_even, 1e-9, 1e3, xtol=1e-9)
+    assert plain**2 - deviations(x, X, y) ** 2 == pytest.approx(-2 * np.log(balance), rel=1e-4)
+
+
+def missed_f1(said, truth):
+    return 1 - 2 * (said & truth).sum() / (said.sum() + truth.sum())
+
+
+@pytest.mark.parametrize("rule", [active.ActiveCover, active.Uncertainty, active.IWAL])
+@pytest.mark.parametrize(
+    ("share", "width", "noise", "rare"), [(0.001, 6, 0.15, 1), (0.004, 16, 0.3, 0)], ids=str
+)
+def test_a_rare_class_is_found_as_well_as_from_every_label(rule, share, width, noise, rare):
+    for seed in range(4):
+        random, learner = np.random.default_rng(seed), rule(width, seed=seed)
+        X = random.normal(size=(150_000, width))
+        signal = X.sum(axis=1) / np.sqrt(width) + noise * random.normal(size=len(X))
+        is_rare = signal > np.quantile(signal, 1 - share)
+        run = active.simulate(learner, X[:50_000], is_rare[:50_000] == rare)
+        assert run.queried.mean() < 0.2
+        whole = LogisticRegression(C=100, solver="newton-cholesky")
+        best = whole.fit(X[:50_000], is_rare[:50_000]).predict(X[50_000:])
+        ours = learner.predict(X[50_000:]) == rare
+        # A hundred positives measure either figure to about 0.04.
+        assert missed_f1(ours, is_rare[50_000:]) < missed_f1(best, is_rare[50_000:]) + 0.12
+
+
 @pytest.mark.parametrize("rule", [active.ActiveCover, active.IWAL])
 def test_a_half_life_follows_a_turning_boundary(rule):
     X = np.random.default_rng(0).normal(size=(30_000, 2))
@@ -225,6 +263,7 @@ def test_the_example_shows_the_bias(capsys, tmp_path, monkeypatch):
     example["main"](tmp_path / "picture.png")
     rows = [line.strip("| %").split(" | ") for line in capsys.readouterr().out.splitlines()[2:]]
     missed = {row[0]: int(row[-1]) for row in rows}
-    assert missed["Uncertainty"] > 50
+    # It misses about half of the 100 streams, which varies by 5.
+    assert missed["Uncertainty"] > 30
     assert max(missed["IWAL"], missed["ActiveCover"]) < 10
     assert (tmp_path / "picture.png").stat().st_size

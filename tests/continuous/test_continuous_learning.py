@@ -84,6 +84,53 @@ def test_customers_who_come_late_and_never_buy_get_a_lower_price(seed):
     assert (prices < limits).all()
 
 
+def test_a_context_with_little_evidence_gets_a_wider_window():
+    kinds = np.r_[np.arange(8000) % 2, np.tile([0, 1, 2], 20)]
+    learner, each = fastcb.Continuous(0, 1, 3, seed=0), np.eye(3)
+    fastcb.simulate(learner, each[kinds], lambda t, a: bump(a, 0.5, 0.2))
+    old, new = (
+        np.subtract(*np.quantile(learner.choose_batch([x] * 2000)[0], [0.7, 0.3])) for x in each[1:]
+    )
+    assert new > 2 * old  # the cube root of 4,000 rounds over 20 is 5.8
+
+
+def test_customers_who_come_late_and_would_pay_more_soon_get_a_higher_price():
+    kinds, limits = np.r_[np.arange(6000) % 2, np.arange(3000) % 3], np.array([25, 30, 85])
+    found = [prices_after(kinds, limits, seed)[2] for seed in range(20)]
+    # The best of ten even prices earns at least 76.
+    assert 76 < np.median(found) < 85
+
+
+def two_peaks(kinds):
+    """Every kind has a wide peak at 0.25, and the first alone a higher one at 0.78."""
+    return lambda t, a: max(0.6 * bump(a, 0.25, 0.15), (kinds[t] == 0) * bump(a, 0.78, 0.06))
+
+
+def test_a_higher_peak_of_one_context_alone_is_found():
+    kinds, each, found = np.arange(12_000) % 2, np.eye(2), []
+    for seed in range(10):
+        learner = fastcb.Continuous(0, 1, 2, seed=seed)
+        fastcb.simulate(learner, each[kinds], two_peaks(kinds))
+        found.append(learner.predict(each))
+    np.testing.assert_allclose(np.median(found, axis=0), [0.78, 0.25], atol=0.04)
+
+
+def test_the_density_is_exact_on_the_way_to_a_peak_of_one_context():
+    kinds, each = np.arange(5000) % 2, np.eye(2)
+    learner, reward, torn = fastcb.Continuous(0, 1, 2, seed=0), two_peaks(kinds), 0
+    edges, grid = np.linspace(0, 1, 9), (np.arange(40_000) + 0.5) / 40_000
+    for t, x in enumerate(each[kinds]):
+        action, density = learner.choose(x)
+        assert density == learner.density(x, action)
+        learner.update(x, action, reward(t, action), density)
+        if t % 100 == 0:
+            masses = learner.density(x, grid).reshape(8, -1).mean(axis=1) / 8
+            drawn = np.histogram(learner.choose_batch(np.tile(x, (10_000, 1)))[0], edges)[0]
+            np.testing.assert_allclose(drawn / 10_000, masses, atol=0.025)
+            torn += min(masses[:5].sum(), masses[5:].sum()) > 0.05 and t > 500
+    assert torn > 0
+
+
 def test_random_play_goes_to_the_context_that_gains_nothing_from_its_window():
     learner, each, prices = seller_of(2, 0), np.eye(2), np.linspace(LOW, HIGH, 200)
     fastcb.simulate(learner, each[np.arange(6000) % 2], lambda t, p: t % 2 * p * (p < 70))

@@ -65,12 +65,14 @@ class ActiveCover final : public ActiveLearner {
     float pull;    // the share of the way there, which no weight takes past 1
   };
 
+  // A boundary is known only as well as its rarer side, so that sets the pace.
   Schedule schedule() const {
-    const double t = std::max(seen(), kFirstRounds), log_t = std::log(t);
+    const double t = std::max(seen() * balance(), kFirstRounds), log_t = std::log(t);
     const double root = std::sqrt(t * std::clamp(weighted_error(), kLeastError, 1.0));
     const double slack = std::sqrt(mellowness_) * root + 4 * mellowness_ * log_t;
     return {slack, std::min(0.5, kFloorScale / (root + log_t)),
-            2 * slack / (mellowness_ * kBetaSquared), kRivalRate / std::sqrt(t)};
+            2 * slack / (mellowness_ * kBetaSquared),
+            kRivalRate / std::sqrt(std::max(seen(), kFirstRounds))};
   }
 
   double chance(const Row& x, Verdict verdict) override {
@@ -82,7 +84,8 @@ class ActiveCover final : public ActiveLearner {
     for (int i = 0; i < size_; ++i) {
       if ((scores_[i] > 0) != verdict.label) odds_squared += gains_[i] / curvatures_[i];
     }
-    const double odds = std::sqrt(odds_squared);
+    // A rare class has no examples to spare, and heavy weights would pass for many of them.
+    const double odds = std::sqrt(odds_squared) / balance();
     return odds / (1 + odds);
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <utility>
@@ -21,6 +22,7 @@ struct Verdict {
   bool label;
   // The square of the score's distance from the boundary, in standard deviations. By the Laplace
   // approximation, it is twice the total loss that the best model with the other label would add.
+  // It is less while a class is rare.
   double certainty;
 };
 
@@ -89,6 +91,12 @@ class ActiveLearner : public Runtime {
   // The importance-weighted share of mistakes, each judged before its label was learned.
   double weighted_error() const { return seen_ > 0 ? mistakes_ / seen_ : 0; }
 
+  // 1 unless a class is rare, and then its share of the examples over the least usual share.
+  double balance() const {
+    const double rarer = std::min(share_of_ones_, 1 - share_of_ones_);
+    return std::min((rarer * seen_ + 1) / (kRareShare * (seen_ + 2)), 1.0);
+  }
+
   bool classify(const Row& x) { return margin(x) > 0; }
 
   void serialize_rule(Archive& archive) override {
@@ -96,6 +104,7 @@ class ActiveLearner : public Runtime {
     archive.count("queries", queries_);
     archive.count("ones", ones_);
     archive.count("awaited", awaited_);
+    archive.value("share_of_ones", share_of_ones_, 0, 1);
     for (auto [name, sum] : {std::pair{"seen", &seen_}, {"mistakes", &mistakes_}}) {
       archive.value(name, *sum);
       archive.require(*sum >= 0 && *sum < kHuge, name, "is out of range");
@@ -112,6 +121,7 @@ class ActiveLearner : public Runtime {
 
   // A model that has met one class alone grows sure of it everywhere, and would never ask again.
   static constexpr std::int64_t kFewestOfAClass = 2;
+  static constexpr double kRareShare = 0.1;
   // The variance of a label about a linear fit, for models whose variances are in its units.
   static constexpr double kLabelNoise = 0.125;
 
@@ -134,7 +144,10 @@ class ActiveLearner : public Runtime {
   Verdict judge(const Row& x) {
     const double variance = model_->beliefs(x).second[0];
     const double distance = margin(x), unit = model_->link() == Link::kLogistic ? 1 : kLabelNoise;
-    const double certainty = distance * distance / (unit * variance);
+    double certainty = distance * distance / (unit * variance);
+    // The chance of a wrong verdict falls as exp(-certainty / 2), and must be small beside a rare
+    // class. So a model that finds few of that class doubts ever more, until it finds them.
+    if (const double even = balance(); even < 1) certainty += 2 * std::log(even);
     const bool informed = std::min(ones_, rounds_ - ones_) >= kFewestOfAClass;
     return {distance > 0, informed && certainty > 0 ? std::min(certainty, kHuge) : 0};
   }
@@ -145,9 +158,15 @@ class ActiveLearner : public Runtime {
     const bool ask = random_.uniform() < prob;
     on_query(x, verdict, {ask, prob});
     ++queries_;
-    ++seen_;
+    count_examples(1, verdict.label);
     awaited_ += ask;
     return {ask, prob};
+  }
+
+  // A negative count takes back examples that a query has counted.
+  void count_examples(double count, bool label) {
+    seen_ = std::max(0.0, seen_ + count);
+    if (count > 0) share_of_ones_ += count / seen_ * (label - share_of_ones_);
   }
 
   double chance_of_asking(const Row& x) { return chance(x, judge(x)); }
@@ -164,7 +183,7 @@ class ActiveLearner : public Runtime {
     // Queries have counted the examples that an awaited label stands for, but not its copies.
     const bool counted = awaited_ > 0;
     awaited_ -= counted;
-    seen_ = std::max(0.0, seen_ + (copies - counted) * each);
+    count_examples((copies - counted) * each, label);
     ones_ += label;
     if (classify(x) != label) mistakes_ += weight;
     on_label(x, {label, weight});
@@ -179,6 +198,7 @@ class ActiveLearner : public Runtime {
   std::int64_t ones_ = 0;     // among the labels
   std::int64_t awaited_ = 0;  // labels that were asked for and have not come
   double seen_ = 0, mistakes_ = 0;
+  double share_of_ones_ = 0.5;  // among the examples: as predicted, for those that were queried
 };
 
 }  // namespace fastcb::active

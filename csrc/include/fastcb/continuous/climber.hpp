@@ -5,6 +5,7 @@
 // after those two tells which way the top lies (Williams, 1992), and whether the window is too
 // wide. The width is kept where its edges lose a set *drop*, a multiple of the noise that falls as
 // 1 / sqrt(rounds). So every step is measured in the noise and the width, and no scale is assumed.
+// A context that has had fewer rounds than the familiar ones gets the wider window of its youth.
 #pragma once
 
 #include <algorithm>
@@ -15,11 +16,6 @@
 #include "fastcb/continuous/usual.hpp"
 
 namespace fastcb::continuous {
-
-struct Window {
-  double start, end;
-  double width() const { return end - start; }
-};
 
 class Climber {
  public:
@@ -44,28 +40,39 @@ class Climber {
   [[gnu::always_inline]] Outlook outlook(const Row& x) {
     const double variance =
         centers_.beliefs(x).second[0] * (centers_.link() == Link::kIdentity ? 1 : 0.25);
-    return {center(x), within_unit(kBaselineRoom * (prediction(baselines_, x) - 0.5) + 0.5),
-            std::min(std::max(least_leverage_, variance), 1.0)};
+    Outlook here{center(x), within_unit(kBaselineRoom * (prediction(baselines_, x) - 0.5) + 0.5),
+                 std::min(std::max(least_leverage_, variance), 1.0), radius_};
+    if (__builtin_expect(is_strange(here), 0)) here.radius = widened(strangeness(here));
+    return here;
   }
 
-  Window window(double center) const {
-    return {std::max(center - radius_, 0.0), std::min(center + radius_, 1.0)};
-  }
+  bool is_strange(const Outlook& here) const { return here.leverage > kStrange * familiar_; }
+
+  // Of a strange context: how many times too little evidence it has to be a familiar one.
+  double strangeness(const Outlook& here) const { return here.leverage / (kStrange * familiar_); }
+
+  // What the middle of this context's window pays.
+  double top(const Outlook& here) const { return here.baseline + bias_ + drop_ / 3; }
 
   // How much more this context pays than the usual one.
   double advantage(const Outlook& here) const { return here.baseline - usual_baseline_.mean(); }
 
   // The action lies within the window.
   [[gnu::always_inline]] void learn(const Row& x, const Outlook& here, const Trial& trial) {
-    const auto [center, baseline, leverage] = here;
+    const auto [center, baseline, leverage, radius] = here;
     const double weight = trial.weight, error = trial.reward - baseline;
     if (rounds_ == 0) bias_ = error;
     rounds_ += weight;
     const double per_round = 1 / rounds_;
     const double rate = std::min(kPace * weight * std::max(per_round, kLeastRate), 1.0);
 
-    const double offset = (trial.action - center) / radius_, bend = offset * offset - usual_bend_;
-    const double rest = error - bias_ + drop_ * bend, square = rate * rest * rest;
+    const double offset = (trial.action - center) / radius, bend = offset * offset - usual_bend_;
+    double rest = error - bias_ + drop_ * bend, say = weight * per_round;
+    // A widened window has more noise than the others, and less say in their width.
+    if (__builtin_expect(radius > radius_, 0)) {
+      rest *= std::sqrt(radius_ / radius), say *= radius_ / radius;
+    }
+    const double square = rate * rest * rest;
     // Only a round that dwarfs the noise so far must wait for the root of its own.
     const double wary = std::max(leverage, leverage_);
     double per_drop = 1 / drop_at(wary, noise_ + kSilence, per_round);
@@ -76,9 +83,13 @@ class Climber {
 
     // Newton's steps. Over the window, `offset` has the variance 1/3, and `bend` 4/45. The side
     // counts from the middle of what can be played, so a baseline's error pushes neither way.
-    const Window span = window(center);
+    const Window span = here.window();
     const double side = trial.action - (span.start + span.end) / 2;
     double step = kCenterGain * 1.5 * side * signal, growth = kWidthGain * 11.25 * bend * signal;
+    // One round says nothing of what lies beyond the window, so it cannot throw the centre there.
+    if (__builtin_expect(std::fabs(step) * leverage > kLongestStep * radius, 0)) {
+      step = std::copysign(kLongestStep * radius / leverage, step);
+    }
     // A narrower logger says nothing of the rest of the window, so move to where it played. Under a
     // much wider one, narrowing only wastes its rounds.
     const double crowding = trial.density * span.width();
@@ -90,7 +101,7 @@ class Climber {
       growth += 2 - 4 * crowding;
     }
     // A centre that the interval cuts off is not drawn back to its end, which would bend the model.
-    const double slack = kSlack * radius_;
+    const double slack = kSlack * radius;
     aim(x, std::min(std::max(-slack, free_center(x)), 1 + slack) + step, weight);
 
     // A baseline that is well known needs only a sample of the rounds, unless they are one-sided.
@@ -104,6 +115,9 @@ class Climber {
 
     noise_ += square - rate * noise_;
     leverage_ += std::min(std::max(rate / 2, 0.01), 1.0) * (leverage - leverage_);
+    // Clipped, so that a crowd of newcomers does not pass for familiar.
+    familiar_ +=
+        std::max(rate / 2, kFamiliarRate) * (std::min(leverage, 2 * familiar_) - familiar_);
     // A jump that was a mistake must show soon, so that the next one undoes it.
     stay_ = std::min(stay_ + weight, rounds_);
     bias_ += std::min(std::max(rate, 2 * weight / stay_), 1.0) * (error - bias_);
@@ -111,7 +125,7 @@ class Climber {
     usual_center_.add(center, rate);
     usual_bend_ += rate * bend;
 
-    const double change = growth * weight * per_round;
+    const double change = growth * say;
     radius_ *= 1 + std::min(std::max(change, -kFastestChange), kFastestChange);
     radius_ = std::min(std::max(radius_, least_radius_), 1.0);
   }
@@ -128,7 +142,7 @@ class Climber {
     const double per_round = 1 / std::max(rounds_, 1.0);
     least_leverage_ = per_round;  // a model need not give variances
     drop_ = std::min(drop_at(leverage_, noise_, per_round), 1.0);
-    // The window narrows no faster than rounds can survey it. And all contexts share one width,
+    // The window narrows no faster than rounds can survey it. And familiar contexts share a width,
     // which one that stands at a cliff would narrow until the others could not climb. So, as far as
     // they differ, it falls as the cube root of the rounds, like the best grid of prices.
     least_radius_ =
@@ -160,6 +174,7 @@ class Climber {
       archive.value(name, *size, 0, 1e100);
     }
     archive.value("least_leverage", least_leverage_, 1e-30, 1);
+    archive.value("familiar", familiar_, 1e-30, 1);
     archive.value("bias", bias_, -2, 2);
     archive.value("usual_bend", usual_bend_, -1, 2);
   }
@@ -177,6 +192,7 @@ class Climber {
   static constexpr double kFirstRounds = 5;                    // these only measure the noise
   static constexpr double kMostFeatures = 100, kLeastLeverage = 1e-4;
   static constexpr double kLeastRadius = 0.1, kSurvey = 6, kRoomToClimb = 0.1;
+  static constexpr double kStrange = 2, kFamiliarRate = 0.002, kLongestStep = 0.5;
   static constexpr double kSlack = 2, kFastestChange = 0.25, kSilence = 1e-30;
   // A baseline learns from every round until it has this many for each feature, and then from a
   // share that falls to the least.
@@ -184,6 +200,12 @@ class Climber {
 
   static double drop_at(double leverage, double noise, double per_round) {
     return std::sqrt(noise * (kDropPerFeature * leverage + kDropForWidth * per_round));
+  }
+
+  // The two laws of `least_radius_`, for a context with this many times fewer rounds.
+  double widened(double strangeness) const {
+    const double unsurveyed = 2 * kSurvey * (strangeness - 1) * least_leverage_;
+    return std::max(radius_, std::min(std::max(radius_ * std::cbrt(strangeness), unsurveyed), 0.5));
   }
 
   [[gnu::always_inline]] double free_center(const Row& x) {
@@ -196,7 +218,8 @@ class Climber {
   double stay_ = 0;    // those since the last jump
   double turn_ = 0, shift_ = 0, radius_ = 0.5, least_radius_ = 0.5;
   double noise_ = 0, drop_ = 0, leverage_ = 1, least_leverage_ = 1;
-  double bias_ = 0;  // by how much the baselines have lately been too low
+  double familiar_ = 1;  // the leverage of most contexts
+  double bias_ = 0;      // by how much the baselines have lately been too low
   double usual_bend_ = 1.0 / 3;
 };
 

@@ -1,7 +1,8 @@
 // A learner whose action is a number. Most rounds go to a Climber. A few go to a Scout, in the cell
-// of the Terrain that may hide a higher peak, to which the climber jumps once that is proved. The
-// rest are spread over the whole interval, as far as there is Doubt about this context's window.
-// Each draws evenly, so the density is a sum of steps.
+// of the Terrain that may hide a higher peak, to which the climber jumps once that is proved.
+// Others go to the cell where the Chart sees such a peak for this context alone. The rest are
+// spread over the whole interval, as far as there is Doubt about this context's window. Each draws
+// evenly, so the density is a sum of steps.
 #pragma once
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <memory>
 #include <utility>
 
+#include "fastcb/continuous/chart.hpp"
 #include "fastcb/continuous/doubt.hpp"
 #include "fastcb/continuous/scout.hpp"
 #include "fastcb/runtime/runtime.hpp"
@@ -44,7 +46,8 @@ class ContinuousLearner final : public Runtime {
         per_width_(1 / width_),
         min_prob_(in_range("min_prob", options.min_prob, 0.0, 1.0)),
         climber_(fitting(models, 0), fitting(models, 1)),
-        doubt_(fitting(models, 2)) {
+        doubt_(fitting(models, 2)),
+        chart_(n_features(), climber_.half_life()) {
     if (!(width_ >= 1e-100 && width_ <= 1e100)) {
       refuse("low is ", low_, " and high is ", high_, "; pass finite bounds with low < high");
     }
@@ -85,7 +88,7 @@ class ContinuousLearner final : public Runtime {
     return score_at(read(x), action);
   }
 
-  static constexpr int kStretches = 4;
+  static constexpr int kStretches = 5;
 
  private:
   friend class ContinuousBatch;
@@ -96,6 +99,11 @@ class ContinuousLearner final : public Runtime {
   static constexpr double kSpread = 0.125;
   // A jump leaves a narrow window, so even a cell within a wide one may be worth it.
   static constexpr double kJumpRadius = 2.0 / Terrain::kCells, kWidestCamp = 2 * kJumpRadius;
+  // The chart searches in this share of the rounds, over their root. It also learns from the first
+  // windows, which are wide.
+  static constexpr double kSearch = 0.3, kMostSearch = 0.25, kFirstCharted = 100;
+  // A cell that is proved better draws its contexts' centres, slowly enough for others to stay.
+  static constexpr double kChartPull = 4;
   static constexpr double kUniform = 1.001;  // a density, with room for rounding
 
   static Settings without_actions(Settings settings) {
@@ -141,13 +149,27 @@ class ContinuousLearner final : public Runtime {
     return place - center + climber_.usual_center();
   }
 
-  // The draws on the unit scale: the window, everywhere, and the scouted cell, which may wrap.
-  [[gnu::always_inline]] std::array<Stretch, kStretches> stretches(const Row& x) {
+  Chart::Rival rival_at(const Row& x, const Outlook& here) {
+    return chart_.rival(x, here.window(), climber_.top(here));
+  }
+
+  // The draws on the unit scale: the window, everywhere, the scouted cell, which may wrap, and the
+  // chart's. That lies outside the window, and may be left nowhere if only the window matters.
+  [[gnu::always_inline]] std::array<Stretch, kStretches> stretches(const Row& x,
+                                                                   bool only_window = false) {
     const Outlook here = climber_.outlook(x);
     const double center = here.center, spread = std::max(least_spread_, doubt_.share(x, here));
-    const Window window = climber_.window(center);
+    const Window window = here.window();
+    const Chart::Rival rival =
+        only_window && !chart_.is_awake() ? Chart::Rival{} : rival_at(x, here);
+    const double search = climber_.is_strange(here)
+                              ? std::min(search_ * climber_.strangeness(here), kMostSearch)
+                              : search_;
+    const double aimed = (1 - spread) * (1 - scouting_);
+    const double charted = aimed * chart_.share(window, rival, search);
     std::array<Stretch, kStretches> all{
-        {{window.start, window.end, (1 - spread) * (1 - scouting_)}, {0, 1, spread}, {}, {}}};
+        {{window.start, window.end, aimed - charted}, {0, 1, spread}, {}, {}, {}}};
+    if (rival.cell != Chart::kNowhere) all[4] = {rival.span().start, rival.span().end, charted};
     if (scouting_ > 0) {
       constexpr double kCell = 1.0 / Terrain::kCells;
       const double start = Terrain::wrapped(scout_.cell() * kCell - in_terrain(0, center));
@@ -163,7 +185,7 @@ class ContinuousLearner final : public Runtime {
                                               double action) const {
     const double place = to_unit(action);
     double total = 0;
-#pragma GCC unroll 4
+#pragma GCC unroll 5
     for (const auto& [start, end, share] : all) {
       if (share > 0 && place >= start && place <= end) total += share / (end - start);
     }
@@ -176,23 +198,42 @@ class ContinuousLearner final : public Runtime {
   }
 
   [[gnu::always_inline]] Draw draw(const Row& x) {
-    const auto all = stretches(x);
-    const double shares[] = {all[0].share, all[1].share, all[2].share, all[3].share};
+    const auto all = stretches(x, /*only_window=*/true);
     const double left = random_.uniform();
-    const Stretch chosen = __builtin_expect(left < shares[0], 1)
-                               ? all[0]
-                               : all[Random::locate(left, shares, kStretches)];
+    return __builtin_expect(left < all[0].share, 1) ? draw_from(all, 0) : draw_afar(x, left);
+  }
+
+  [[gnu::noinline]] Draw draw_afar(const Row& x, double left) {
+    const auto all = stretches(x);
+    double shares[kStretches];
+    for (int i = 0; i < kStretches; ++i) shares[i] = all[i].share;
+    return draw_from(all, Random::locate(left, shares, kStretches));
+  }
+
+  [[gnu::always_inline]] Draw draw_from(const std::array<Stretch, kStretches>& all, int index) {
+    const Stretch& chosen = all[index];
     const double action = from_unit(chosen.start + random_.uniform() * (chosen.end - chosen.start));
     return {action, density_among(all, action)};
   }
 
-  double best_action(const Row& x) { return from_unit(climber_.center(x)); }
+  // The cell that is proved to beat this context's window, until its centre has got there.
+  Chart::Rival better_cell(const Row& x) {
+    if (!chart_.is_proved()) return {};
+    const Chart::Rival rival = rival_at(x, climber_.outlook(x));
+    return chart_.prefers(rival) ? rival : Chart::Rival{};
+  }
+
+  double best_action(const Row& x) {
+    const Chart::Rival better = better_cell(x);
+    return from_unit(better.claims() ? better.middle() : climber_.center(x));
+  }
 
   double score_at(const Row& x, double action) {
     check_action(action);
     const Outlook here = climber_.outlook(x);
     const double place = in_terrain(to_unit(action), here.center);
-    const double unit = rounds_ ? terrain_.height_at(place) + climber_.advantage(here) : 0.5;
+    double unit = rounds_ ? terrain_.height_at(place) + climber_.advantage(here) : 0.5;
+    if (const auto better = better_cell(x); better.holds(to_unit(action))) unit = better.reward;
     const double low = settings().reward_low, high = settings().reward_high;
     return std::clamp(low + (high - low) * unit, low, high);
   }
@@ -204,17 +245,25 @@ class ContinuousLearner final : public Runtime {
     const Outlook here = climber_.outlook(x);
     const double height = trial.reward - climber_.advantage(here);
     const int cell = Terrain::cell_of(in_terrain(trial.action, here.center));
-    const bool near = std::fabs(trial.action - here.center) <= climber_.radius();
+    const bool near = std::fabs(trial.action - here.center) <= here.radius;
     const bool scouted = cell == scout_.cell();
-    if (scouted && is_fair(trial, scout_, near ? 1 / climber_.window(here.center).width() : 0)) {
+    if (scouted && is_fair(trial, scout_, near ? 1 / here.window().width() : 0)) {
       scout_.add(height - climber_.usual_top(), climber_.noise(), weight);
     }
     if (near) {
+      if (chart_.is_awake() && rival_at(x, here).claims()) {
+        chart_.judge(/*in_cell=*/false, trial.reward - here.baseline, weight);
+      }
+      if (rounds_ < kFirstCharted) chart_.learn(x, trial);
       climber_.learn(x, here, trial);
       terrain_.add(cell, height, weight);
     } else {
-      if (is_fair(trial, scouted ? scout_ : Scout())) terrain_.add_distant(cell, height, weight);
-      if (!scouted && trial.density <= kUniform) doubt_.learn(x, here, trial, climber_);
+      // The chart picks the contexts that suit a cell, so its rounds speak for no others.
+      const bool charted = teach_chart(x, here, trial);
+      if (scouted ? is_fair(trial, scout_) : !charted && is_fair(trial, Scout())) {
+        terrain_.add_distant(cell, height, weight);
+      }
+      if (!scouted && !charted && trial.density <= kUniform) doubt_.learn(x, here, trial, climber_);
     }
     // Reviews come each time that the rounds grow by an eighth, and at least every 256.
     const double since = ++rounds_ - reviewed_at_;
@@ -223,6 +272,20 @@ class ContinuousLearner final : public Runtime {
     } else if (scouted) {
       direct_scout(false);
     }
+  }
+
+  // The action lies outside the window. Returns whether it is in the chart's own cell.
+  [[gnu::noinline]] bool teach_chart(const Row& x, const Outlook& here, const Trial& trial) {
+    const Chart::Rival rival = rival_at(x, here);
+    const bool charted = rival.holds(trial.action);
+    if (charted && chart_.prefers(rival)) {
+      climber_.aim(x, here.center + kChartPull * (trial.action - here.center), trial.weight);
+    }
+    if (charted && rival.claims()) {
+      chart_.judge(/*in_cell=*/true, trial.reward - here.baseline, trial.weight);
+    }
+    chart_.learn(x, trial);
+    return charted;
   }
 
   // A logger that aimed much more narrowly than this scout, and a window of this density, would
@@ -235,7 +298,8 @@ class ContinuousLearner final : public Runtime {
     const double before = std::exchange(reviewed_at_, rounds_);
     // The centres improve, so what was seen around the old ones loses its worth.
     const double aged = (before + 1) / (rounds_ + 1.0);
-    terrain_.fade(aged * climber_.half_life().kept_after(rounds_ - before));
+    const double kept = aged * climber_.half_life().kept_after(rounds_ - before);
+    terrain_.fade(kept), chart_.fade(kept);
     climber_.review();
     direct_scout(true);
   }
@@ -264,12 +328,15 @@ class ContinuousLearner final : public Runtime {
   void share_out() {
     const double rounds = remembered_rounds();
     scouting_ = scout_.cell() == Terrain::kNowhere ? 0 : scout_.share(rounds);
+    search_ =
+        reviewed_at_ < kFirstScouting ? 0 : std::min(kSearch / std::sqrt(rounds), kMostSearch);
     least_spread_ = std::max(min_prob_, kSpread / std::cbrt(rounds * rounds));
   }
 
   void serialize_rule(Archive& archive) override {
     archive.part("climber", climber_);
     archive.part("doubt", doubt_);
+    archive.part("chart", chart_);
     archive.part("terrain", terrain_);
     archive.part("scout", scout_);
     archive.value("reviewed_at", reviewed_at_, 0, rounds_);
@@ -279,10 +346,11 @@ class ContinuousLearner final : public Runtime {
   double low_, high_, width_, per_width_, min_prob_;
   Climber climber_;
   Doubt doubt_;
+  Chart chart_;
   Terrain terrain_;
   Scout scout_;
   std::int64_t reviewed_at_ = 0;
-  double scouting_ = 0, least_spread_ = 0;
+  double scouting_ = 0, search_ = 0, least_spread_ = 0;
 };
 
 }  // namespace fastcb::continuous

@@ -14,11 +14,19 @@ struct Trial {
   double weight = 1;
 };
 
+struct Window {
+  double start, end;
+  double width() const { return end - start; }
+};
+
 // What the climber knows of one context.
 struct Outlook {
   double center;
   double baseline;  // the predicted reward of the window around it
   double leverage;  // the share of a step that the centre follows: about features over rounds
+  double radius;    // of the window
+
+  Window window() const { return {std::max(center - radius, 0.0), std::min(center + radius, 1.0)}; }
 };
 
 // NaN, which only a forged model gives, becomes 0.
