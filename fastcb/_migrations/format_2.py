@@ -36,7 +36,13 @@ def _chart(old: Arrays) -> Arrays:
     return under("chart", chart) | {"climber.familiar": old["climber.leverage"].clip(1e-30, 1)}
 
 
-PARTS: list[Callable[[Arrays], Arrays]] = [_kernel, _share_of_ones, _chart]
+def _forest(arrays: Arrays) -> Arrays:
+    """Every forest had 128 trees, and keeps them."""
+    forests = [name.removesuffix(".oldest") for name in arrays if name.endswith(".forest.oldest")]
+    return typed("u8", **{f"{forest}.trees": 128 for forest in forests})
+
+
+PARTS: list[Callable[[Arrays], Arrays]] = [_kernel, _share_of_ones, _chart, _forest]
 
 
 def migrate(state: dict[str, Any]) -> dict[str, Any]:

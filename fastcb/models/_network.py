@@ -62,16 +62,16 @@ class Network(Model):
 class Ensemble(Network):
     """A `Network` and boosted trees, each heeded as far as it predicts: the fewest mistakes.
 
-    The trees find thresholds and rules, which a smooth model blurs. There are 128, of depth 6, and
-    all actions share them. Every few rounds the oldest four are grown anew, on a sample of the
-    rounds that it keeps, so it never stops adapting and no update takes long. They hold 64 K
-    kilobytes.
+    The trees find thresholds and rules, which a smooth model blurs. There are 64, of depth 6, and
+    all actions share them. Each round moves its own leaves at once. Now and then the oldest six
+    are grown anew, on a sample of the rounds that it keeps, so it never stops adapting and no
+    update takes long. They hold 32 K kilobytes.
 
     Parameters
     ----------
     n_units, memory, half_life
         As for `Network`.
-    effort : float, default 2
+    effort : float, default 1.5
         Multiplies the work of both the network and the trees, from 0.1 to 100.
 
     Examples
@@ -85,6 +85,6 @@ class Ensemble(Network):
     True
     """
 
-    effort: float = 2.0
+    effort: float = 1.5
 
     _has_trees: ClassVar[bool] = True

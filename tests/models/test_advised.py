@@ -58,7 +58,7 @@ def test_where_one_action_pays_each_round_teaches_about_all(cls):
 
 def test_trees_find_thresholds_sooner_than_a_network():
     labels = ((X[:, 0] > 0.3) + (X[:, 1] > -0.5) * (1 + (X[:, 2] > 1))) % 3
-    assert wrong(Ensemble(), X, labels).sum() < wrong(Network(effort=2), X, labels).sum() / 2
+    assert wrong(Ensemble(), X, labels).sum() < wrong(Network(effort=1.5), X, labels).sum() / 2
 
 
 @both
@@ -79,6 +79,29 @@ def test_it_keeps_adapting(cls, arguments):
 def test_it_drops_the_rounds_that_a_change_has_made_false(cls):
     labels = np.where(np.arange(len(X)) < 6000, QUADRANTS, 1 - QUADRANTS)
     assert wrong(cls(), X, labels)[6500:].mean() < 0.25 / 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_change_that_the_linear_model_finds_reaches_the_replay(seed):
+    """The rewards are noisy and linear, so the advice is ignored and does not fail by itself."""
+    means = expit(X[:, :1] * [1, -1])
+    means[6000:] = means[6000:, ::-1]
+    learner = fastcb.FastCB(2, 4, model=Network(), seed=seed)
+    fastcb.simulate(learner, X, np.random.default_rng(seed + 1).random(means.shape) < means)
+    # The linear model keeps at most a quarter of its evidence.
+    assert learner._native.save_state()["model.advisers.replay.size"] < 2000 + 6000 / 2
+
+
+def test_a_round_moves_one_leaf_of_each_tree_at_once():
+    labels = QUADRANTS[:4000]
+    learner = fastcb.FastCB(2, 4, model=Ensemble(), seed=0)
+    fastcb.simulate(learner, X[:4000], np.eye(2)[labels])
+    leaves = []
+    for x, label in zip(X[:3], labels, strict=False):
+        learner.update(x, label, 0.0)
+        leaves.append(learner._native.save_state()["model.advisers.forest.leaves"].copy())
+    moved = np.diff(leaves, axis=0).reshape(2, 64, 64, -1).any(axis=3).sum(axis=2)
+    assert [1] * 64 in moved.tolist()  # one of the rounds may also grow some trees anew
 
 
 def test_a_trained_one_may_be_given_a_shorter_memory():

@@ -52,12 +52,13 @@ class Advised final : public Regression<Structure, DiagonalSolver> {
     Work& work = static_cast<Work&>(workspace);
     const Background before = background();
     if (this->shape().n_action_features) {
+      // An update brings only the chosen candidate, not its place among those that were scored.
       advisers_.consult(x, 1, before, work.advice);
     } else if (work.advised_stamp != x.stamp() || work.advised_version != this->version()) {
       score(x, false, work);
     }
     const auto lesson = this->teach(x, action, reward, weight, work);
-    advisers_.judge(action, lesson.round, before, work.advice);
+    advisers_.judge(action, lesson.round, lesson.kept, before, work.advice);
     advisers_.learn(x, action, lesson.round, background(), work.advice);
   }
 

@@ -34,9 +34,11 @@ class Advisers {
   struct Work {
     DenseInputs::Scratch sides[2];
     Perceptron::Work network;
-    Table<float> logits;  // a row for each adviser
-    Buffer<float> outputs, whims;
-    float means[Blend::kMostAdvisers] = {};  // of what each would add to the model's logits
+    Table<float> logits;    // a row for each adviser
+    Buffer<float> outputs;  // the forest's, for the last row that it was asked about
+    Forest::Leaves leaves;  // likewise
+    Buffer<float> whims;
+    float commons[Blend::kMostAdvisers] = {};  // what each would add to the model's best logit
   };
 
   Advisers(const Shape& shape, HalfLife half_life, const Options& options)
@@ -81,7 +83,7 @@ class Advisers {
         write(work.network.outputs[i], 0);
         if (inputs_.has_candidates()) work.whims[first + i] = whim(network_.input(work.network, i));
         if (!forest_) continue;
-        forest_->predict(network_.input(work.network, i), work.outputs.data());
+        forest_->predict(network_.input(work.network, i), work.leaves, work.outputs.data());
         write(work.outputs.data(), Logits::kViews);
       }
     }
@@ -90,50 +92,57 @@ class Advisers {
   // Moves the model's scores toward what was just consulted.
   void amend(float* scores, float* variances, std::size_t count, const Background& background,
              Work& work) const {
-    float common = 0, trust = 0;
+    const std::size_t leader = std::max_element(scores, scores + count) - scores;
+    float common = 0, leading = 0, trust = 0;
     for_each_adviser(background, [&](std::size_t k) {
-      float sum = 0;
-      for (std::size_t a = 0; a < count; ++a) sum += work.logits[k][a] - scores[a];
-      // A late update has no candidate but the chosen one, and so no mean.
-      work.means[k] = inputs_.has_candidates() ? 0 : sum / count;
-      common += (blend_.common(k) - blend_.own(k)) * work.means[k], trust += blend_.own(k);
+      // A late update has no candidate but the chosen one, and so no leader.
+      work.commons[k] = inputs_.has_candidates() ? 0 : work.logits[k][leader] - scores[leader];
+      common += blend_.common(k) * work.commons[k], leading += blend_.own(k) * work.commons[k];
+      trust += blend_.own(k);
     });
     // A linear model is surest between the candidates that it has tried, where a peak may lie. So
     // in the first rounds any of them may be thought to close its gap.
-    const float top = *std::max_element(scores, scores + count), age = 1 + rounds_ / kBoldRounds;
+    const float top = scores[leader], age = 1 + rounds_ / kBoldRounds;
     const float boldness = kFirstBoldness / (age * age * background.scales.noise);
     const float replaced = kReplacedVariance * std::min(trust, 1.0f);
     for (std::size_t a = 0; a < count; ++a) {
-      float advice = common - trust * scores[a];
+      float advice = -leading - trust * scores[a];
       for_each_adviser(background,
                        [&](std::size_t k) { advice += blend_.own(k) * work.logits[k][a]; });
       // Advice cannot be checked where an action is left alone, and must not shut it out there.
       const float heeded = 1 / (1 + variances[a] / (kHalfHeeded * background.usual_variance));
       const float gap = top - scores[a];
-      scores[a] += heeded * advice;
+      scores[a] += common + heeded * advice;
       variances[a] *= 1 - heeded * replaced;
       if (inputs_.has_candidates()) variances[a] += boldness * gap * gap * work.whims[a];
     }
   }
 
-  // Weighs the advice in `work` by how the model's round turned out.
-  void judge(int action, const Round& round, const Background& background, const Work& work) {
+  // Weighs the advice in `work` by how the model's round turned out. The model has `kept` this
+  // share of its evidence, and so do the advisers.
+  void judge(int action, const Round& round, double kept, const Background& background,
+             const Work& work) {
     Blend::Terms terms{};
     for_each_adviser(background, [&](std::size_t k) {
-      terms[2 * k] = work.logits[k][action] - round.score - work.means[k];
-      terms[2 * k + 1] = work.means[k];
+      terms[2 * k] = work.logits[k][action] - round.score - work.commons[k];
+      terms[2 * k + 1] = work.commons[k];
     });
-    if (blend_.learn(terms, round, rounds_)) return;
-    // The world has changed, so the advisers learn from the next rounds as they did from the first.
-    replay_.keep_newest(8);
-    rounds_ = 0;
+    if (!blend_.learn(terms, round, rounds_)) kept = 0;
+    if (kept >= 1) return;
+    // The world has changed, so the advisers earn their trust anew, and learn from the next rounds
+    // as they did from the first.
+    blend_.restart();
+    replay_.keep_newest(8 + kept * replay_.size());
+    rounds_ *= kept;
   }
 
+  // `work` holds the advice for this round.
   void learn(const Row& x, int action, const Round& round, const Background& background,
              Work& work) {
     inputs_.observe(x, work.sides, *this);
     const Row* chosen = inputs_.has_candidates() ? &*work.sides[1].row : nullptr;
-    replay_.add({action, round.reward, round.weight, background.offset, 1, {}}, x, chosen);
+    const Replay::Round feedback{action, round.reward, round.weight, background.offset, 1, {}};
+    replay_.add(feedback, x, chosen);
     rounds_ = half_life_.remembered(rounds_ + 1), ++fresh_;
     // Early rounds are learned more often, since each is then a larger part of what is known.
     const double replays =
@@ -142,7 +151,11 @@ class Advisers {
     for (network_credit_ += replays; network_credit_ >= kBatch; network_credit_ -= kBatch)
       train_network(logits, work);
     if (!forest_) return;
-    const std::size_t rows = std::min<std::size_t>(replay_.size(), kForestRows);
+    gradient_.resize(work.outputs.size());
+    logits.write_gradient(work.outputs.data(), feedback, std::min(round.weight, 1.0f),
+                          gradient_.data());
+    forest_->step(work.leaves, gradient_.data());
+    const std::size_t rows = forest_rows();
     forest_credit_ += kForestShare * replays;
     if (forest_credit_ < rows + 64) return;
     forest_credit_ = 0;
@@ -189,8 +202,9 @@ class Advisers {
   static constexpr std::size_t kBatch = Perceptron::kBatch;
   static constexpr double kFirstReplays = 60;  // in a round
   // A few trees at a time learn from a sample, which takes some milliseconds.
-  static constexpr std::size_t kForestRows = 1024, kTreesAtOnce = 4;
-  static constexpr double kForestShare = 0.25;  // of the replays
+  static constexpr std::size_t kTreesAtOnce = 6, kForestValues = 1 << 20;
+  static constexpr std::size_t kLeastForestRows = 256, kMostForestRows = 2048;
+  static constexpr double kForestShare = 0.55;  // of the replays
   static constexpr float kLeastTrust = 0.05f;   // in a view, so that it goes on being learned
   // Trusted advice knows more than the linear model does, which explores too much for it.
   static constexpr float kReplacedVariance = 0.75f;
@@ -240,6 +254,7 @@ class Advisers {
     network_.prepare(work.network);
     for (std::size_t i = 0; i < kBatch; ++i)
       write_inputs(*drawn_[i].round, work, network_.input(work.network, i));
+    network_.blur(work.network, replay_.size());
     network_.forward(work.network, kBatch, &Layer::weights);
     for (std::size_t i = 0; i < kBatch; ++i) {
       const auto [round, weight] = drawn_[i];
@@ -247,6 +262,13 @@ class Advisers {
                                                        work.network.gradients[i]));
     }
     network_.backward(work.network, replay_.size());
+  }
+
+  // Fewer where they are wide or have many outputs, so that no update takes long.
+  std::size_t forest_rows() const {
+    const std::size_t values = inputs_.size() + kTreesAtOnce * Logits::outputs(heads_);
+    return std::min(replay_.size(),
+                    std::clamp(kForestValues / values, kLeastForestRows, kMostForestRows));
   }
 
   void train_forest(std::size_t rows, const Logits& logits, Work& work) {
@@ -258,7 +280,7 @@ class Advisers {
     sample_.weights.resize(rows);
     for (std::size_t i = 0; i < rows; ++i) {
       write_inputs(*drawn_[i].round, work, sample_.inputs[i]);
-      forest_->predict(sample_.inputs[i], sample_.outputs[i]);
+      forest_->predict(sample_.inputs[i], work.leaves, sample_.outputs[i]);
       sample_.weights[i] = drawn_[i].weight;
     }
     for (std::size_t tree = 0; tree < kTreesAtOnce; ++tree) {
@@ -283,6 +305,7 @@ class Advisers {
 
   // Scratch.
   std::vector<Replay::Drawn> drawn_;
+  Buffer<float> gradient_;
   Forest::Sample sample_;
 };
 

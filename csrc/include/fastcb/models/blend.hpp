@@ -1,8 +1,8 @@
 // How far to move a model's logits toward those of its advisers: stacking (Wolpert, 1992), by a
 // Kalman filter on rounds that none of them had seen.
 //
-// What an adviser adds to all the actions alike has a weight apart from how it ranks them, so that
-// knowing when rewards are high earns no trust in choosing.
+// What an adviser adds to the model's best action has a weight apart from how it ranks the others
+// against that one. So trust in choosing is put to the test only when another action is played.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +16,7 @@ namespace fastcb {
 class Blend {
  public:
   static constexpr std::size_t kMostAdvisers = 4;
-  // For each adviser: what it adds to an action beyond the mean, and then that mean.
+  // For each adviser: what it adds to an action beyond the best one, and then what it adds to that.
   using Terms = std::array<double, 2 * kMostAdvisers>;
 
   // None is trusted at first.
@@ -25,8 +25,10 @@ class Blend {
   float own(std::size_t adviser) const { return weights_[2 * adviser]; }
   float common(std::size_t adviser) const { return weights_[2 * adviser + 1]; }
 
+  void restart() { *this = Blend(size_ / 2); }
+
   // `round` is the model's own, and `rounds` have passed since the world last changed.
-  // Returns false, and starts afresh, if the model has lately done far better without the advice.
+  // Returns false if the model has lately done far better without the advice.
   bool learn(const Terms& terms, const Round& round, double rounds) {
     double score = round.score, variance = 0;
     Terms gains{};
@@ -37,10 +39,7 @@ class Blend {
     const double predicted = through_link(score, Link::kLogistic), error = round.reward - predicted;
     const double gain = log_likelihood(round.score, round) - log_likelihood(score, round);
     cusum_ = std::max(0.0, cusum_ + std::min(gain, kMostPerRound) - kSlack);
-    if (cusum_ > kLeastCusum + std::log(rounds + 1)) {
-      *this = Blend(size_ / 2);
-      return false;
-    }
+    if (cusum_ > kLeastCusum + std::log(rounds + 1)) return false;
     // A surprise in the sigmoid's tail has next to no curvature, and would move the weights too
     // far.
     const double information = std::max(predicted * (1 - predicted), 0.05 * std::fabs(error));
@@ -67,7 +66,7 @@ class Blend {
   }
 
  private:
-  static constexpr double kFirstVariance = 0.04, kMostWeight = 1.2;
+  static constexpr double kFirstVariance = 0.02, kMostWeight = 1.2;
   static constexpr double kMostPerRound = 3, kLeastCusum = 6;  // in nats
   static constexpr double kSlack = 0.03;       // advice that is only useless is no sign of change
   static constexpr double kCorrelation = 0.8;  // of an adviser's two weights

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "fastcb/base/random.hpp"
@@ -15,11 +16,14 @@
 
 namespace fastcb {
 
-inline constexpr std::size_t kSketchSize = 8, kThresholds = 8;
-using Sketch = std::array<float, kSketchSize>;
+inline constexpr std::size_t kSketchSize = 4, kPicked = 2;
+using Sketch = std::array<float, kSketchSize>;  // of a row's gradient, and then the row's weight
+using Picked = std::array<std::int32_t, kPicked>;
 
 struct Threshold {
-  float gain, value;
+  float gain;
+  std::int32_t input;
+  float value;
 };
 
 }  // namespace fastcb
@@ -37,21 +41,28 @@ class Forest {
     std::vector<float> weights;
   };
 
-  explicit Forest(std::size_t outputs)
-      : splits_(kTrees * kLeaves), leaves_(kTrees * kLeaves, outputs) {}
+  static constexpr std::size_t kMostTrees = 128;  // a saved forest keeps the number that it has
+  using Leaves = std::array<std::int32_t, kMostTrees>;  // where a row ends in each tree
+
+  explicit Forest(std::size_t outputs) { reset(outputs); }
 
   // `outputs` is padded.
-  void predict(const float* inputs, float* outputs) const {
-    std::int32_t nodes[kTrees];
-    std::fill_n(nodes, kTrees, 1);
+  void predict(const float* inputs, Leaves& leaves, float* outputs) const {
+    const std::size_t trees = trees_;
+    std::fill_n(leaves.data(), trees, 1);
     // Level by level, so that no step waits for the one before it.
     for (std::size_t level = 0; level < kDepth; ++level) {
-      for (std::size_t tree = 0; tree < kTrees; ++tree)
-        nodes[tree] = child(tree, nodes[tree], inputs);
+      for (std::size_t tree = 0; tree < trees; ++tree)
+        leaves[tree] = child(tree, leaves[tree], inputs);
     }
-    for (std::size_t tree = 0; tree < kTrees; ++tree)
-      nodes[tree] = tree * kLeaves + nodes[tree] - kLeaves;
-    FASTCB_KERNEL(add_rows(leaves_, nodes, kTrees, outputs));
+    for (std::size_t tree = 0; tree < trees; ++tree) leaves[tree] += tree * kLeaves - kLeaves;
+    FASTCB_KERNEL(add_rows(leaves_, leaves.data(), trees, outputs));
+  }
+
+  // Learns one row at once, by a step along its padded gradient. Another row follows as far as it
+  // shares these leaves, so a mistake is not repeated until the trees have been grown anew.
+  void step(const Leaves& leaves, const float* gradient) {
+    FASTCB_KERNEL(add_to_rows(gradient, kStep / trees_, leaves.data(), trees_, leaves_));
   }
 
   // Replaces the oldest tree. `write_gradient(row)` fills that row of the sample from its outputs,
@@ -60,7 +71,7 @@ class Forest {
   void regrow(Sample& sample, WriteGradient write_gradient) {
     const std::size_t tree = oldest_, width = leaves_.width();
     sums_.reset(kLeaves, width), sizes_.reset(kLeaves, width);
-    oldest_ = (oldest_ + 1) % kTrees;
+    oldest_ = (oldest_ + 1) % trees_;
     find_leaves(tree, sample);
     add_tree(tree, -1, sample);
     draw_projections();
@@ -69,18 +80,10 @@ class Forest {
     std::iota(rows_.begin(), rows_.end(), 0);
     for (const std::int32_t row : rows_) {
       write_gradient(row);
-      Sketch sketch{};
-      for (std::size_t k = 0; k < width; ++k) {
-        for (std::size_t i = 0; i < kSketchSize; ++i)
-          sketch[i] += sample.gradients[row][k] * projections_[k][i];
-      }
-      float size = 0;
-      for (std::size_t k = 0; k < width; ++k) size += std::fabs(sample.gradients[row][k]);
-      sketch.back() = kLeastSize * sample.weights[row] + size;
-      sketches_[row] = sketch;
+      sketches_[row] = FASTCB_KERNEL(sketch(sample.gradients[row], projections_));
+      sketches_[row].back() += kLeastSize * sample.weights[row];
     }
     grow(tree, 1, rows_.data(), rows_.size(), sample.inputs);
-    find_leaves(tree, sample);
     fit_leaves(tree, sample);
     add_tree(tree, 1, sample);
   }
@@ -100,25 +103,32 @@ class Forest {
   void insert_outputs(const Insertion& outputs) { leaves_.insert(outputs); }
 
   void serialize(Archive& archive, std::size_t inputs) {
-    archive.value("oldest", oldest_, 0, kTrees - 1);
+    archive.value("trees", trees_, 1, kMostTrees);
+    if (archive.loading()) reset(leaves_.width());
+    archive.value("oldest", oldest_, 0, trees_ - 1);
     archive.part("random", random_);
     archive.members("inputs", splits_, &Split::input, 0, inputs - 1);
     archive.members("thresholds", splits_, &Split::threshold, -HUGE_VAL, HUGE_VAL);
-    leaves_.serialize(archive, "leaves", 0, leaves_.rows(), -1, 1);
+    leaves_.serialize(archive, "leaves", 0, leaves_.rows(), -1e12, 1e12);
   }
 
  private:
-  static constexpr std::size_t kTrees = 128, kDepth = 6, kLeaves = 1 << kDepth;
-  static constexpr std::size_t kLeastRows = 4, kMostTries = 32;  // for a split
-  static constexpr float kRate = 0.2f;
+  static constexpr std::size_t kTrees = 64, kDepth = 6, kLeaves = 1 << kDepth;
+  static constexpr std::size_t kLeastRows = 4, kTriesPerBlock = 5, kMostTries = 16;  // for a split
+  static constexpr float kRate = 0.3f, kStep = 1.5f;
   // In absolute values of the gradient.
-  static constexpr float kPrior = 0.7f, kLeastSize = 0.1f, kLeastGain = 0.5f;
+  static constexpr float kPrior = 0.7f, kLeastSize = 0.1f, kLeastGain = 0.05f;
 
   // By default it tests the constant input, and sends every row one way.
   struct Split {
     std::int32_t input = 0;
     float threshold = 2;
   };
+
+  void reset(std::size_t outputs) {
+    splits_.assign(trees_ * kLeaves, {});
+    leaves_.reset(trees_ * kLeaves, outputs);
+  }
 
   // The root is node 1, and the children of node n are 2n and 2n + 1.
   std::int32_t child(std::size_t tree, std::int32_t node, const float* inputs) const {
@@ -142,22 +152,30 @@ class Forest {
   }
 
   void draw_projections() {
-    projections_.resize(leaves_.width());
-    for (Sketch& signs : projections_) {
-      std::uint64_t bits = random_.bits();
-      for (float& sign : signs) sign = (bits >>= 1) & 1 ? 1 : -1;
+    projections_.reset(kSketchSize - 1, leaves_.width());
+    for (std::size_t k = 0; k < leaves_.width(); ++k) {
+      const std::uint64_t bits = random_.bits();
+      for (std::size_t i = 0; i < projections_.rows(); ++i)
+        projections_[i][k] = bits >> i & 1 ? 1 : -1;
     }
   }
 
   void grow(std::size_t tree, std::size_t node, std::int32_t* rows, std::size_t count,
             const Table<float>& inputs) {
-    if (node >= kLeaves) return;
-    Split& split = splits_[tree * kLeaves + node] = find_split(rows, count, inputs);
-    std::int32_t* const upper = std::partition(rows, rows + count, [&](std::int32_t row) {
-      return !(inputs[row][split.input] > split.threshold);
-    });
-    grow(tree, 2 * node, rows, upper - rows, inputs);
-    grow(tree, 2 * node + 1, upper, rows + count - upper, inputs);
+    if (node >= kLeaves) {
+      for (std::size_t i = 0; i < count; ++i) reached_[rows[i]] = node;
+      return;
+    }
+    const Split split = splits_[tree * kLeaves + node] = find_split(rows, count, inputs);
+    // Without a branch, which could not be predicted.
+    std::size_t lower = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::int32_t row = std::exchange(rows[i], rows[lower]);
+      rows[lower] = row;
+      lower += !(inputs[row][split.input] > split.threshold);
+    }
+    grow(tree, 2 * node, rows, lower, inputs);
+    grow(tree, 2 * node + 1, rows + lower, count - lower, inputs);
   }
 
   Split find_split(const std::int32_t* rows, std::size_t count, const Table<float>& inputs) {
@@ -169,24 +187,18 @@ class Forest {
     }
     const float whole = std::inner_product(total.begin(), total.end() - 1, total.begin(), 0.0f);
     float gain = whole / (total.back() + kPrior) + kLeastGain;
-    // Thresholds lie just above some rows, of which those with large gradients are likelier.
-    const float* picked[kThresholds];
-    for (const float*& row : picked) {
-      const std::int32_t one = rows[random_.below(count)], other = rows[random_.below(count)];
-      row = inputs[sketches_[one].back() > sketches_[other].back() ? one : other];
-    }
-    const std::size_t varying = inputs.width() - 1,
-                      tries = std::min<std::size_t>(std::ceil(0.7 * varying), kMostTries);
-    // A stretch of the inputs at a stride that reaches them all.
-    std::size_t at = random_.below(varying), stride = 1 + random_.below(varying);
-    while (std::gcd(stride, varying) > 1) ++stride;
-    for (std::size_t i = 0; i < tries; ++i, at = (at + stride) % varying) {
-      const std::size_t j = 1 + at;
-      float thresholds[kThresholds];
-      for (std::size_t k = 0; k < kThresholds; ++k) thresholds[k] = picked[k][j] + 1e-4f;
-      const Threshold cut = FASTCB_KERNEL(best_cut(inputs[0] + j, inputs.stride(), sketches_.data(),
-                                                   rows, count, thresholds, total, kPrior));
-      if (cut.gain > gain) gain = cut.gain, best = {std::int32_t(j), cut.value};
+    const std::size_t blocks = padded(inputs.width()) / kPadding;
+    const std::size_t tries = std::min(kTriesPerBlock * blocks, kMostTries);
+    for (std::size_t i = 0, block = random_.below(blocks); i < tries; ++i, ++block) {
+      // Thresholds lie just above some rows, of which those with large gradients are likelier.
+      Picked picked;
+      for (std::int32_t& row : picked) {
+        const std::int32_t one = rows[random_.below(count)], other = rows[random_.below(count)];
+        row = sketches_[one].back() > sketches_[other].back() ? one : other;
+      }
+      const Threshold cut = FASTCB_KERNEL(best_cut(
+          inputs, block % blocks * kPadding, sketches_.data(), rows, count, picked, total, kPrior));
+      if (cut.gain > gain) gain = cut.gain, best = {cut.input, cut.value};
     }
     return best;
   }
@@ -208,13 +220,13 @@ class Forest {
 
   std::vector<Split> splits_;
   Table<float> leaves_;
-  std::uint64_t oldest_ = 0;
+  std::uint64_t trees_ = kTrees, oldest_ = 0;
   Random random_{2};
 
   // Scratch.
-  std::vector<Sketch> projections_, sketches_;
+  std::vector<Sketch> sketches_;
   std::vector<std::int32_t> rows_, reached_;
-  Table<float> sums_, sizes_;
+  Table<float> projections_, sums_, sizes_;
 };
 
 }  // namespace fastcb

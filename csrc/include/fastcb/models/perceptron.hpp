@@ -65,6 +65,14 @@ class Perceptron {
     product({work.units[0], stride, 1}, rows, last_.*which, work.outputs);
   }
 
+  // Adds noise to a batch's inputs, which acts as a penalty on the slopes (Bishop, 1995). It fades
+  // as the `rounds` to learn from come to outnumber the inputs.
+  void blur(Work& work, double rounds) {
+    const float deviation = kBlur * std::sqrt(inputs() / (inputs() + rounds));
+    for (std::size_t i = 0; i < kBatch; ++i)
+      FASTCB_KERNEL(add_noise(random_.bits(), deviation, inputs() - 1, input(work, i) + 1));
+  }
+
   // Follows the gradients of a whole batch. The more `rounds` there are to learn from, the finer
   // the steps, the longer the average and the less the decay.
   void backward(Work& work, double rounds) {
@@ -148,7 +156,7 @@ class Perceptron {
   // whose mistakes hardly change within a third of them.
   static constexpr double kInputStart = 0.5, kBiasStart = 0.15;
   static constexpr double kRate = 0.014, kDecay = 0.9, kSquaresRate = 0.004, kAveragesRate = 0.1;
-  static constexpr float kLeastSquare = 1e-3f;
+  static constexpr float kLeastSquare = 1e-3f, kBlur = 0.7f;
   static constexpr Table<float> Layer::* kTables[] = {&Layer::weights, &Layer::averages,
                                                       &Layer::squares};
 

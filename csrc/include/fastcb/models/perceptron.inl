@@ -8,6 +8,15 @@ inline void rectify(Table<float>& units, std::size_t rows, std::size_t width) {
   }
 }
 
+// Uniform noise, from a hash of the seed and the place. The values need no padding.
+inline void add_noise(std::uint32_t seed, float deviation, std::size_t size, float* values) {
+  const float scale = deviation * std::sqrt(12.0f) * 0x1p-32f;
+  for (std::size_t j = 0; j < size; ++j) {
+    const std::uint32_t spread = seed += 0x9e3779b1u;
+    values[j] += scale * std::int32_t((spread ^ spread >> 15) * 0x85ebca6bu);
+  }
+}
+
 // No gradient passes a unit that is off.
 inline void gate(const Table<float>& units, std::size_t rows, Table<float>& gradients) {
   for (std::size_t i = 0; i < rows; ++i) {
