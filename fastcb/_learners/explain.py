@@ -169,6 +169,7 @@ def _in_common_columns(
     rows: Rows, columns: NDArray[Any], means: NDArray[Any]
 ) -> tuple[NDArray[Any], NDArray[np.float64], Any]:
     """Return the native columns that matter, and the typical row and the given ones in those."""
+    matrix: Any
     if rows.indices is None:
         used, matrix = np.arange(rows.width), rows.dense()
     else:
