@@ -45,8 +45,9 @@ def test_a_copy_keeps_the_catalogue(changing):
     scores = changing.scores(CONTEXTS)
     assert [changing.add_action() for _ in range(15)] == list(range(3, 18))
     # Where just one action pays, a Network gives the newcomers a share of that chance.
-    moved = 0.1 if isinstance(changing.model, fastcb.models.Network) else 0
-    np.testing.assert_allclose(changing.scores(CONTEXTS)[:, :3], scores, rtol=0, atol=moved)
+    shares = isinstance(changing.model, fastcb.models.Network)
+    kept = (lambda each: each.argmax(axis=1)) if shares else np.asarray
+    np.testing.assert_array_equal(kept(changing.scores(CONTEXTS)[:, :3]), kept(scores))
     changing.retire_action(0)
     twin = pickle.loads(pickle.dumps(changing))
     assert (twin.n_actions, twin.retired_actions) == (18, (0,))

@@ -125,11 +125,13 @@ def linear_programme(budget, slots):
 @pytest.mark.parametrize(("each", "unit"), [(3, 1e-6), (7, 1e3)])
 def test_a_budget_is_spent_well(make, each, unit):
     slots = getattr(make(4, 3), "slots", 1)
-    learner = make(4, 3, budget=slots * each * unit, seed=0)
-    actions = fastcb.simulate(learner, X, REWARDS, costs=FEES * unit).actions.reshape(6000, -1)
-    assert learner.mean_cost == pytest.approx(unit * FEES[actions].sum(axis=1).mean())
-    assert learner.mean_cost == pytest.approx(learner.budget, rel=0.03)
-    earned = np.take_along_axis(MEANS, actions, 1).sum(axis=1).mean()
+    earned = 0
+    for seed in range(4):
+        learner = make(4, 3, budget=slots * each * unit, seed=seed)
+        actions = fastcb.simulate(learner, X, REWARDS, costs=FEES * unit).actions.reshape(6000, -1)
+        assert learner.mean_cost == pytest.approx(unit * FEES[actions].sum(axis=1).mean())
+        assert learner.mean_cost == pytest.approx(learner.budget, rel=0.03)
+        earned += np.take_along_axis(MEANS, actions, 1).sum(axis=1).mean() / 4
     # A learner's epsilon is spent on uniform choices, and the programme gets the rest.
     free = 1 - getattr(learner, "epsilon", 0)
     best = linear_programme((slots * each - (1 - free) * FEES.mean()) / free, slots)

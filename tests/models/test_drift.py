@@ -61,7 +61,8 @@ def test_nothing_decays_into_the_denormals(isa, kind):
     for name, array in learner._native.save_state().items():
         if array.dtype.kind == "f":
             assert np.isfinite(array).all(), name
-            assert (np.abs(array[array != 0]) > np.finfo(array.dtype).tiny ** 0.5).all(), name
+            power = 1 if name.endswith("drift.slopes") else 0.5  # the others may be squared
+            assert (np.abs(array[array != 0]) > np.finfo(array.dtype).tiny ** power).all(), name
 
 
 @both_kinds

@@ -140,7 +140,12 @@ def test_clicks_in_a_loose_range_are_learned_as_in_their_own(bounds):
 @pytest.mark.parametrize("rule", [fastcb.FastCB, fastcb.OnlineCover, fastcb.LinUCB])
 def test_rewards_without_noise(rule):
     rewards = np.tile([-200.0, -190, -180, -220], (ROUNDS, 1))
-    assert late_regret(rule(4, 5, reward_range=LATENCIES, seed=0), rewards, rewards) < 0.05
+    shares = []
+    for seed in range(5):  # a false alarm of change has the others tried again
+        X = np.random.default_rng(seed).normal(size=(ROUNDS, 5))
+        run = fastcb.simulate(rule(4, 5, reward_range=LATENCIES, seed=seed), X, rewards)
+        shares.append(np.mean(-180 - run.rewards[ROUNDS // 2 :]) / np.mean(-180 - rewards))
+    assert np.mean(shares) < 0.05
 
 
 @pytest.mark.parametrize("model", [Logistic(), Linear(), Ridge()])
