@@ -123,7 +123,8 @@ class ModelChooser(Chooser, Scores):
             One context, or many.
         typical : array_like, optional
             Rows whose mean is the typical one. By default those that the learner has seen, whose
-            means a `Ranker` and a model of your own do not keep.
+            means a `Ranker` and a model of your own do not keep. A code such as -999 counts here
+            as the number that it is.
         action_features : array_like, optional
             One round's candidates, which serve for every context.
 

@@ -133,6 +133,9 @@ def _from_donors(
                 ]
             elif not size:
                 arrays[name] = np.zeros((2, 0))
+    for shard, at in zip(shards, places, strict=True):  # a code that any has found holds for all
+        known = arrays["codes"][0, at]
+        arrays["codes"][0, at] = np.where(known != 0, known, shard.arrays[f"{prefix}codes"])
     # The next clip will come from the sample, so each learner with a full one gives it some pairs.
     learners = len(learners_of(shards))
     for number, (shard, at) in enumerate(zip(shards, places, strict=True)):

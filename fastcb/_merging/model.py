@@ -45,6 +45,8 @@ def merge_models(shards: list[Shard], widths: dict[str, int], half_life: float |
         "drift.steady": steady,
     }
     arrays |= {name: np.array([value]) for name, value in scalars.items()}
+    if "solver.leans" in largest.arrays:
+        arrays |= _merge_correlations(shards, sides[1], arrays)
     # The challengers start again, as they do whenever the features change.
     arrays["drift.slopes"] = 0 * arrays["solver.weights"]
     for name in ("drift.levels", "drift.cusums", "drift.rates"):
@@ -52,6 +54,24 @@ def merge_models(shards: list[Shard], widths: dict[str, int], half_life: float |
     return {
         name: np.ravel(arrays.get(name, own)).astype(own.dtype)
         for name, own in largest.arrays.items()
+    }
+
+
+def _merge_correlations(shards: list[Shard], actions: Side, merged: Arrays) -> Arrays:
+    """The block takes the shards' correlations at the merged precisions; the leans start anew."""
+    side = round(shards[0].arrays["solver.block.evidence"].size ** 0.5)
+    total, width = np.zeros((side, side)), min(len(actions.columns) + 1, side)
+    for shard, places in zip(learners_of(shards), actions.places, strict=False):
+        at = np.r_[0, 1 + places]
+        at = at[at < side]
+        total[np.ix_(at, at)] += shard.table("solver.block.evidence", side)[: len(at), : len(at)]
+    known = 1 / merged["solver.variances"].ravel() - merged["solver.prior.precisions"].ravel()
+    held, scales = total.diagonal()[:width], np.zeros(side)
+    scales[:width] = np.sqrt(known[:width].clip(0) / np.where(held > 0, held, np.inf))
+    return {
+        "solver.block.evidence": total * np.outer(scales, scales),
+        "solver.block.size": np.zeros(1),  # until the next review
+        "solver.leans": np.zeros(2 * merged["solver.weights"].size),
     }
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcb._migrations.arrays import Arrays, typed, under, zeros
+from fastcb._migrations.arrays import Arrays, part, typed, under, zeros
 
 
 def _kernel(arrays: Arrays) -> Arrays:
@@ -42,7 +42,33 @@ def _forest(arrays: Arrays) -> Arrays:
     return typed("u8", **{f"{forest}.trees": 128 for forest in forests})
 
 
-PARTS: list[Callable[[Arrays], Arrays]] = [_kernel, _share_of_ones, _chart, _forest]
+def _codes(arrays: Arrays) -> Arrays:
+    """No column has a code for its gaps yet."""
+    frames = [key.removesuffix("zooms") for key in arrays if key.endswith("frames.zooms")]
+    return {
+        name + array: np.zeros(arrays[f"{name}zooms"].size)
+        for name in frames
+        for array in ("codes", "last_clipped")
+    }
+
+
+def _correlations(arrays: Arrays) -> Arrays:
+    """A diagonal solver over action features knows no correlations yet."""
+    model = part(arrays, "model")
+    if "actions.common" not in model or "solver.triangles" in model:
+        return {}
+    block = under("block", zeros("u8", "size") | zeros("f8", "evidence covariance", 16**2))
+    return under("model.solver", block | zeros("f4", "leans", 2 * model["solver.weights"].size))
+
+
+PARTS: list[Callable[[Arrays], Arrays]] = [
+    _kernel,
+    _share_of_ones,
+    _chart,
+    _forest,
+    _codes,
+    _correlations,
+]
 
 
 def migrate(state: dict[str, Any]) -> dict[str, Any]:

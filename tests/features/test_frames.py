@@ -62,7 +62,8 @@ def moments(X, model=None):
     learner = fastcb.FastCB(1, X.shape[1], model=model or Logistic())
     fastcb.simulate(learner, X, np.zeros((len(X), 1)))
     state = learner._native.save_state()
-    return state["model.contexts.frames.means"], 1 / state["model.contexts.frames.scales"]
+    own = slice(X.shape[1])  # flags for gaps follow
+    return state["model.contexts.frames.means"][own], 1 / state["model.contexts.frames.scales"][own]
 
 
 @pytest.mark.parametrize("name", LEARNERS)
@@ -73,9 +74,7 @@ def test_a_learner_recovers_from_spoiled_columns(name, fault):
     # A frame takes as many rows to narrow as came before, and an oracle keeps those rows. So that
     # one need only get halfway from uniform play.
     slow = (name, fault) == ("ILTCB", "smaller units")
-    # Codes are clipped, but a tenth of the rows go on teaching a false value.
-    limit = 0.5 if slow else 0.3 if fault == "sentinels" else 0.2
-    assert late_regret(run, MEANS, ~CODED.any(axis=1)) < limit
+    assert late_regret(run, MEANS, ~CODED.any(axis=1)) < (0.5 if slow else 0.2)
 
 
 @pytest.mark.parametrize("model", [Logistic(), Logistic(half_life=2000)], ids=["all", "recent"])

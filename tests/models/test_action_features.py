@@ -12,7 +12,7 @@ import pytest
 import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from saved_models import diagonal_covariance, features, forged, full_covariance, state, weights
+from saved_models import candidate_covariance, features, forged, full_covariance, state, weights
 from scipy.special import ndtr
 from tasks import pairs, snapshot
 
@@ -164,7 +164,7 @@ def test_folded_scores_and_variances_are_those_of_the_products(
     # Where none is neglected, 1 / p falls in step with the score and with its deviation.
     learner = forged(learner, {"usual_variance": lambda _: 1e30})
     p = learner.probabilities(x, action_features=container(rows))
-    deviations = np.sqrt((Z @ diagonal_covariance(saved, 0) * Z).sum(axis=1))
+    deviations = np.sqrt((Z @ candidate_covariance(saved) * Z).sum(axis=1))
     rivals = (p < p.max()) & (scores > 0)
     terms = np.c_[np.ones(30), scores, deviations][rivals]
     slopes = np.linalg.lstsq(terms, 1 / p[rivals])[0]

@@ -122,9 +122,10 @@ def test_an_action_that_the_log_lacked_is_found_in_every_seed(make):
 
 
 @every_learner
-def test_an_action_that_suits_a_new_flag_is_found(make):
+@pytest.mark.parametrize("others", [[0.3, 0.3], [0.5, 0.55]], ids=["others fall", "others stay"])
+def test_an_action_that_suits_a_new_flag_is_found(make, others):
     flag = (TIME > 20_000) & (NOISE[:, 2] > 0.5)
-    means = np.where(flag[:, None], [0.3, 0.3, 0.8], [0.5, 0.55, 0.1])
+    means = np.where(flag[:, None], [*others, 0.8], [0.5, 0.55, 0.1])
     late = flag & (TIME > 25_000)
     shares = (regrets(make, np.c_[NOISE[:, :2], flag], means, 8)[:, late] == 0).mean(axis=1)
     assert np.sum(shares < 0.8) <= 1  # it is missed now and then, as docs/limits.md says

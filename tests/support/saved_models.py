@@ -47,6 +47,25 @@ def diagonal_covariance(saved, head):
     return centring * variances @ centring.T
 
 
+def candidate_covariance(saved):
+    """With action features, the same of what the leans leave, and but for a block."""
+    if "solver.leans" not in saved:
+        return diagonal_covariance(saved, 0)
+    variances, width = saved["solver.variances"], len(saved["actions.common"]) + 1
+    slopes, size = np.diag(variances.astype(float)), int(saved["solver.block.size"][0])
+    block = saved["solver.block.covariance"].reshape(16, 16)[1:size, 1:size]
+    if (block.diagonal() > 2 * variances[1:size]).any():
+        slopes[1:size, 1:size] = block
+    rest, products = np.eye(len(variances)), np.arange(width, len(variances))
+    on_action, on_context = saved["solver.leans"].reshape(2, -1)[:, products]
+    rest[products, products % width] -= on_action
+    rest[products, products // width * width] -= on_context
+    offsets = rest @ np.c_[-saved["solver.centers"], np.eye(len(variances))]
+    covariance = offsets.T @ slopes @ offsets
+    covariance[0, 0] += 1 / saved["solver.masses"][0]
+    return covariance
+
+
 def multiplied_out(triangle, diagonal):
     lower = np.eye(len(diagonal))
     lower[np.tril_indices(len(diagonal), -1)] = triangle

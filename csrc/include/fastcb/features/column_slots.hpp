@@ -1,5 +1,5 @@
-// Numbers the columns of sparse rows in the order of their arrival, so that state kept for each
-// column grows with those that were seen, however many there could be.
+// Numbers for the columns of sparse rows, so that state kept for each column grows with those that
+// were seen, however many there could be.
 #pragma once
 
 #include <cstdint>
@@ -9,42 +9,70 @@
 
 namespace fastcb {
 
-class ColumnSlots {
+// A number for each of some columns.
+class ColumnMap {
  public:
   static constexpr std::int32_t kUnseen = -1;
 
+  [[gnu::always_inline]] std::int32_t find(std::int32_t column) const {
+    return table_[place(column)].number;
+  }
+
+  [[gnu::always_inline]] void prefetch(std::int32_t column) const {
+    __builtin_prefetch(&table_[home(column)]);
+  }
+
+  // Makes room for this many columns in all, and returns whether that has emptied the map.
+  bool make_room(std::size_t count) {
+    if (4 * count <= table_.size()) return false;
+    int shift = shift_;
+    while (std::size_t{1} << (64 - shift) < 4 * count) --shift;
+    table_.assign(std::size_t{1} << (64 - shift), Entry{});
+    shift_ = shift;
+    return true;
+  }
+
+  // It follows `make_room`. Columns that are entered early are found soonest.
+  void set(std::int32_t column, std::int32_t number) { table_[place(column)] = {column, number}; }
+
+ private:
+  struct Entry {
+    std::int32_t column = 0, number = kUnseen;
+  };
+
+  // Fibonacci hashing spreads neighbouring columns evenly, and the table is at most a quarter full.
+  std::size_t home(std::int32_t column) const {
+    return static_cast<std::uint32_t>(column) * 0x9e3779b97f4a7c15u >> shift_;
+  }
+
+  [[gnu::always_inline]] std::size_t place(std::int32_t column) const {
+    std::size_t at = home(column);
+    while (__builtin_expect(table_[at].column != column, 0) && table_[at].number != kUnseen) {
+      at = (at + 1) & (table_.size() - 1);
+    }
+    return at;
+  }
+
+  std::int64_t shift_ = 62;
+  Buffer<Entry> table_ = Buffer<Entry>(4);
+};
+
+// Numbers columns in the order of their arrival.
+class ColumnSlots {
+ public:
+  static constexpr std::int32_t kUnseen = ColumnMap::kUnseen;
+
   std::size_t size() const { return columns_.size(); }
-
-  // In the order of their slots.
-  const std::vector<std::int32_t>& columns() const { return columns_; }
-
-  std::int32_t find(std::int32_t column) const {
-    // The first two places settle most searches, with a single branch that is easy to guess.
-    const Entry* entry = &table_[home(column)];
-    entry += (entry->column != column) & (entry->slot != kUnseen);
-    const bool settled = (entry->column == column) | (entry->slot == kUnseen);
-    return __builtin_expect(settled, 1) ? entry->slot : table_[place(column)].slot;
-  }
-
-  void prefetch(std::int32_t column) const { __builtin_prefetch(&table_[home(column)]); }
-
-  // After this, `add` allocates nothing until there are `count` columns.
-  void reserve(std::size_t count) {
-    if (4 * count < table_.size()) return;
-    int bits = bits_;
-    while (std::size_t{1} << bits < 4 * count) ++bits;
-    columns_.reserve(std::size_t{1} << (bits - 2));
-    table_.assign((std::size_t{1} << bits) + 1, Entry{});
-    bits_ = bits;
-    for (std::size_t slot = 0; slot < size(); ++slot) enter(columns_[slot], slot);
-  }
+  std::int32_t find(std::int32_t column) const { return slots_.find(column); }
 
   // The column must be unseen.
-  std::int32_t add(std::int32_t column) {
-    reserve(size() + 1);
-    enter(column, size());
+  void add(std::int32_t column) {
+    if (size() == columns_.capacity()) columns_.reserve(2 * size() + 1);
+    if (slots_.make_room(size() + 1)) {
+      for (std::size_t slot = 0; slot < size(); ++slot) slots_.set(columns_[slot], slot);
+    }
+    slots_.set(column, size());
     columns_.push_back(column);
-    return size() - 1;
   }
 
   void serialize(Archive& archive, const char* name) {
@@ -52,7 +80,6 @@ class ColumnSlots {
     archive.vector(name, columns);
     if (!archive.loading()) return;
     *this = ColumnSlots();
-    reserve(columns.size());
     for (const std::int32_t column : columns) {
       archive.require(find(column) == kUnseen, name, "names a column twice");
       add(column);
@@ -60,28 +87,7 @@ class ColumnSlots {
   }
 
  private:
-  struct Entry {
-    std::int32_t column = 0, slot = kUnseen;
-  };
-
-  // Fibonacci hashing spreads neighbouring columns evenly, and the table is at most a quarter full.
-  // It has one place more than there are homes.
-  std::size_t home(std::int32_t column) const {
-    return static_cast<std::uint32_t>(column) * 0x9e3779b97f4a7c15u >> (64 - bits_);
-  }
-
-  std::size_t place(std::int32_t column) const {
-    std::size_t at = home(column);
-    while (table_[at].column != column && table_[at].slot != kUnseen) {
-      at = at + 1 == table_.size() ? 0 : at + 1;
-    }
-    return at;
-  }
-
-  void enter(std::int32_t column, std::int32_t slot) { table_[place(column)] = {column, slot}; }
-
-  int bits_ = 2;
-  Buffer<Entry> table_ = Buffer<Entry>(5);
+  ColumnMap slots_;
   std::vector<std::int32_t> columns_;
 };
 

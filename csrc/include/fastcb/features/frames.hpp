@@ -1,4 +1,5 @@
-// The frame in which each of some columns is read: z = (clip(x) - mean) * scale, and 0 for NaN.
+// The frame in which each of some columns is read: z = (clip(x) - mean) * scale, and 0 for a gap,
+// which is NaN or one of the Codes.
 //
 // The clip and the scale come from a small sample of a column's *changes*: pairs of a value and the
 // different one before it. Quantiles of that sample shrug off outliers, and it describes a rare
@@ -14,6 +15,7 @@
 
 #include "fastcb/base/half_life.hpp"
 #include "fastcb/base/table.hpp"
+#include "fastcb/features/codes.hpp"
 #include "fastcb/simd/isa.hpp"
 
 namespace fastcb {
@@ -26,8 +28,13 @@ struct Move {
 
 // Padded with zeros.
 struct FrameView {
-  const double *means, *scales, *lows, *highs;
+  const double *means, *scales, *lows, *highs, *codes;
   std::size_t size;
+};
+
+// Of some values: the ends of their middle three quarters, and of all.
+struct Range {
+  double first, last, least, greatest;
 };
 
 }  // namespace fastcb
@@ -46,19 +53,25 @@ inline double rows_between_reviews(double rows, HalfLife half_life, double heads
 class Frames {
  public:
   // If only chosen rows are shown, their spread narrows as a learner settles, while the candidates'
-  // does not. Their clip then never closes in.
+  // does not. Their clip then never closes in, and a far value is no sign of a code.
   Frames(std::size_t size, HalfLife half_life, bool chosen = false)
       : memory_(half_life.remembered(HUGE_VAL)),
         chosen_(chosen),
         columns_(kSample + kSampleSize, size),
-        sums_(2, size) {}
+        sums_(2, size),
+        codes_(size) {}
 
   std::size_t size() const { return columns_.width(); }
   bool varies(std::size_t j) const { return columns_[kScale][j] > 0; }
 
+  double changes(std::size_t j) const { return columns_[kChanges][j]; }  // roughly
+
   FrameView view() const {
-    return {columns_[kMean], columns_[kScale], columns_[kLow], columns_[kHigh], size()};
+    return {columns_[kMean], columns_[kScale], columns_[kLow],
+            columns_[kHigh], codes_.values(),  size()};
   }
+
+  const Codes& codes() const { return codes_; }
 
   // Both rows are padded. Returns whether a value was missing.
   [[gnu::always_inline]] bool standardize(const double* x, float* z) const {
@@ -68,11 +81,13 @@ class Frames {
   void reserve(std::size_t size) {
     columns_.reserve(columns_.rows(), size);
     sums_.reserve(sums_.rows(), size);
+    codes_.reserve(size);
   }
 
   void insert(const Insertion& insertion) {
     columns_.insert(insertion);
     sums_.insert(insertion);
+    codes_.insert(insertion);
     all_vary_ = false;
   }
 
@@ -84,7 +99,11 @@ class Frames {
     const bool sampled = is_sampled(++fresh_);
     // No row may be skipped while a column has yet to change.
     if (!sampled && all_vary_) return false;
-    if (sampled) ++sampled_, FASTCB_KERNEL(add_moments(z, size(), sums_[0], sums_[1]));
+    if (sampled) {
+      ++sampled_;
+      FASTCB_KERNEL(add_moments(z, size(), sums_[0], sums_[1]));
+      if (!chosen_ && FASTCB_KERNEL(any_clipped(x, view()))) look_for_codes(x);
+    }
     const double stride = all_vary_ && rows_ > kWatchedRows ? kStride : 1;
     const bool due =
         FASTCB_KERNEL(count_changes(x, size(), stride, columns_[kPrevious], columns_[kWait]));
@@ -119,6 +138,8 @@ class Frames {
     columns_.serialize(archive, "samples", kPrevious, 1 + kSampleSize, -kFar, kFar);
     columns_.serialize(archive, "zooms", kZoom, 1, 0, kMany);
     sums_.serialize(archive, "sums", 0, 2);
+    codes_.serialize(archive);
+    for (std::size_t j = 0; j < size() && archive.loading(); ++j) drop_code_within_clip(j);
     note_constants();
   }
 
@@ -126,7 +147,7 @@ class Frames {
   // After the first rows, one in a few is enough.
   static constexpr double kWatchedRows = 1024;
   static constexpr std::uint64_t kStride = 8;
-  static constexpr std::size_t kSampleSize = 32;
+  static constexpr std::size_t kSampleSize = Sample::kMost;
   // A change is sampled each time that they grow by a 24th, so the sample spans the later half.
   static constexpr double kSampleRate = 1.0 / 24;
   // A width is half the span of the sample's middle three quarters; 1.15 deviations of a normal.
@@ -179,7 +200,8 @@ class Frames {
         at(kMean, j) = at(kAverage, j) = at(kLow, j) = at(kHigh, j) = at(kPrevious, j) = x[j];
         at(kChanges, j) = 1, at(kWait, j) = 0;
       }
-      if (at(kWait, j) >= 0) continue;
+      if (at(kWait, j) >= 0 || codes_.is_code(j, x[j]) || x[j] != x[j]) continue;
+      if (codes_.is_code(j, at(kPrevious, j))) at(kPrevious, j) = x[j];
       const std::size_t pair = 2 * static_cast<std::size_t>(at(kTaken, j)++) % kSampleSize;
       at(kSample + pair, j) = std::exchange(at(kPrevious, j), x[j]);
       at(kSample + pair + 1, j) = x[j];
@@ -189,6 +211,29 @@ class Frames {
       young |= at(kTaken, j) <= 2;
     }
     return young;
+  }
+
+  [[gnu::noinline]] void look_for_codes(const double* x) {
+    for (std::size_t j = 0; j < size(); ++j) {
+      const double low = at(kLow, j), high = at(kHigh, j);
+      if (!(x[j] < low || x[j] > high) || x[j] == at(kPrevious, j) || !varies(j)) continue;
+      if (codes_.find_beyond_clip(j, x[j], sample_of(j))) drop_code_from_sample(j);
+    }
+  }
+
+  Sample sample_of(std::size_t j) {
+    const std::size_t count = std::min<double>(2 * std::max(at(kTaken, j), 1.0), kSampleSize);
+    return {columns_[kSample] + j, columns_.stride(), count};
+  }
+
+  // Rows are searched for codes only where a value was clipped.
+  void drop_code_within_clip(std::size_t j) { codes_.drop_within(j, at(kLow, j), at(kHigh, j)); }
+
+  // The other end of each change takes its place.
+  void drop_code_from_sample(std::size_t j) {
+    for (std::size_t i = 0; i < kSampleSize; ++i) {
+      if (codes_.is_code(j, at(kSample + i, j))) at(kSample + i, j) = at(kSample + (i ^ 1), j);
+    }
   }
 
   void add_fresh_rows(std::size_t j) {
@@ -209,18 +254,27 @@ class Frames {
   }
 
   void read_sample(std::size_t j) {
-    const std::size_t count = std::min<double>(2 * std::max(at(kTaken, j), 1.0), kSampleSize);
-    const auto [first, last] = FASTCB_KERNEL(
-        trimmed_range<kSampleSize / 8>(columns_[kSample] + j, columns_.stride(), count, count / 8));
+    const Sample sample = sample_of(j);
+    const auto middle = [&] {
+      return FASTCB_KERNEL(
+          trimmed_range<kSampleSize / 8>(sample.values, sample.stride, sample.count));
+    };
+    Range range = middle();
+    const auto is_code = [&](double value, double extreme) {
+      return !chosen_ && value == extreme && codes_.find_in_sample(j, value, sample);
+    };
+    const bool coded = is_code(range.first, range.least) || is_code(range.last, range.greatest);
+    if (coded) drop_code_from_sample(j), range = middle();
+    const double first = range.first, last = range.last;
     at(kUnread, j) = 0;
     const double width = (last - first) / 2;
-    if (!(width > kLeastWidth)) return;
+    if (!(width > kLeastWidth)) return drop_code_within_clip(j);
     if (!varies(j)) at(kVariance, j) = 4 * width * width / rows_;
     at(kAverage, j) = std::min(std::max(at(kAverage, j), first - width), last + width);
     // The averages of a column that has jumped, or changed its units, say nothing of it now.
     const bool jumped = first > at(kHigh, j) || last < at(kLow, j) ||
-                        std::fabs(std::log(width / at(kWidth, j))) > std::log(kOtherUnits);
-    if (jumped && varies(j) && rows_ > kRoughRows) {
+                        width > kOtherUnits * at(kWidth, j) || kOtherUnits * width < at(kWidth, j);
+    if (varies(j) && (coded || (jumped && rows_ > kRoughRows))) {
       at(kAverage, j) = first + width, at(kVariance, j) = width * width;
     }
     double low = first - kClipWidths * width, high = last + kClipWidths * width;
@@ -234,17 +288,24 @@ class Frames {
     const bool off = opening > width || closing > kClipWidths * width;
     if (off || !varies(j)) at(kLow, j) = low, at(kHigh, j) = high;
     if (off || std::fabs(width - at(kWidth, j)) > width / 2) at(kWidth, j) = width;
+    drop_code_within_clip(j);
   }
 
   template <class Convert>
   void move(std::size_t j, Convert convert) {
     const double square = at(kWidth, j) * at(kWidth, j), before = at(kScale, j);
     at(kVariance, j) = std::min(at(kVariance, j), 4 * square);
-    const double rarity = std::max(at(kVariance, j) / square, kLeastRarity);
-    const double scale = 1 / (std::sqrt(rarity < 1 ? std::sqrt(rarity) : rarity) * at(kWidth, j));
+    const double variance = std::max(at(kVariance, j), kLeastRarity * square);
     const double gap = at(kMean, j) - at(kAverage, j);
-    if (std::fabs(gap * scale) < kTolerance && std::fabs(before - scale) < kTolerance * scale)
+    // Most frames stay, and fourth powers tell that without a root.
+    const auto fourth = [](double value) { return (value * value) * (value * value); };
+    const double ratio =
+        (before * before * variance) * (before * before * std::max(variance, square));
+    if (ratio > fourth(1 - kTolerance) && ratio < fourth(1 + kTolerance) &&
+        fourth(gap * before) < fourth(kTolerance) * ratio) {
       return;
+    }
+    const double scale = 1 / std::sqrt(std::sqrt(variance) * std::sqrt(std::max(variance, square)));
     const auto within = [&](double value, double low, double none) {
       const double capped = std::clamp(value, low, kLargestMove);
       return capped == value || rows_ < kRoughRows ? capped : none;
@@ -266,6 +327,7 @@ class Frames {
   double sampled_ = 0;           // of the fresh ones
   Table<double> columns_;
   Table<float> sums_;  // of the sampled rows' z, and of its square
+  Codes codes_;
 };
 
 }  // namespace fastcb

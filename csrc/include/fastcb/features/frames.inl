@@ -7,19 +7,43 @@
   return (clipped - load(frames.means + j)) * load(frames.scales + j);
 }
 
-inline bool standardize(const double* x, const FrameView& frames, float* z) {
-  Vector<std::int64_t> missing{};
+// Sets z to 0 for NaN and for codes, and returns whether there were any.
+[[gnu::noinline]] inline bool blank_gaps(const double* x, const double* codes, std::size_t size,
+                                         float* z) {
+  bool found = false;
+  for (std::size_t j = 0; j < size; j += kLanes<double>) {
+    const Doubles raw = load(x + j);
+    const auto gaps = (raw != raw) | ((raw == load(codes + j)) & (raw != 0));
+    if (!any_lane(gaps)) continue;
+    found = true;
+    for (std::size_t i = 0; i < kLanes<double>; ++i) z[j + i] = gaps[i] ? 0 : z[j + i];
+  }
+  return found;
+}
+
+inline bool standardize(const double* x, FrameView frames, float* z) {
+  using Bits = Vector<std::int64_t>;
+  Bits clipped{};  // as every gap is
   for (std::size_t j = 0; j < frames.size; j += kLanes<float>) {
     Doubles halves[2];
     for (std::size_t half = 0; half < 2; ++half) {
       const std::size_t at = j + half * kLanes<double>;
       const Doubles raw = load(x + at);
-      missing |= raw != raw;
-      halves[half] = raw == raw ? in_frame(raw, frames, at) : Doubles{};
+      const Doubles kept = clamp(raw, load(frames.lows + at), load(frames.highs + at));
+      clipped |= (Bits)raw ^ (Bits)kept;
+      halves[half] = in_frame(raw, frames, at);
     }
     store(z + j, narrow(halves[0], halves[1]));
   }
-  return or_lanes(missing);
+  return __builtin_expect(any_lane(clipped != 0), 0) && blank_gaps(x, frames.codes, frames.size, z);
+}
+
+inline bool any_clipped(const double* x, FrameView frames) {
+  Vector<std::int64_t> clipped{};
+  for (std::size_t j = 0; j < frames.size; j += kLanes<double>) {
+    clipped |= (load(x + j) < load(frames.lows + j)) | (load(x + j) > load(frames.highs + j));
+  }
+  return any_lane(clipped);
 }
 
 // Returns whether a column's wait has run out. Such a column keeps its previous value.
@@ -35,7 +59,7 @@ inline bool count_changes(const double* x, std::size_t size, double stride, doub
     store(waits + j, wait);
     store(previous + j, (changed & (wait >= 0)) ? raw : before);
   }
-  return or_lanes(due);
+  return any_lane(due);
 }
 
 inline void add_moments(const float* z, std::size_t size, float* sums, float* squares) {
@@ -45,11 +69,9 @@ inline void add_moments(const float* z, std::size_t size, float* sums, float* sq
   }
 }
 
-// The least and the greatest of `count` values, once `trimmed` are gone from each end. A sort would
-// take ten times as long, in mispredicted branches.
+// A sort would take ten times as long, in mispredicted branches.
 template <std::size_t MostTrimmed>
-std::pair<double, double> trimmed_range(const double* values, std::size_t stride, std::size_t count,
-                                        std::size_t trimmed) {
+Range trimmed_range(const double* values, std::size_t stride, std::size_t count) {
   using Pair = Vector<double, 2>;
   Pair least[MostTrimmed + 1];  // of the values, and of their negatives
   for (Pair& each : least) each = splat<Pair>(HUGE_VAL);
@@ -60,6 +82,5 @@ std::pair<double, double> trimmed_range(const double* values, std::size_t stride
       each = min(before, value), value = max(before, value);
     }
   }
-  const double first = least[trimmed][0], last = -least[trimmed][1];
-  return {first, last};
+  return {least[count / 8][0], -least[count / 8][1], least[0][0], -least[0][1]};
 }

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <vector>
 
 #include "fastcb/features/column_slots.hpp"
@@ -18,6 +19,10 @@ namespace fastcb {
 
 // A rare column's part in a row.
 struct Term {
+  Term() {}  // leaves a list that grows unwritten
+  Term(std::int32_t slot, float z, std::int32_t column = 0)
+      : slot(slot), z(z), share(0), column(column), value(0) {}
+
   std::int32_t slot;  // ColumnSlots::kUnseen, until the column has been learned from
   float z;
   float share;  // of the rows so far that had the column
@@ -30,6 +35,7 @@ struct Features {
   Buffer<float> z;              // likewise
   std::vector<Term> rare;
   std::size_t nonzeros = 0;
+  bool news = false;  // whether a rare column is unseen, or may now become common
   Buffer<double> gathered;
 };
 
@@ -49,7 +55,7 @@ class Scaler {
   std::size_t size() const { return frames_.size(); }
   double rows() const { return rows_; }
   const Frames& frames() const { return frames_; }
-  const std::vector<std::int32_t>& columns() const { return common_.columns(); }
+  const std::vector<std::int32_t>& columns() const { return common_; }
   std::size_t rare_slots() const { return rare_.size(); }
   double rare_per_row() const { return terms_ / std::max(rows_, 1.0); }
 
@@ -59,8 +65,11 @@ class Scaler {
   [[gnu::always_inline]] void transform(const Row& x, Features& out) const {
     out.rare.clear();
     if (out.z.size() < padded(size()) + kPadding) out.z.resize(padded(size()) + kPadding);
-    if (plain_ && x.has_values() && !frames_.standardize(out.raw = x.values(), out.z.data()))
+    out.news = false;
+    if (x.has_values() && (plain_ ? out.raw = x.values() : pick(x, out)) &&
+        !frames_.standardize(out.raw, out.z.data())) {
       return;
+    }
     gather(x.nonzeros(), out);
     frames_.standardize(out.raw, out.z.data());
   }
@@ -68,7 +77,7 @@ class Scaler {
   // Finds places for a row's new columns. Returns whether the row must be transformed again.
   template <class Owner>
   [[gnu::always_inline]] bool admit(const Features& row, Owner& owner) {
-    return !row.rare.empty() && admit_terms(row, owner);
+    return __builtin_expect(row.news, 0) && admit_terms(row, owner);
   }
 
   // The row has been admitted. Returns whether a review should not wait.
@@ -86,15 +95,23 @@ class Scaler {
   void serialize(Archive& archive) {
     archive.value("rows", rows_, 0, 1e18);
     archive.value("terms", terms_, 0, 1e30);
-    common_.serialize(archive, "common");
-    rare_.serialize(archive, "rare");
+    archive.vector("common", common_);
+    archive.vector("rare", rare_);
     if (archive.loading()) {
-      archive.require(std::is_sorted(columns().begin(), columns().end()), "common",
-                      "is out of order");
+      const auto unordered =
+          std::adjacent_find(common_.begin(), common_.end(), std::greater_equal{});
+      archive.require(unordered == common_.end(), "common", "is out of order");
       archive.require(common_.size() <= room_.most, "common", "has the wrong size");
       archive.require(columns().empty() || columns().front() >= 0, "common", "is out of range");
       frames_.insert({{}, common_.size()});
       statistics_.resize(rare_.size());
+      map_.make_room(size() + rare_.size());
+      for (std::size_t slot = 0; slot < rare_.size(); ++slot) {
+        archive.require(!knows(rare_[slot]), "rare", "names a column twice");
+        map_.set(rare_[slot], slot);
+      }
+      rare_slots_.assign(1, kNoSlot);
+      for (const std::int32_t column : common_) rare_slots_.push_back(slot_of_newcomer(column));
       note_layout();
     }
     archive.part("frames", frames_);
@@ -115,50 +132,78 @@ class Scaler {
     double count = 0, last_row = 0, run = 0;
   };
 
-  [[gnu::noinline]] void gather(const Nonzeros& row, Features& out) const {
+  // The map holds a rare column's slot, and this for the common one at a place, or the reverse.
+  static std::int32_t flip(std::int32_t number) { return -2 - number; }
+  static constexpr std::int32_t kNoSlot = -2;
+
+  bool knows(std::int32_t column) const { return map_.find(column) != ColumnMap::kUnseen; }
+  bool is_common(std::int32_t column) const { return map_.find(column) < ColumnMap::kUnseen; }
+
+  double* clear_common(Features& out) const {
     out.gathered.resize(padded(size()) + kPadding);
     std::memset(out.gathered.data(), 0, out.gathered.size() * sizeof(double));
     out.raw = out.gathered.data();
-    out.nonzeros = row.columns.size();
-    const std::int32_t* const common = columns().data();
-    const bool dense = 2 * row.columns.size() > size();
-    const std::size_t spare = out.gathered.size() - 1, width = size();
-    std::size_t next = 0, count = 0;
-    out.rare.resize(2 * row.columns.size());
-    // Whether a column is common cannot be predicted, so each is written both ways.
-    const auto place = [&](std::int32_t column, double value) {
-      // In a dense row, each column follows the last.
-      const bool follows = dense && next < width && common[next] == column;
-      const std::int32_t at = follows ? next : common_.find(column);
-      out.gathered[std::min<std::size_t>(at, spare)] = value;
-      next = std::max<std::size_t>(next, at + 1);
-      out.rare[count].column = column, out.rare[count].value = value;
-      count += (value == value) & ((at == ColumnSlots::kUnseen) | was_rare_[at + 1]);
+    return out.gathered.data();
+  }
+
+  // Takes the common columns from a dense row. Returns null if it has other non-zeros.
+  [[gnu::noinline]] const double* pick(const Row& x, Features& out) const {
+    if (!rare_.empty()) return nullptr;
+    double* const raw = clear_common(out);
+    const double* const values = x.values();
+    for (std::size_t j = 0; j < unflagged_; ++j) raw[j] = values[common_[j]];
+    const bool whole = FASTCB_KERNEL(count_nonzeros(raw, padded(size()))) ==
+                       FASTCB_KERNEL(count_nonzeros(values, padded(n_columns_)));
+    return whole ? raw : nullptr;
+  }
+
+  [[gnu::noinline]] void gather(const Nonzeros& row, Features& out) const {
+    const std::size_t count = out.nonzeros = row.columns.size();
+    const std::int32_t *const columns = row.columns.data(), *const slots = rare_slots_.data();
+    const double *const values = row.values.data(), *const codes = frames_.codes().values();
+    // So that the cache misses overlap.
+    for (std::size_t i = 0; i < count && !rare_.empty(); ++i) map_.prefetch(columns[i]);
+    double* const raw = clear_common(out);
+    out.rare.resize(2 * count);
+    Term* term = out.rare.data();
+    // Whether a column is common cannot be predicted, so each is written both ways. A rare one goes
+    // to a spare place. Returns the place.
+    const std::uint32_t spare = padded(size());
+    const auto put = [&](std::int32_t column, double value) __attribute__((always_inline)) {
+      const std::int32_t number = map_.find(column), rare = ~(number + 1) >> 31;
+      const std::uint32_t place = std::min<std::uint32_t>(flip(number), spare);
+      const std::int32_t slot = (number & rare) | (slots[(flip(number) + 1) & ~rare] & ~rare);
+      raw[place] = term->value = value, term->column = column, term->slot = slot;
+      __builtin_prefetch(statistics_.data() + std::max(slot, 0));
+      term += slot != kNoSlot;
+      return place;
     };
-    for (std::size_t i = 0; i < row.columns.size(); ++i) {
-      place(row.columns[i], row.values[i]);
-      if (row.values[i] != row.values[i]) {
-        const std::size_t after = next;
-        place(n_columns_ + row.columns[i], 1);
-        next = after;
-      }
+    for (std::size_t i = 0; i < count; ++i) {
+      Term* const before = term;
+      const std::uint32_t place = put(columns[i], values[i]);
+      if (__builtin_expect(std::islessgreater(values[i], codes[place]), 1)) continue;
+      raw[place] = NAN, term = before;
+      put(n_columns_ + columns[i], 1);
     }
-    out.gathered[spare] = 0;
-    out.rare.resize(count);
-    // In passes of their own, so that the cache misses overlap.
-    for (Term& term : out.rare) rare_.prefetch(term.column);
-    for (Term& term : out.rare) {
-      term.slot = rare_.find(term.column);
-      __builtin_prefetch(statistics_.data() + std::max(term.slot, 0));
-    }
+    raw[spare] = 0;
+    out.rare.resize(term - out.rare.data());
+    scale_terms(out);
+  }
+
+  [[gnu::always_inline]] void scale_terms(Features& out) const {
     const double per_row = 1 / std::max(rows_, 1.0);
+    double longest_run = 0;
     for (Term& term : out.rare) {
-      term.z = std::copysign(1.0, term.value);
-      if (term.slot == ColumnSlots::kUnseen) continue;
+      if (term.slot == ColumnSlots::kUnseen) {
+        term.z = std::copysign(1.0, term.value), term.share = 0, longest_run = kLongRun;
+        continue;
+      }
       const Statistics& seen = statistics_[term.slot];
       term.z = std::min(std::max(term.value * seen.scale, -kRareClip), kRareClip);
       term.share = seen.count * per_row;
+      longest_run = std::max(longest_run, seen.run);
     }
+    out.news = longest_run == kLongRun;
   }
 
   template <class Owner>
@@ -168,8 +213,8 @@ class Scaler {
     std::size_t unseen = 0;
     for (const Term& term : row.rare) {
       const bool is_new = term.slot == ColumnSlots::kUnseen;
-      const bool earned = !is_new && statistics_[term.slot].run == kLongRun &&
-                          common_.find(term.column) == ColumnSlots::kUnseen;
+      const bool earned =
+          !is_new && statistics_[term.slot].run == kLongRun && !is_common(term.column);
       if (size() + newcomers_.size() < (is_new ? free : earned ? room_.most : 0)) {
         newcomers_.push_back(term.column);
       } else {
@@ -183,52 +228,60 @@ class Scaler {
 
   template <class Owner>
   void make_common(Owner& owner) {
-    std::vector<std::int32_t> all = columns();
+    std::vector<std::int32_t> all = common_, slots{kNoSlot};
     all.insert(all.end(), newcomers_.begin(), newcomers_.end());
     std::sort(all.begin(), all.end());
-    ColumnSlots common;
-    for (const std::int32_t column : all) common.add(column);
     Insertion insertion{{}, all.size()};
-    for (const std::int32_t column : columns()) insertion.places.push_back(common.find(column));
-    was_rare_.reserve(all.size() + 1);
+    for (std::size_t j = 0; j < all.size(); ++j) {
+      const bool old = is_common(all[j]);
+      if (old) insertion.places.push_back(j);
+      slots.push_back(old ? rare_slots_[insertion.places.size()] : slot_of_newcomer(all[j]));
+    }
+    make_room(newcomers_.size());
     frames_.reserve(all.size());
     owner.insert(insertion);  // the last step that may fail
 
     frames_.insert(insertion);
-    for (const std::int32_t column : newcomers_) {
-      if (rows_ > 0 && !knows(column) && !knows(n_columns_ + column)) {
-        frames_.start_at_zero(common.find(column));
-      }
+    for (std::size_t j = 0; j < all.size() && rows_ > 0; ++j) {
+      if (!knows(all[j]) && !knows(n_columns_ + all[j])) frames_.start_at_zero(j);
     }
-    common_ = std::move(common);
+    common_ = std::move(all), rare_slots_ = std::move(slots);
     note_layout();
   }
 
   template <class Owner>
   void make_rare(const std::vector<Term>& terms, std::size_t count, Owner& owner) {
     const std::size_t slots = rare_.size() + count;
-    rare_.reserve(slots);
+    make_room(count);
+    if (slots > rare_.capacity()) rare_.reserve(2 * slots);
     if (slots > statistics_.capacity()) statistics_.reserve(2 * slots);
     owner.add_rare_up_to(slots);
     for (const Term& term : terms) {
-      if (term.slot != ColumnSlots::kUnseen || common_.find(term.column) >= 0) continue;
-      rare_.add(term.column);
+      if (term.slot != ColumnSlots::kUnseen || knows(term.column)) continue;
+      map_.set(term.column, rare_.size());
+      rare_.push_back(term.column);
       statistics_.push_back({1 / std::max(std::fabs(term.value), 1e-99)});
     }
     plain_ = false;
   }
 
-  bool knows(std::int32_t column) const {
-    return common_.find(column) != ColumnSlots::kUnseen ||
-           rare_.find(column) != ColumnSlots::kUnseen;
+  void make_room(std::size_t more) {
+    if (!map_.make_room(size() + rare_.size() + more)) return;
+    for (std::size_t j = 0; j < size(); ++j) map_.set(common_[j], flip(j));
+    for (std::size_t slot = 0; slot < rare_.size(); ++slot) {
+      if (!knows(rare_[slot])) map_.set(rare_[slot], slot);
+    }
   }
 
   // A column that was rare stays so as well, and its weights there keep their meaning.
+  std::int32_t slot_of_newcomer(std::int32_t column) const {
+    return knows(column) ? map_.find(column) : kNoSlot;
+  }
+
   void note_layout() {
-    was_rare_.resize(size() + 1);
-    for (std::size_t j = 0; j < size(); ++j) was_rare_[j + 1] = rare_.find(columns()[j]) >= 0;
-    plain_ = rare_.size() == 0 && size() == static_cast<std::size_t>(n_columns_) &&
-             columns().front() == 0 && columns().back() == n_columns_ - 1;
+    for (std::size_t j = 0; j < size(); ++j) map_.set(common_[j], flip(j));
+    unflagged_ = std::lower_bound(common_.begin(), common_.end(), n_columns_) - common_.begin();
+    plain_ = rare_.empty() && size() == unflagged_ && unflagged_ == std::size_t(n_columns_);
   }
 
   [[gnu::noinline]] void observe_terms(const std::vector<Term>& terms) {
@@ -250,11 +303,13 @@ class Scaler {
   Room room_;
   double rows_ = 0, terms_ = 0;
   bool plain_ = false;
-  ColumnSlots common_, rare_;
+  std::vector<std::int32_t> common_, rare_;  // the columns at each place, and in each slot
+  std::size_t unflagged_ = 0;                // the common ones that are the caller's own
+  ColumnMap map_;
   Frames frames_;
-  std::vector<std::uint8_t> was_rare_{0};  // of each common column, after a spare
-  std::vector<Statistics> statistics_;     // of each rare one
-  std::vector<std::int32_t> newcomers_;    // scratch
+  std::vector<std::int32_t> rare_slots_{kNoSlot};  // of each common column, after a spare
+  std::vector<Statistics> statistics_;             // of each rare one
+  std::vector<std::int32_t> newcomers_;            // scratch
 };
 
 }  // namespace fastcb

@@ -61,6 +61,13 @@ inline bool all_features(const void* values, int dtype, std::size_t size) {
                     [&](const auto* typed) { return FASTCB_KERNEL(all_features(typed, size)); });
 }
 
+// Whether each is greater than the one before, and all are below `width` and not negative.
+inline bool columns_rise(const std::int32_t* columns, std::size_t size, std::int64_t width) {
+  int faults = size && (columns[0] < 0 || columns[size - 1] >= width);
+  for (std::size_t i = 1; i < size; ++i) faults |= columns[i] <= columns[i - 1];
+  return !faults;
+}
+
 // The checked rows of a round's candidate actions, still in the caller's memory.
 struct Candidates {
   const void* rows = nullptr;  // a row-major matrix if dense, and otherwise fcb_sparse_rows
@@ -165,7 +172,7 @@ class Row {
 
   [[gnu::always_inline]] void read(const Context& x) {
     if (x.indices) {
-      read_sparse(x);
+      read_sparse(x.indices, x.values, x.dtype, x.size);
     } else {
       read_dense(x);
     }
@@ -193,27 +200,22 @@ class Row {
     }
   }
 
-  [[gnu::noinline]] void read_sparse(const Context& x) {
-    const std::size_t size = in_range("the number of values in x", x.size, 0, INT32_MAX);
-    if (size && !x.values) refuse("x has no values; point it at one for each of its indices");
-    with_typed(x.values, x.dtype, [&](const auto* values) {
-      bool changed = nonzeros_stamp_ != stamp_ || size != nonzeros_.columns.size(), tidy = true;
+  [[gnu::noinline]] void read_sparse(const std::int32_t* columns, const void* untyped, int dtype,
+                                     std::int64_t count) {
+    const std::size_t size = in_range("the number of values in x", count, 0, INT32_MAX);
+    if (size && !untyped) refuse("x has no values; point it at one for each of its indices");
+    with_typed(untyped, dtype, [&](const auto* values) {
+      const bool comparable = nonzeros_stamp_ == stamp_ && size == nonzeros_.columns.size() &&
+                              std::equal(columns, columns + size, nonzeros_.columns.begin());
       nonzeros_.resize(size);
-      std::int32_t last = -1;
-      for (std::size_t i = 0; i < size; ++i) {
-        const std::int32_t column = x.indices[i];
-        const double value = values[i];
-        changed |= int{column != nonzeros_.columns[i]} |
-                   (std::memcmp(&value, &nonzeros_.values[i], sizeof value) != 0);
-        tidy &= (column > last) & (value != 0) & is_feature(value);
-        nonzeros_.columns[i] = last = column;
-        nonzeros_.values[i] = value;
-      }
-      if (changed) {
+      if (!comparable) std::copy_n(columns, size, nonzeros_.columns.begin());
+      const int flags = FASTCB_KERNEL(read_nonzeros(values, size, nonzeros_.values.data()));
+      if (!comparable || flags & kChanged) {
         nonzeros_stamp_ = ++stamp_;
         has_values_ = false;
       }
-      if (!tidy || last >= size_) read_untidy(x.indices, values, size);
+      if (flags & kOutOfRange || !columns_rise(nonzeros_.columns.data(), size, size_))
+        read_untidy(columns, values, size);
     });
   }
 

@@ -51,13 +51,22 @@ struct Contexts {
     return contexts;
   }
 
-  // Whether one sweep shows that every row is dense and holds features that a learner takes.
+  // Whether one sweep shows that every row holds features that a learner takes.
   bool all_plain() const {
     if (by_column) return by_column->first_faulty() < 0;
-    return !row_starts && all_features(values, dtype, rows * columns);
+    if (!row_starts) return all_features(values, dtype, rows * columns);
+    for (std::int64_t i = 0; i < rows; ++i) {
+      const std::int64_t start = row_starts[i], size = row_starts[i + 1] - start;
+      if (size < 0 || !columns_rise(indices + start, size, columns)) return false;
+    }
+    return all_features(skip(values, dtype, row_starts[0]), dtype,
+                        row_starts[rows] - row_starts[0]);
   }
 
   bool has_terms() const { return action_values || costs; }
+
+  // Whether the rows bring nothing but their features.
+  bool is_bare() const { return !available && !offer_starts && !action_features && !has_terms(); }
 
   std::int64_t first_cell(std::int64_t row) const {
     return cell_starts ? cell_starts[row] : row * n_actions;
@@ -65,13 +74,19 @@ struct Contexts {
   std::int64_t cells_in(std::int64_t row) const { return first_cell(row + 1) - first_cell(row); }
   std::int64_t cells() const { return first_cell(rows); }
 
-  [[gnu::always_inline]] Context operator[](std::int64_t row) const {
+  // A row without what is on offer.
+  [[gnu::always_inline]] Context features(std::int64_t row) const {
     const std::int64_t start = row_starts ? row_starts[row] : row * columns;
     Context x{};
     x.values = by_column ? by_column->row(row) : skip(values, dtype, start);
     x.indices = row_starts ? indices + start : nullptr;
     x.size = row_starts ? row_starts[row + 1] - start : columns;
     x.dtype = dtype;
+    return x;
+  }
+
+  [[gnu::always_inline]] Context operator[](std::int64_t row) const {
+    Context x = features(row);
     if (available) {
       x.available = available + (available_shared ? 0 : first_cell(row));
       x.n_flags = cells_in(row);

@@ -22,24 +22,32 @@ bool all_within(const T* values, std::size_t size, double low, double high) {
 
 template <class T>
 bool all_features(const T* values, std::size_t size) {
-  constexpr std::size_t lanes = kLanes<double>;
-  Vector<std::int64_t> too_large{};
+  constexpr T nearest = kMaxFeatureMagnitude;
+  constexpr T limit = nearest > kMaxFeatureMagnitude ? nearest * (1 - T{0x1p-24}) : nearest;
+  using Bits = decltype(Vector<T>{} > limit);
+  Bits too_large{};
   std::size_t i = 0;
-  for (; i + lanes <= size; i += lanes) {
-    too_large |= too_large_for_a_feature(load_as<Doubles>(values + i));
+  for (; i + kLanes<T> <= size; i += kLanes<T>) {
+    const Bits magnitudes = (Bits)load(values + i) & std::numeric_limits<Lane<Bits>>::max();
+    too_large |= (Vector<T>)magnitudes > limit;
   }
-  if (i < size) too_large |= too_large_for_a_feature(load_first<Doubles>(values + i, size - i));
-  return !or_lanes(too_large);
+  bool fit = !any_lane(too_large);
+  for (; i < size; ++i) fit &= !(std::fabs(values[i]) > limit);
+  return fit;
 }
 
 struct RowCopy {
   using Bits = Vector<std::int64_t>;
-  Bits changed{}, too_large{};
+  Bits changed{}, refused{};
 
   [[gnu::always_inline]] void put(double* to, Doubles values) {
-    too_large |= too_large_for_a_feature(values);
+    refused |= too_large_for_a_feature(values);
     changed |= (Bits)values ^ (Bits)load(to);
     store(to, values);
+  }
+
+  [[gnu::always_inline]] int flags() const {
+    return any_lane(refused) * kOutOfRange | any_lane(changed != 0) * kChanged;
   }
 };
 
@@ -49,11 +57,32 @@ int read_features(const T* values, std::size_t size, double* row) {
   constexpr std::size_t lanes = kLanes<double>;
   const std::size_t whole = size / lanes * lanes;
   RowCopy copy;
+#pragma GCC unroll 2
   for (std::size_t i = 0; i < whole; i += lanes) copy.put(row + i, load_as<Doubles>(values + i));
   // The rest goes as a vector too, since a load of several recent stores would stall.
   if (whole < size) copy.put(row + whole, load_first<Doubles>(values + whole, size - whole));
-  return static_cast<int>(
-      or_lanes((copy.too_large & int{kOutOfRange}) | ((copy.changed != 0) & int{kChanged})));
+  return copy.flags();
+}
+
+// The same for a sparse row's values, which have no padding. A zero is out of range.
+template <class T>
+int read_nonzeros(const T* values, std::size_t size, double* row) {
+  constexpr std::size_t lanes = kLanes<double>;
+  RowCopy copy;
+  for (std::size_t i = 0; size >= lanes && i < size; i += lanes) {
+    const std::size_t at = std::min(i, size - lanes);
+    const Doubles some = load_as<Doubles>(values + at);
+    copy.put(row + at, some);
+    copy.refused |= some == 0;
+  }
+  int flags = copy.flags();
+  for (std::size_t i = 0; size < lanes && i < size; ++i) {
+    const double value = values[i];
+    flags |= (value == 0 || std::fabs(value) > kMaxFeatureMagnitude) * kOutOfRange;
+    flags |= (std::memcmp(&value, row + i, sizeof value) != 0) * kChanged;
+    row[i] = value;
+  }
+  return flags;
 }
 
 // In these two, `row` and its size are padded.

@@ -68,10 +68,11 @@ class Batch : public RowBatch {
     require(Access::kWrite);
     check_choices();
     check_rewards(table);
-    for_each_row([&](std::int64_t i, const Row& x) {
+    Learner& learner = learner_;
+    for_each_row([&](std::int64_t i, const Row& x) __attribute__((always_inline)) {
       const auto [action, prob] = play(i, x, table, out);
-      learner_.keep_chosen(action);
-      learner_.teach(x, learner_.feedback(action, out.rewards[i], prob));
+      learner.keep_chosen(action);
+      learner.teach(x, learner.feedback(action, out.rewards[i], prob));
     });
   }
 

@@ -56,7 +56,9 @@ class GapSchedule {
   GapSchedule(const Shape& shape, const Options& options)
       : gamma_(in_range("gamma", options.gamma, 0.0, 1e12)),
         exponent_(in_range("gamma_exponent", options.gamma_exponent, 0.0, 1.0)),
-        gamma_per_candidate_(shape.n_action_features ? gamma_ / (shape.n_action_features + 1) : 0),
+        gamma_per_candidate_(shape.n_action_features
+                                 ? gamma_ / (kCandidatesPerWeight * (shape.n_action_features + 1))
+                                 : 0),
         optimism_(Optimism::usual(in_range("optimism", options.optimism, 0.0, 1e6))) {
     const auto heeds = [&](GapScale one) {
       return options.scale == one || options.scale == GapScale::kLesser;
@@ -85,6 +87,8 @@ class GapSchedule {
   }
 
  private:
+  static constexpr double kCandidatesPerWeight = 3;  // up to which each is explored as an action is
+
   float gamma_, exponent_, gamma_per_candidate_;
   Optimism optimism_;
   GapRule rule_{};
@@ -119,7 +123,8 @@ class InverseGapWeighting final : public ModelLearner {
 
   Choice draw(const Row& x) override {
     if (has_floor()) return Learner::draw(x);
-    const GapWeights weights = weigh(x, schedule_.outlook(*model_, x));
+    const GapWeights weights =
+        FASTCB_KERNEL(fused([&] { return weigh(x, schedule_.outlook(*model_, x)); }));
     return draw_favorite_first(x, {weights.leaders.first, weights.leader_share});
   }
 

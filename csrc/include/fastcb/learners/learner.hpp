@@ -68,15 +68,18 @@ class Learner : public Runtime {
   // For a rule that knows one action's probability cheaply, and mostly plays that action.
   Choice draw_favorite_first(const Row& x, Choice favorite) {
     const double left = random_.uniform() - favorite.prob;
-    if (__builtin_expect(left < 0, 1)) return favorite;
-    distribution(x, p_.data());
-    p_[favorite.action] = 0;
-    const int action = Random::locate(left, p_.data(), n_actions());
-    return {action, p_[action]};
+    return __builtin_expect(left < 0, 1) ? favorite : draw_other(x, favorite.action, left);
   }
 
  private:
   friend class Batch;
+
+  [[gnu::noinline]] Choice draw_other(const Row& x, int favorite, double left) {
+    distribution(x, p_.data());
+    p_[favorite] = 0;
+    const int action = Random::locate(left, p_.data(), n_actions());
+    return {action, p_[action]};
+  }
 
   void reserve_actions(std::int64_t count) final { p_.resize(std::max(p_.size(), padded(count))); }
 

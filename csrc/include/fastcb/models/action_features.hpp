@@ -18,6 +18,14 @@ namespace fastcb {
 // squares . u^2 + linear . u. Each row starts with the constant's.
 enum Folded { kSlopes, kSquares, kLinear, kFoldedRows };
 
+struct Folding {
+  Table<float> rows;
+  Table<double> wide;  // the same past their constants
+  // The variance also has (u - centers)' block (u - centers), for as many features as that has.
+  Table<double> block;
+  const float* centers = nullptr;
+};
+
 }  // namespace fastcb
 
 #define FASTCB_KERNEL_FILE "fastcb/models/action_features.inl"
@@ -33,8 +41,8 @@ class ActionFeatures {
     Features context, action;
     std::optional<Row> candidate;
     Buffer<float> left, right, products;  // the two sides with their constants
-    Table<float> folded, cells;
-    Table<double> wide;  // `folded` past its constants
+    Table<float> cells;
+    Folding folded;
     Buffer<double> filled;
     std::vector<Term> pairs;
     Table<float> whitened, gram;
@@ -49,6 +57,7 @@ class ActionFeatures {
 
   std::size_t heads() const { return 1; }
   std::size_t size() const { return height() * width(); }
+  std::size_t width() const { return actions_.size() + 1; }  // of the table
   const Scaler& contexts() const { return contexts_; }
 
   Group group(std::size_t i) const {
@@ -58,6 +67,12 @@ class ActionFeatures {
       return Group::kConstant;
     }
     return !k ? Group::kContext : !j ? Group::kAction : Group::kProduct;
+  }
+
+  double changes(std::size_t i) const {
+    const std::size_t j = i / width(), k = i % width();
+    return std::min(j ? contexts_.frames().changes(j - 1) : HUGE_VAL,
+                    k ? actions_.frames().changes(k - 1) : HUGE_VAL);
   }
 
   void read(const Row& x, Scratch& scratch) const {
@@ -71,7 +86,8 @@ class ActionFeatures {
   template <class Solver, class Work>
   void score(const Row& x, const Solver& solver, float offset, bool exact, Work& work) const {
     Scratch& scratch = work.scratch;
-    fold(solver, offset, scratch);
+    fold(solver, solver.leans(), offset, scratch);
+    solver.write_block(width() - 1, scratch.folded.block);
     const Candidates& candidates = x.candidates();
     float *scores = work.scores.data(), *variances = work.variances.data();
     std::size_t done = 0;
@@ -79,8 +95,8 @@ class ActionFeatures {
       // The kernel reads past the end of a row, so the last rows go one by one.
       done = work.count - std::min(work.count, (kPadding / 2 + width() - 2) / (width() - 1));
       with_typed(candidates.rows, candidates.dtype, [&](const auto* rows) {
-        FASTCB_KERNEL(score_candidates(rows, done, actions_.frames().view(), scratch.folded,
-                                       scratch.wide, scores, variances));
+        FASTCB_KERNEL(score_candidates(rows, done, actions_.frames().view(), scratch.folded, scores,
+                                       variances));
       });
     }
     for (std::size_t a = 0; a < work.count; ++a) {
@@ -161,7 +177,6 @@ class ActionFeatures {
   }
 
   std::size_t height() const { return contexts_.size() + 1; }
-  std::size_t width() const { return actions_.size() + 1; }
 
   static void with_constant(const Buffer<float>& z, std::size_t size, Buffer<float>& out) {
     out.resize(std::max(out.size(), padded(size) + kPadding));
@@ -179,7 +194,7 @@ class ActionFeatures {
       for (const Term& right : scratch.action.rare) {
         const std::uint64_t both = std::uint64_t(left.column) << 32 | right.column;
         const std::int32_t hash = (both ^ both >> 29) * 0x9e3779b97f4a7c15u >> 32;
-        scratch.pairs.push_back({pairs_.find(hash), left.z * right.z, 0, hash, 0});
+        scratch.pairs.emplace_back(pairs_.find(hash), left.z * right.z, hash);
       }
     }
   }
@@ -213,21 +228,23 @@ class ActionFeatures {
     return sum;
   }
 
-  void fold(const DiagonalSolver& solver, float offset, Scratch& scratch) const {
-    Table<float>& folded = scratch.folded;
+  void fold(const DiagonalSolver& solver, const Table<float>* leans, float offset,
+            Scratch& scratch) const {
+    Table<float>& folded = scratch.folded.rows;
+    scratch.folded.centers = solver.centers(0) + 1;
     if (folded.width() != width()) {
-      scratch.wide.reset(kFoldedRows, width() - 1);  // first, in case it throws
+      scratch.folded.wide.reset(kFoldedRows, width() - 1);  // first, in case it throws
       folded.reset(kFoldedRows, width());
     }
     const float constant =
         FASTCB_KERNEL(fold_context(scratch.left.data(), height(), solver.weights(0),
-                                   solver.centers(0), solver.variances(0), folded));
+                                   solver.centers(0), solver.variances(0), leans, folded));
     // The first feature is always 0, not the 1 that was folded.
     folded[kSlopes][0] += solver.level(0) + offset - solver.weights(0)[0];
     folded[kSquares][0] += constant + 1 / solver.mass(0) - solver.variances(0)[0];
     rare_[kContext].add(scratch.context.rare, folded[kSlopes], folded[kSquares]);
     for (std::size_t row = 0; row < kFoldedRows; ++row) {
-      std::copy_n(folded[row] + 1, width() - 1, scratch.wide[row]);
+      std::copy_n(folded[row] + 1, width() - 1, scratch.folded.wide[row]);
     }
   }
 
@@ -241,8 +258,8 @@ class ActionFeatures {
       const double raw = scratch.action.raw[k];
       scratch.filled[k] = raw == raw ? raw : frames.means[k];
     }
-    FASTCB_KERNEL(score_candidates(scratch.filled.data(), 1, frames, scratch.folded, scratch.wide,
-                                   &score, &variance));
+    FASTCB_KERNEL(
+        score_candidates(scratch.filled.data(), 1, frames, scratch.folded, &score, &variance));
     if (scratch.action.rare.empty()) return;
     scratch.cells.reset(2, height());
     rare_[kAction].add(scratch.action.rare, scratch.cells[0], scratch.cells[1]);

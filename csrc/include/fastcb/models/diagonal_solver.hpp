@@ -43,7 +43,7 @@ class DiagonalSolver {
   // The columns that are common for the asking, and the most features in all.
   static constexpr std::size_t kFreeColumns = 64, kMostFeatures = 1 << 22;
 
-  static Guesses guesses() { return {{1.3, 1}, {3.8, 0.04}, {1.2, 0.5}, 3}; }
+  static Guesses guesses() { return {{0.9, 0.5}, {3.6, 0.02}, {1.5, 0.5}, 3}; }
 
   static constexpr float kRough = 1;  // as in Confidence
 
@@ -61,20 +61,22 @@ class DiagonalSolver {
   const float* centers(std::size_t head) const { return centers_[head]; }
   const float* variances(std::size_t head) const { return variances_[head]; }
   double level(std::size_t head) const { return heads_[head].level; }
+  std::int32_t rows(std::size_t head) const { return heads_[head].rows; }  // since a halving
   double mass(std::size_t head) const { return heads_[head].mass; }
 
   // What multiplies a head's logits, to allow for what it does not know.
   float temper(std::size_t) const { return 1; }
 
-  // For every head. All three arrays are padded.
-  [[gnu::always_inline]] void score(const float* z, float offset, float* scores,
+  // As in CandidateSolver.
+  const Table<float>* leans() const { return nullptr; }
+  void write_block(std::size_t, Table<double>&) const {}
+
+  // For every head. All three arrays are padded. A caller that goes `backward` every other time
+  // finds the last heads still in the cache.
+  [[gnu::always_inline]] void score(const float* z, float offset, bool backward, float* scores,
                                     float* variances) const {
-    if (heads() == 1) {
-      return FASTCB_KERNEL(score_lone_head(weights_[0], centers_[0], variances_[0], size(),
-                                           heads_[0], z, offset, scores, variances));
-    }
-    FASTCB_KERNEL(score_heads(weights_, centers_, variances_, heads_.data(), heads(), z, offset,
-                              scores, variances));
+    FASTCB_KERNEL(score_heads(weights_, centers_, variances_, heads_.data(), heads(), backward, z,
+                              offset, scores, variances));
   }
 
   [[gnu::always_inline]] Belief believe(std::size_t head, const float* z, float offset) const {
@@ -88,7 +90,7 @@ class DiagonalSolver {
     // A head is played where its slopes favour it, so its rows vary least along those slopes. The
     // diagonal would take for ever over that direction, so it gets a variance of its own.
     Head& own = heads_[head];
-    const float rise = round.rise, along = rise / (kStretchTrust * round.noise + own.stretch);
+    const float rise = round.rise, along = rise * (1 / (kStretchTrust * round.noise + own.stretch));
     const Step step = round.step(round.variance + along * rise, kInformation);
     own.stretch = tidy(own.stretch + step.curvature * rise * rise);
     take(head, z, step, along);
@@ -120,7 +122,7 @@ class DiagonalSolver {
 
   void reserve(std::size_t heads, std::size_t size) {
     check_state_size("the model", 16.0 * heads * size);
-    for (auto* each : {&weights_, &centers_, &variances_}) each->reserve(whole_fours(heads), size);
+    for (auto* each : {&weights_, &centers_, &variances_}) each->reserve(heads, size);
     for (auto* each : {&prior_.means, &prior_.precisions}) each->reserve(1, size);
     if (heads > heads_.capacity()) heads_.reserve(2 * heads);
   }
@@ -128,7 +130,7 @@ class DiagonalSolver {
   // These two follow `reserve`. What is new starts at the prior.
   void add_heads_up_to(std::size_t count) {
     reserve(count, size());
-    for (auto* each : {&weights_, &centers_, &variances_}) each->add_rows_up_to(whole_fours(count));
+    for (auto* each : {&weights_, &centers_, &variances_}) each->add_rows_up_to(count);
     while (heads() < count) {
       heads_.emplace_back();
       reset(heads() - 1);
@@ -175,6 +177,13 @@ class DiagonalSolver {
     }
   }
 
+  void tally_evidence(Tallies& tallies) const {
+    for (std::size_t head = 0; head < heads(); ++head) {
+      FASTCB_KERNEL(add_evidence(variances_[head], prior_.precisions[0], size(),
+                                 tallies.sums[Tallies::kEvidence]));
+    }
+  }
+
   // Swaps the prior under the evidence. Each head turns about its centre, where it is surest.
   void adopt(const NextPrior& next, std::size_t /*rounds*/, Work&) {
     for (std::size_t head = 0; head < heads(); ++head) {
@@ -211,7 +220,7 @@ class DiagonalSolver {
   // Steps shrink with the rows seen, and beyond a few million would be lost in float32's rounding.
   // Counts a row, and returns whether the head's evidence must now be halved.
   bool is_saturated(std::size_t head) {
-    return !(heads_[head].rows = (heads_[head].rows + 1) % kRowsPerHalving);
+    return !(heads_[head].rows = (heads_[head].rows + 1) & (kRowsPerHalving - 1));
   }
 
  protected:
@@ -220,15 +229,20 @@ class DiagonalSolver {
     Head& own = heads_[head];
     const float mass = own.mass, pull = step.curvature / (mass + step.curvature);
     const float turned = FASTCB_KERNEL(
-        step_head(view(head), size(), z, step.size, along, pull, kSlopeGain * pull * mass));
+        step_head(view(head), size(), z, step.size, along, pull, slope_gain(step, mass)));
     own.level += step.size * (1 / mass - turned);
     own.mass += step.curvature;
+  }
+
+  // What a row adds to a slope's precision, for each squared unit that it lies off the centre.
+  static float slope_gain(Step step, float mass) {
+    return kSlopeGain * mass * (step.curvature / (mass + step.curvature));
   }
 
   // It keeps a fixed feature out of the diagonal, and marks it.
   static constexpr float kFixedPrecision = 1e20f;
 
-  // The prior's for a new feature: that of the others' mean variance'.
+  // The prior's for a new feature: that of the others' mean variance.
   float usual_precision() const {
     double total = 0, count = 0;
     for (std::size_t j = 0; j < size(); ++j) {
@@ -269,9 +283,7 @@ class DiagonalSolver {
  private:
   static constexpr std::int32_t kRowsPerHalving = 1 << 21;
   // A diagonal misses correlations, and at full information it would converge slowly along them.
-  static constexpr float kStretchTrust = 100, kInformation = 0.63, kSlopeGain = 1.17;
-
-  static std::size_t whole_fours(std::size_t count) { return (count + 3) / 4 * 4; }
+  static constexpr float kStretchTrust = 100, kInformation = 0.63, kSlopeGain = 1.35;
 
   float rise_to_center(std::size_t head, const Prior& prior) const {
     return FASTCB_KERNEL(rise_to_center(weights_[head], centers_[head], prior.means[0], size()));

@@ -1,4 +1,7 @@
-// Kernels of DiagonalSolver. Rows are padded, and tables have whole fours of them.
+// Kernels of DiagonalSolver. Rows are padded.
+
+template <std::size_t N>
+using Count = std::integral_constant<std::size_t, N>;
 
 [[gnu::always_inline]] inline void add_terms(const float* weights, const float* centers,
                                              const float* variances, Floats z, Floats& score,
@@ -8,48 +11,45 @@
   variance += offset * offset * load(variances);
 }
 
-// What `score_heads` gives for one head, without the work for three more.
-inline void score_lone_head(const float* weights, const float* centers, const float* variances,
-                            std::size_t size, const Head& head, const float* z, float offset,
-                            float* scores, float* score_variances) {
-  Floats sums[4] = {};
-  for (std::size_t j = 0; j < size; j += kLanes<float>) {
-    add_terms(weights + j, centers + j, variances + j, load(z + j), sums[0], sums[1]);
+// For N heads, up to four, whose rows lie `stride` apart.
+template <std::size_t N>
+[[gnu::always_inline]] inline void score_some(const float* weights, const float* centers,
+                                              const float* variances, std::size_t size,
+                                              std::size_t stride, const Head* heads, const float* z,
+                                              float offset, float* scores, float* score_variances) {
+  constexpr std::size_t lanes = kLanes<float>;
+  Floats means[4] = {}, spreads[4] = {};
+  for (const float* const end = z + size; z < end; z += lanes) {
+    hide(weights), hide(centers), hide(variances);
+    for (std::size_t i = 0, at = 0; i < N; ++i, at += stride) {
+      add_terms(weights + at, centers + at, variances + at, load(z), means[i], spreads[i]);
+    }
+    weights += lanes, centers += lanes, variances += lanes;
   }
-  const Four totals = sum_each(sums);
-  store(scores, splat<Floats>(totals[0] + (static_cast<float>(head.level) + offset)));
-  store(score_variances, splat<Floats>(totals[1] + 1 / static_cast<float>(head.mass)));
+  const auto each = [&](double Head::* member) __attribute__((always_inline)) {
+    const auto of = [&](std::size_t i) { return float(heads[std::min(i, N - 1)].*member); };
+    return Four{of(0), of(1), of(2), of(3)};
+  };
+  store(scores, sum_each(means) + (each(&Head::level) + offset));
+  store(score_variances, sum_each(spreads) + 1 / each(&Head::mass));
 }
 
 inline void score_heads(const Table<float>& weights, const Table<float>& centers,
                         const Table<float>& variances, const Head* heads, std::size_t count,
-                        const float* z, float offset, float* scores, float* score_variances) {
-  constexpr std::size_t lanes = kLanes<float>;
-  const std::size_t size = weights.width(), stride = weights.stride();
-  for (std::size_t block = 0; block < count; block += lanes) {
-    Four all_means[lanes / 4] = {}, all_spreads[lanes / 4] = {};
-#pragma GCC unroll 4
-    for (std::size_t four = 0; four < lanes / 4; ++four) {
-      const std::size_t first = block + 4 * four;
-      if (first >= count) break;
-      const float *w = weights[first], *c = centers[first], *v = variances[first];
-      Floats means[4] = {}, spreads[4] = {};
-      for (std::size_t j = 0; j < size; j += lanes) {
-        for (std::size_t i = 0, at = j; i < 4; ++i, at += stride) {
-          add_terms(w + at, c + at, v + at, load(z + j), means[i], spreads[i]);
-        }
-      }
-      Four levels, masses;
-      for (std::size_t i = 0; i < 4; ++i) {
-        const Head& head = heads[std::min(first + i, count - 1)];
-        levels[i] = head.level, masses[i] = head.mass;
-      }
-      all_means[four] = sum_each(means) + (levels + offset);
-      all_spreads[four] = sum_each(spreads) + 1 / masses;
-    }
-    store(scores + block, join(all_means));
-    store(score_variances + block, join(all_spreads));
-  }
+                        bool backward, const float* z, float offset, float* scores,
+                        float* score_variances) {
+  const float *const w = weights[0], *const c = centers[0], *const v = variances[0];
+  const std::size_t size = weights.width(), stride = weights.stride(), whole = count / 4 * 4;
+  const auto score = [&](auto some, std::size_t first) __attribute__((always_inline)) {
+    const std::size_t at = first * stride;
+    score_some<some()>(w + at, c + at, v + at, size, stride, heads + first, z, offset,
+                       scores + first, score_variances + first);
+  };
+  for (std::size_t i = 0; i < whole; i += 4) score(Count<4>(), backward ? whole - 4 - i : i);
+  if (count == whole) return;
+  if (count == whole + 1) score(Count<1>(), whole);
+  if (count == whole + 2) score(Count<2>(), whole);
+  if (count == whole + 3) score(Count<3>(), whole);
 }
 
 inline Belief score_head(const float* weights, const float* centers, const float* variances,
@@ -94,10 +94,20 @@ inline void tally_head(const float* weights, const float* variances, const Prior
   for (std::size_t j = 0; j < tallies.size(); j += kLanes<float>) {
     const Floats known = known_share(load(variances + j), load(prior.precisions[0] + j));
     const Floats distance = load(weights + j) - load(prior.means[0] + j);
-    const Floats terms[] = {known, known * known, distance, distance * distance, known};
+    Floats terms[Tallies::kEvidence];
+    Tallies::write_terms(known, distance, known, terms);
     for (std::size_t i = 0; i < std::size(terms); ++i) {
       store(tallies.sums[i] + j, load(tallies.sums[i] + j) + terms[i]);
     }
+  }
+}
+
+inline void add_evidence(const float* variances, const float* precisions, std::size_t size,
+                         float* sums) {
+  for (std::size_t j = 0; j < size; j += kLanes<float>) {
+    const Floats variance = load(variances + j);
+    const Floats evidence = known_share(variance, load(precisions + j)) / variance;
+    store(sums + j, load(sums + j) + (in_use(variance) ? evidence : Floats{}));
   }
 }
 

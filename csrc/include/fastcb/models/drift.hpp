@@ -100,7 +100,7 @@ class Drift {
     const float error = weight * (round.reward - round.predicted);
     const float rest = error - information * shift_;
     // Where rewards are precise, a poor guess at an unfamiliar action would pass for a shift.
-    if (!(precise && unfamiliar)) {
+    if (__builtin_expect(!(precise & unfamiliar), 1)) {
       shift_cusum_ = std::min(positive_part(shift_cusum_ + advantage(shift_, error, information)),
                               kShiftCusum + 4);
       shift_ = tidy(shift_ + rest * (shift_rate_ / (1 + shift_rate_ * information)));
@@ -113,7 +113,7 @@ class Drift {
                             (own.rate / (1 + 2 * own.rate * information)));
     own.level += step;
     FASTCB_KERNEL(move_slopes(slopes_[head], center, z, slopes_.width(), step * correction.pace));
-    if (__builtin_expect(unfamiliar && confirmed_ > offset_, 0) &&
+    if (__builtin_expect(confirmed_ > offset_, 0) && unfamiliar &&
         test_doubt(round, rest, information)) {
       return begin_anew(Change::kAll);
     }
@@ -151,7 +151,8 @@ class Drift {
   // The log-likelihood ratio of adding `correction` to the score, to second order.
   float advantage(float correction, float error, float information) const {
     const float ratio = correction * (error - information * correction / 2) * per_noise_;
-    return std::min(std::max(-kMostPerRound, ratio), kMostPerRound);
+    if (__builtin_expect(std::fabs(ratio) < kMostPerRound, 1)) return ratio;
+    return ratio > 0 ? kMostPerRound : -kMostPerRound;
   }
 
   void take_shift_over() {

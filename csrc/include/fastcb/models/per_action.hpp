@@ -42,15 +42,19 @@ class PerAction {
     return map_.frames().varies(j) ? Group::kContext : Group::kConstant;
   }
 
+  // How often a feature that varies has changed.
+  double changes(std::size_t j) const { return map_.frames().changes(j); }
+
   [[gnu::always_inline]] void read(const Row& x, Scratch& scratch) const {
     map_.transform(x, scratch.context);
   }
 
   template <class Solver, class Work>
-  [[gnu::always_inline]] void score(const Row&, const Solver& solver, float offset, bool exact,
+  [[gnu::always_inline]] void score(const Row& x, const Solver& solver, float offset, bool exact,
                                     Work& work) const {
     const Features& context = work.scratch.context;
-    solver.score(context.z.data(), offset, work.scores.data(), work.variances.data());
+    solver.score(context.z.data(), offset, x.stamp() % 2, work.scores.data(),
+                 work.variances.data());
     rare_.add(context.rare, work.scores.data(), work.variances.data());
     if constexpr (Solver::kHasCovariance) {
       for (std::size_t a = 0; exact && a < heads(); ++a) {

@@ -26,7 +26,7 @@ struct Predictions {
 struct Optimism {
   float base, growth;
 
-  static constexpr float kBase = 0.6, kGrowth = 0.075;
+  static constexpr float kBase = 0.85, kGrowth = 0.065;
 
   // What inverse-gap weighting does best with, times `strength`.
   static Optimism usual(double strength = 1) {

@@ -15,16 +15,19 @@ inline void apply_link(const float* scores, std::size_t size, Link link, float* 
                                                 const Confidence& confidence, Optimism optimism) {
   const Floats usual = splat<Floats>(confidence.usual_variance);
   const Floats neglect = rough_log_ratio(rough, usual);
-  const Floats squared = optimism.base + optimism.growth * neglect * (neglect + 2);
+  const Floats plain = max(confidence.noise * variance, Floats{});
+  const Floats squared =
+      (optimism.growth * plain) * (neglect * (neglect + 2)) + optimism.base * plain;
   const Floats doubt = rough > kUnfamiliar * usual ? splat<Floats>(confidence.doubt) : Floats{};
-  return sqrt(max(confidence.noise * variance, Floats{}) * squared) + (scores + doubt);
+  return sqrt(squared) + (scores + doubt);
 }
 
-inline void raise_scores(const Workspace& work, const Confidence& confidence, Optimism optimism,
-                         Link link, float* scores, float* rewards) {
-  for (std::size_t a = 0; a < work.count; a += kLanes<float>) {
-    const Floats variance = load(&work.variances[a]);
-    const Floats score = add_margin(load(&work.scores[a]), confidence.roughness * variance,
+inline void raise_scores(const Workspace& work, Confidence confidence, Optimism optimism, Link link,
+                         float* scores, float* rewards) {
+  const float *const means = work.scores.data(), *const variances = work.variances.data();
+  for (std::size_t a = 0, count = work.count; a < count; a += kLanes<float>) {
+    const Floats variance = load_in_fours(variances + a);
+    const Floats score = add_margin(load_in_fours(means + a), confidence.roughness * variance,
                                     variance, confidence, optimism);
     store(scores + a, score);
     store(rewards + a, through_link(score, link));

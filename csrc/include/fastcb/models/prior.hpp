@@ -37,20 +37,33 @@ struct Tally {
   // Of the share of a move in that mean which the weight would resist. Correlated weights resist
   // together, though each alone is little known.
   float stiffness = 0;
+  float evidence = 0;  // in rounds
 };
 
 // The same for every feature: a row for each member of Tally.
 struct Tallies {
-  Table<float> sums{5};
+  enum Row { kKnown, kKnownSquares, kDeviation, kSquares, kStiffness, kEvidence, kRows };
+
+  Table<float> sums{kRows};
 
   std::size_t size() const { return sums.width(); }
   Tally operator[](std::size_t j) const {
-    return {sums[0][j], sums[1][j], sums[2][j], sums[3][j], sums[4][j]};
+    return {sums[kKnown][j],   sums[kKnownSquares][j], sums[kDeviation][j],
+            sums[kSquares][j], sums[kStiffness][j],    sums[kEvidence][j]};
+  }
+
+  // What a head adds to each row before kEvidence, for one feature or for a vector of them.
+  template <class T>
+  [[gnu::always_inline]] static void write_terms(const T& share, const T& distance,
+                                                 const T& resisted, T (&terms)[kEvidence]) {
+    terms[kKnown] = share, terms[kKnownSquares] = share * share, terms[kStiffness] = resisted;
+    terms[kDeviation] = distance, terms[kSquares] = distance * distance;
   }
 
   void add(std::size_t j, float share, float distance, float resisted) {
-    sums[0][j] += share, sums[1][j] += share * share, sums[4][j] += resisted;
-    sums[2][j] += distance, sums[3][j] += distance * distance;
+    float terms[kEvidence];
+    write_terms(share, distance, resisted, terms);
+    for (std::size_t i = 0; i < kEvidence; ++i) sums[i][j] += terms[i];
   }
 };
 
@@ -76,18 +89,21 @@ class PriorFit {
   // The solver fills these before `fit`.
   Tallies tallies, levels;
 
-  void clear(std::size_t size) { tallies.sums.reset(5, size), levels.sums.reset(5, 1); }
+  void clear(std::size_t size) {
+    tallies.sums.reset(Tallies::kRows, size), levels.sums.reset(Tallies::kRows, 1);
+  }
 
   void share() { shares_ = true; }
 
   void reserve(std::size_t size) {
-    tallies.sums.reserve(5, size);
+    tallies.sums.reserve(Tallies::kRows, size);
     groups_.reserve(size);
     for (auto* each : {&next_.means, &next_.precisions, &next_.loosest}) each->reserve(1, size);
   }
 
-  template <class GroupOf>
-  const NextPrior& fit(const Prior& held, GroupOf group_of, const RewardScales& scales,
+  // `features` tells each one's `group`, and its number of `changes`.
+  template <class Features>
+  const NextPrior& fit(const Prior& held, const Features& features, const RewardScales& scales,
                        double level) {
     for (auto* each : {&next_.means, &next_.precisions, &next_.loosest}) {
       each->reset(1, tallies.size());
@@ -95,22 +111,25 @@ class PriorFit {
     groups_.resize(tallies.size());
     std::size_t counts[5] = {};
     for (std::size_t j = 0; j < tallies.size(); ++j) {
-      ++counts[static_cast<int>(groups_[j] = group_of(j))];
+      ++counts[static_cast<int>(groups_[j] = features.group(j))];
       next_.precisions[0][j] =
           penalty_ && groups_[j] != Group::kFixed ? *penalty_ : held.precisions[0][j];
     }
     varying_ = tallies.size() - counts[static_cast<int>(Group::kConstant)];
     for (const Group group : {Group::kContext, Group::kAction, Group::kProduct}) {
       const std::size_t count = counts[static_cast<int>(group)];
-      if (!penalty_ && count) fit_group(held, group, count, scales);
+      if (!penalty_ && count) fit_group(held, features, group, count, scales);
     }
     const Tally levels = this->levels[0];
     const double heads = guesses_.reward_heads,
                  own = levels.deviation + levels.stiffness * held.level;
     next_.level = (own + heads * level) / (levels.stiffness + heads);
     const double first = guess(guesses_.level).share;
-    next_.mass = scales.precision(first * estimate(levels.squares / (first * scales.spread),
-                                                   levels.known, guess(guesses_.level).trust));
+    // A head is dropped before its level has fallen all the way, which makes the heads look more
+    // alike than they are. So each one that is half known adds to the trust in the guess.
+    const double trust = guess(guesses_.level).trust + (levels.known - levels.known_squares) / 2;
+    next_.mass = scales.precision(
+        first * estimate(levels.squares / (first * scales.spread), levels.known, trust));
     return next_;
   }
 
@@ -122,7 +141,12 @@ class PriorFit {
  private:
   // More features explain a little more, so each one's share falls a little slower than 1 / count.
   static constexpr double kOwnPower = 0.81;
-  static constexpr double kGroupTrust = 7;                // what a feature takes from its group
+  static constexpr double kGroupTrust = 7;  // what a feature takes from its group
+  // Action features are too few to pool, and if their prior fell to 0 no candidate would be tried.
+  static constexpr double kActionTrust = 1.5;
+  // An unseen feature adds this share of the first guess, and half of it once its evidence is this
+  // many times that guess's precision, and it has changed this often.
+  static constexpr double kNovelShare = 0.4, kNovelEvidence = 3, kNovelChanges = 8;
   static constexpr double kLoosest = 2.3, kWidest = 1e6;  // in first guesses
 
   Guess guess(Guess usual) const {
@@ -134,7 +158,9 @@ class PriorFit {
     return std::min((squares + trust) / (known + trust), kWidest);
   }
 
-  void fit_group(const Prior& held, Group group, double count, const RewardScales& scales) {
+  template <class Features>
+  void fit_group(const Prior& held, const Features& features, Group group, double count,
+                 const RewardScales& scales) {
     const auto for_each = [&](auto visit) {
       for (std::size_t j = 0; j < tallies.size(); ++j) {
         if (groups_[j] == group) visit(j, tallies[j]);
@@ -151,7 +177,8 @@ class PriorFit {
             (tally.deviation + tally.stiffness * held.means[0][j]) / (tally.stiffness + pull);
         next_.means[0][j] = std::fabs(mean) < 1e-15 ? 0 : mean;
         known += tally.known / total, squares += mean * mean;
-        tallies.sums[0][j] -= tally.known_squares / total;  // what the shared mean has used up
+        tallies.sums[Tallies::kKnown][j] -=
+            tally.known_squares / total;  // what the shared mean has used up
       });
       shared_ = estimate(squares / (shared * scales.spread), known, guesses_.shared_slopes.trust);
     }
@@ -159,12 +186,18 @@ class PriorFit {
     for_each(
         [&](std::size_t, const Tally& tally) { known += tally.known, squares += tally.squares; });
     const double unit = 1 / (own * scales.spread);
-    const double pooled = estimate(squares * unit, known, guess(guesses_.own_slopes).trust);
+    const double trust = guess(guesses_.own_slopes).trust;
+    const double pooled = estimate(squares * unit, known,
+                                   group == Group::kAction ? std::max(trust, kActionTrust) : trust);
+    const double per_round = own * scales.spread / (kNovelEvidence * scales.noise);
     const float loosest = scales.precision(own * kLoosest);
     for_each([&](std::size_t j, const Tally& tally) {
       const double refined =
           (tally.squares * unit + kGroupTrust * pooled) / (tally.known + kGroupTrust);
-      next_.precisions[0][j] = scales.precision(own * std::min(refined, 10 * kWidest));
+      // What the others have shown says little of a feature that has hardly been seen.
+      const double seen = std::min(tally.evidence * per_round, features.changes(j) / kNovelChanges);
+      const double novelty = kNovelShare / (1 + seen * seen);
+      next_.precisions[0][j] = scales.precision(own * std::min(refined + novelty, 10 * kWidest));
       next_.loosest[0][j] = loosest;
     });
   }

@@ -51,27 +51,35 @@ class RareWeights {
   }
 
   // The part of one cell, whose terms are multiplied by `times`.
-  void believe(const std::vector<Term>& terms, std::size_t cell, float times, Belief& sum) const {
+  [[gnu::always_inline]] void believe(const std::vector<Term>& terms, std::size_t cell, float times,
+                                      Belief& sum) const {
+    float score = sum.score, variance = sum.variance;
     for (const Term& term : terms) {
       const float* at = cells_.table[RareCells::row(term.slot)] + cell;
       const float z = times * term.z, along = z / (cells_.prior(term) + at[width()]);
-      sum.score += along * at[0], sum.variance += along * z;
+      score += along * at[0], variance += along * z;
     }
+    sum.score = score, sum.variance = variance;
   }
 
   // Call `finish` after a round's last cell.
   void learn(const std::vector<Term>& terms, std::size_t cell, float times, Step step) {
+    for (std::size_t i = 0; fading_ != 0 && i < terms.size(); ++i) {
+      if (terms[i].slot != ColumnSlots::kUnseen && faded_[terms[i].slot] != fading_)
+        catch_up(terms[i]);
+    }
+    float held_back = held_back_;
     for (const Term& term : terms) {
       if (term.slot == ColumnSlots::kUnseen) continue;
-      if (__builtin_expect(faded_[term.slot] != fading_, 0)) catch_up(term);
       float* at = cells_.table[RareCells::row(term.slot)] + cell;
-      const float z = times * term.z, prior = cells_.prior(term),
-                  variance = 1 / (prior + at[width()]);
+      const float z = times * term.z, prior = cells_.prior(term), evidence = at[0],
+                  precision = at[width()], variance = 1 / (prior + precision);
       const float pull = step.size * z, added = step.curvature * z * z;
-      held_back_ += z * at[0] * variance * prior * variance;
-      at[0] += pull + (at[0] + pull) * variance * added;
-      at[width()] += added;
+      held_back += z * evidence * variance * prior * variance;
+      at[0] = evidence + pull + (evidence + pull) * variance * added;
+      at[width()] = precision + added;
     }
+    held_back_ = held_back;
   }
 
   // AdaGrad on the logarithm of the prior's variance, in which `held_back_` is the score's slope.
@@ -97,8 +105,8 @@ class RareWeights {
   }
 
   void catch_up() {
-    for (std::size_t slot = 0; slot < faded_.size(); ++slot)
-      catch_up({std::int32_t(slot), 0, 0, 0, 0});
+    for (std::size_t slot = 0; slot < faded_.size(); ++slot) catch_up(Term(slot, 0));
+    std::fill(faded_.begin(), faded_.end(), fading_ = 0);
   }
 
   void add_slots_up_to(std::size_t slots) {

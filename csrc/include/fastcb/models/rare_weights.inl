@@ -30,6 +30,9 @@ inline void add_rare(const RareCells& cells, const Term* terms, std::size_t coun
   for (; a + 3 * lanes < width; a += 4 * lanes) {
     add_rare_cells<4>(cells, terms, count, a, scores, variances);
   }
-  for (; a < width; a += lanes) add_rare_cells<1>(cells, terms, count, a, scores, variances);
+  for (; a + lanes < width; a += 2 * lanes) {
+    add_rare_cells<2>(cells, terms, count, a, scores, variances);
+  }
+  if (a < width) add_rare_cells<1>(cells, terms, count, a, scores, variances);
   for (a = width; a % lanes; ++a) scores[a] = variances[a] = 0;
 }

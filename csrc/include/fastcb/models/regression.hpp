@@ -10,12 +10,16 @@
 #include <type_traits>
 
 #include "fastcb/models/action_features.hpp"
+#include "fastcb/models/candidate_solver.hpp"
 #include "fastcb/models/drift.hpp"
 
 namespace fastcb {
 
-template <class Structure, class Solver>
+template <class Structure, class PlainSolver>
 class Regression : public Model {
+  static constexpr bool kLeans = !Structure::kSharesSlopes && !PlainSolver::kHasCovariance;
+  using Solver = std::conditional_t<kLeans, CandidateSolver<PlainSolver>, PlainSolver>;
+
  public:
   // `penalty` is as in PriorFit, and `options` go to the feature map.
   template <class... Options>
@@ -37,8 +41,10 @@ class Regression : public Model {
 
   void score(const Row& x, bool exact, Workspace& workspace) const override {
     Work& work = static_cast<Work&>(workspace);
-    read(x, work);
-    structure_.score(x, solver_, drift_.offset(), exact, work);
+    quickly([this, &x, exact, &work] {
+      read(x, work);
+      structure_.score(x, solver_, drift_.offset(), exact, work);
+    });
     for (std::size_t a = 0; a < work.count && is_tempered(); ++a) {
       apply_temper(solver_.heads() > 1 ? a : 0, a, work);
     }
@@ -148,14 +154,7 @@ class Regression : public Model {
   void features_replaced() { drift_.restart(structure_.heads(), solver_.size()); }
 
   void on_learn(const Row& x, int action, double reward, double weight, Workspace& work) override {
-    const auto round = [=, &x, &work] {
-      teach(x, action, reward, weight, static_cast<Work&>(work));
-    };
-    if constexpr (kIsQuick) {
-      FASTCB_KERNEL(fused(round));
-    } else {
-      round();
-    }
+    quickly([=, &x, &work] { teach(x, action, reward, weight, static_cast<Work&>(work)); });
   }
 
   void on_add_actions(int n_actions) override {
@@ -176,6 +175,7 @@ class Regression : public Model {
     structure_.serialize(archive);
     archive.part("solver", solver_, structure_.size());
     if (archive.loading()) drift_.restart(structure_.heads(), structure_.size());
+    note_width();
     archive.part("rewards", rewards_);
     archive.part("prior", fit_);
     archive.part("drift", drift_);
@@ -191,11 +191,24 @@ class Regression : public Model {
   // Whether a round is so short that it pays to compile it for each instruction set.
   static constexpr bool kIsQuick = Structure::kSharesSlopes && !Solver::kHasCovariance;
 
+  template <class Steps>
+  [[gnu::always_inline]] static void quickly(Steps steps) {
+    if constexpr (kIsQuick) {
+      FASTCB_KERNEL(fused(steps));
+    } else {
+      steps();
+    }
+  }
+
   [[gnu::always_inline]] void read(const Row& x, Work& work) const {
     if (work.stamp == x.stamp() && work.version == version()) return;
     work.version = 0;  // in case it throws
     structure_.read(x, work.scratch);
     work.stamp = x.stamp(), work.version = version();
+  }
+
+  void note_width() {
+    if constexpr (kLeans) solver_.set_width(structure_.width());
   }
 
   bool is_tempered() const { return Solver::kHasCovariance && link() == Link::kLogistic; }
@@ -216,6 +229,7 @@ class Regression : public Model {
     read(x, work);
     structure_.read_played(x, work.scratch);
     while (structure_.admit(work.scratch, *this)) reread(x, work);
+    note_width();
     const bool varied = structure_.observe(work.scratch);
     return ++clock_ >= next_review_ || varied;
   }
@@ -227,7 +241,8 @@ class Regression : public Model {
     lesson.rest = played.rare.score + static_cast<float>(drift_.offset());
     // Summed as in scoring, whose result is mostly still in the workspace.
     round.score = guessed(belief.score + played.rare.score, work.scores[played.head]);
-    lesson.correction = drift_.correct(played.head, played.z, solver_.centers(played.head));
+    if (!steady_)
+      lesson.correction = drift_.correct(played.head, played.z, solver_.centers(played.head));
     float score = round.score;
     if constexpr (Solver::kHasCovariance) {
       score = tempered(score, solver_.temper(played.head), round.pivot = pivot());
@@ -255,9 +270,9 @@ class Regression : public Model {
     }
     fit_.clear(solver_.size());
     solver_.tally(fit_, work.solver);
-    const auto group = [&](std::size_t j) { return structure_.group(j); };
-    solver_.adopt(fit_.fit(solver_.prior(), group, scales, scales.level - drift_.offset()), rounds,
-                  work.solver);
+    solver_.tally_evidence(fit_.tallies);
+    solver_.adopt(fit_.fit(solver_.prior(), structure_, scales, scales.level - drift_.offset()),
+                  rounds, work.solver);
     drift_.review(solver_, scales, fit_.varying(), rounds);
     confidence_.width = rewards_.width();
     note_scales();

@@ -70,16 +70,16 @@ struct Round {
     const float total = solver_variance + rare_variance, pull = weight * (reward - predicted);
     if (link == Link::kIdentity) return {pull / (1 + weight * total), weight, total};
     const float size = pull / (1 + weight * chord() * total);
-    // Most moves are small, and need not wait for another exponential.
-    const float move = size * total;
-    const float after = std::fabs(move) < 0.25f ? predicted + move * information()
-                                                : through_link(score + move, link);
     // A surprise in the sigmoid's flat tail has next to no curvature. The floor keeps the score
     // that such a round points to within a few logits.
-    return {
-        size,
-        std::max<float>(counted * weight * after * (1 - after), kLeastCurvature * std::fabs(size)),
-        total};
+    const auto curvature = [&](float at, float surprise) {
+      return std::max(counted * weight * at * (1 - at), kLeastCurvature * std::fabs(surprise));
+    };
+    // Most moves are small, and the curvature then need not wait for them.
+    const float move = size * total;
+    if (__builtin_expect(std::fabs(move) < kSmallMove, 1))
+      return {size, curvature(predicted, pull), total};
+    return {size, curvature(through_link(score + move, link), size), total};
   }
 
   // The same for a logistic round and a variance that is exact, and may be large. It matches the
@@ -101,7 +101,8 @@ struct Round {
             total};
   }
 
-  static constexpr double kGain = 1.2, kLeastInformation = 0.06, kLeastCurvature = 0.19;
+  static constexpr double kGain = 1.2, kLeastInformation = 0.06;
+  static constexpr float kLeastCurvature = 0.19f, kSmallMove = 0.25f;
 
  private:
   // At least the slope of the sigmoid's chord from the prediction to the reward, so a logit moves

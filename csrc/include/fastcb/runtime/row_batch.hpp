@@ -86,9 +86,11 @@ class RowBatch {
   // Calls `visit(index, row)` for each context, in order.
   template <class Visit>
   void for_each_row(Visit visit) {
+    const bool bare = contexts_.is_bare() && runtime_.plain_ && !runtime_.restricts_contexts();
     for (std::int64_t i = 0; i < contexts_.rows; ++i) {
       interrupts_.before_row(i);
-      visit(i, read(i));
+      // After a first row, bare ones need nothing but their features read.
+      visit(i, bare && i > 0 ? read_features(i) : read(i));
     }
   }
 
@@ -125,8 +127,7 @@ class RowBatch {
  protected:
   // One sweep of the memory settles the usual case, and spares it a look at each row.
   bool all_plain() const {
-    return !contexts_.available && !contexts_.offer_starts && !contexts_.action_features &&
-           !contexts_.has_terms() && !runtime_.settings().shape.n_action_features &&
+    return contexts_.is_bare() && !runtime_.settings().shape.n_action_features &&
            !runtime_.restricts_contexts() && contexts_.all_plain();
   }
 
@@ -178,7 +179,13 @@ class RowBatch {
   Interrupts interrupts_;
 
  private:
-  [[gnu::always_inline]] const Row& read(std::int64_t i) {
+  [[gnu::always_inline]] const Row& read_features(std::int64_t i) {
+    naming_row(i,
+               [&]() __attribute__((always_inline)) { runtime_.row_.read(contexts_.features(i)); });
+    return runtime_.row_;
+  }
+
+  [[gnu::noinline]] const Row& read(std::int64_t i) {
     return naming_row(i, [&]() __attribute__((always_inline)) -> const Row& {
       return runtime_.read(contexts_[i]);
     });

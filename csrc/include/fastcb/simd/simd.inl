@@ -94,16 +94,16 @@ template <class V>
   return halves;
 }
 
-template <std::size_t... I>
-[[gnu::always_inline]] inline Floats narrow(Doubles low, Doubles high, std::index_sequence<I...>) {
-  using Half = Vector<float, kLanes<double>>;
-  const Half first = __builtin_convertvector(low, Half), last = __builtin_convertvector(high, Half);
-  return Floats{first[I]..., last[I]...};
+template <class V, std::size_t... I>
+[[gnu::always_inline]] inline auto join(V low, V high, std::index_sequence<I...>) {
+  return Vector<Lane<V>, 2 * kWidth<V>>{low[I]..., high[I]...};
 }
 
 // A load stalls if it spans several recent stores, so join vectors before storing them.
 [[gnu::always_inline]] inline Floats narrow(Doubles low, Doubles high) {
-  return narrow(low, high, std::make_index_sequence<kLanes<double>>());
+  using Half = Vector<float, kLanes<double>>;
+  return join(__builtin_convertvector(low, Half), __builtin_convertvector(high, Half),
+              std::make_index_sequence<kLanes<double>>());
 }
 
 template <std::size_t Step, class V, std::size_t... I>
@@ -148,6 +148,19 @@ template <Reduction How, std::size_t Step = 1, class V>
 #else
   return (a[0] == b[0]) | (a[1] == b[1]) << 1 | (a[2] == b[2]) << 2 | (a[3] == b[3]) << 3;
 #endif
+}
+
+// For the result of comparisons, whose true lanes would be NaN as floats.
+template <class V>
+[[gnu::always_inline]] inline bool any_lane(V mask) {
+  return equal_lanes((Floats)mask, (Floats)mask) != (1u << kLanes<float>)-1;
+}
+
+// Hides where a pointer points. GCC would turn a few of them, each read at several offsets, into
+// more than it has registers for.
+template <class T>
+[[gnu::always_inline]] inline void hide(T*& pointer) {
+  asm("" : "+r"(pointer));
 }
 
 template <class V>
@@ -214,22 +227,25 @@ template <class V>
   return fold_to_four(fold<2>(fold<1>(four[0], four[1]), fold<1>(four[2], four[3])));
 }
 
-template <std::size_t... I>
-[[gnu::always_inline]] inline Floats join(const Four* fours, std::index_sequence<I...>) {
-  return Floats{fours[I / 4][I % 4]...};
-}
-
-// A load stalls if it spans several recent stores, so these too are joined before they are stored.
-[[gnu::always_inline]] inline Floats join(const Four (&fours)[kLanes<float> / 4]) {
-  return join(fours, std::make_index_sequence<kLanes<float>>());
+// For values that were just stored four at a time: a load stalls if it spans several recent stores.
+template <std::size_t N = kLanes<float>>
+[[gnu::always_inline]] inline Vector<float, N> load_in_fours(const float* from) {
+  if constexpr (N == 4) {
+    return load<float, 4>(from);
+  } else {
+    const float* upper = from + N / 2;
+    hide(upper);  // or the loads would be joined again
+    return join(load_in_fours<N / 2>(from), load_in_fours<N / 2>(upper),
+                std::make_index_sequence<N / 2>());
+  }
 }
 
 // to += times * from, for exactly `size` values.
 inline void add_scaled(const float* from, float times, std::size_t size, float* to) {
-  std::size_t i = 0;
-  for (; i + kLanes<float> <= size; i += kLanes<float>)
+  const std::size_t whole = size - size % kLanes<float>;
+  for (std::size_t i = 0; i < whole; i += kLanes<float>)
     store(to + i, load(to + i) + times * load(from + i));
-  for (; i < size; ++i) to[i] += times * from[i];
+  for (std::size_t i = whole; i < size; ++i) to[i] += times * from[i];
 }
 
 // 2^x for x in [-125, 125], to a relative 2e-7, and exactly 1 at 0.
