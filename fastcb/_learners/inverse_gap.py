@@ -33,7 +33,7 @@ class SquareCB(ModelLearner):
     gamma, gamma_exponent : float, default 80 and 0.5
         After t - 1 updates, ``gamma_t = gamma * t ** gamma_exponent``. Larger is greedier.
         If the model has a half-life h, t stops at h / ln 2. With action features, gamma is
-        multiplied by ``max(1, K / (3 n_action_features + 3))``.
+        multiplied by ``max(1, K / (n_action_features + 1))``.
         It means the same in a loose ``reward_range``, since w shrinks with the gaps.
     optimism : float, default 1
         Each prediction is first raised by about this many of its standard deviations, and by more
@@ -94,7 +94,7 @@ class FastCB(ModelLearner):
     gamma, gamma_exponent : float, default 80 and 0.5
         After t - 1 updates, ``gamma_t = gamma * t ** gamma_exponent``. Larger is greedier.
         If the model has a half-life h, t stops at h / ln 2. With action features, gamma is
-        multiplied by ``max(1, K / (3 n_action_features + 3))``.
+        multiplied by ``max(1, K / (n_action_features + 1))``.
         It means the same in a loose ``reward_range``, since w shrinks with the gaps.
     optimism : float, default 1
         Each prediction is first raised by about this many of its standard deviations, and by more

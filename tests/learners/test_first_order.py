@@ -76,7 +76,7 @@ def test_gamma_grows_with_the_candidates_of_a_shared_model():
         learner.update([1], action, item[0], 1, action_features=items)
     y = learner.scores([1], action_features=items)
     p = learner.probabilities([1], action_features=items)
-    assert p[y.argmin()] == pytest.approx(1 / (30 + 5 * 30 / 9 * np.ptp(y)), rel=1e-5)
+    assert p[y.argmin()] == pytest.approx(1 / (30 + 5 * 30 / 3 * np.ptp(y)), rel=1e-5)
 
 
 @pytest.mark.parametrize("rule", [*EXPLORERS, Greedy])

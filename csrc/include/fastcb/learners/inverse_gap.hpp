@@ -56,9 +56,7 @@ class GapSchedule {
   GapSchedule(const Shape& shape, const Options& options)
       : gamma_(in_range("gamma", options.gamma, 0.0, 1e12)),
         exponent_(in_range("gamma_exponent", options.gamma_exponent, 0.0, 1.0)),
-        gamma_per_candidate_(shape.n_action_features
-                                 ? gamma_ / (kCandidatesPerWeight * (shape.n_action_features + 1))
-                                 : 0),
+        gamma_per_candidate_(shape.n_action_features ? gamma_ / (shape.n_action_features + 1) : 0),
         optimism_(Optimism::usual(in_range("optimism", options.optimism, 0.0, 1e6))) {
     const auto heeds = [&](GapScale one) {
       return options.scale == one || options.scale == GapScale::kLesser;
@@ -87,8 +85,6 @@ class GapSchedule {
   }
 
  private:
-  static constexpr double kCandidatesPerWeight = 3;  // up to which each is explored as an action is
-
   float gamma_, exponent_, gamma_per_candidate_;
   Optimism optimism_;
   GapRule rule_{};
