@@ -94,6 +94,12 @@ def test_columns_that_say_nothing_cost_little():
     assert with_them.sum() < 3 * without.sum()
 
 
+def test_a_wide_row_that_says_nothing_costs_little_in_a_short_run():
+    X, means = np.random.default_rng(1).normal(size=(3000, 400)), expit(3 * STEADY[:3000] + 2)
+    with_it, without = (regrets(fastcb.FastCB, each, means, 20) for each in (X, X[:, :1] * 0))
+    assert with_it.sum() < 3 * without.sum()
+
+
 @pytest.mark.parametrize("model", [Logistic(), Linear(), FULL, Ridge()], ids=repr)
 @pytest.mark.parametrize("rate", [0.004, 0.3])
 def test_scores_are_about_as_good_as_each_actions_mean(model, rate):

@@ -147,6 +147,7 @@ class PriorFit {
   // An unseen feature adds this share of the first guess, and half of it once its evidence is this
   // many times that guess's precision, and it has changed this often.
   static constexpr double kNovelShare = 0.4, kNovelEvidence = 3, kNovelChanges = 8;
+  static constexpr double kLeastNovelUnit = 0.5;          // as a share of the spread
   static constexpr double kLoosest = 2.3, kWidest = 1e6;  // in first guesses
 
   Guess guess(Guess usual) const {
@@ -189,7 +190,9 @@ class PriorFit {
     const double trust = guess(guesses_.own_slopes).trust;
     const double pooled = estimate(squares * unit, known,
                                    group == Group::kAction ? std::max(trust, kActionTrust) : trust);
-    const double per_round = own * scales.spread / (kNovelEvidence * scales.noise);
+    // However wide the rows, a feature is soon seen.
+    const double per_round =
+        std::max(own, kLeastNovelUnit) * scales.spread / (kNovelEvidence * scales.noise);
     const float loosest = scales.precision(own * kLoosest);
     for_each([&](std::size_t j, const Tally& tally) {
       const double refined =
