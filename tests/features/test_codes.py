@@ -118,3 +118,12 @@ def test_a_copy_finds_codes_as_the_original_does(split):
     twins = copy.deepcopy(learner), learner
     first, second = (fastcb.simulate(each, X[split:], REWARDS[split:]) for each in twins)
     assert pairs(first) == pairs(second)
+
+
+@pytest.mark.parametrize("make", [fastcb.FastCB, fastcb.ILTCB])
+def test_a_learner_can_be_saved_after_any_row_with_a_code(make):
+    learner = make(K, D, seed=0)
+    for x, rewards in zip(np.where(GAPS["frequent"], -999, AGES)[:200], REWARDS, strict=False):
+        action, prob = learner.choose(x)
+        learner.update(x, action, float(rewards[action]), prob)
+        assert copy.deepcopy(learner).rounds == learner.rounds

@@ -200,7 +200,8 @@ class Frames {
         at(kMean, j) = at(kAverage, j) = at(kLow, j) = at(kHigh, j) = at(kPrevious, j) = x[j];
         at(kChanges, j) = 1, at(kWait, j) = 0;
       }
-      if (at(kWait, j) >= 0 || codes_.is_code(j, x[j]) || x[j] != x[j]) continue;
+      if (codes_.is_code(j, x[j])) at(kWait, j) = std::max(at(kWait, j), 0.0);  // for a value
+      if (at(kWait, j) >= 0) continue;
       if (codes_.is_code(j, at(kPrevious, j))) at(kPrevious, j) = x[j];
       const std::size_t pair = 2 * static_cast<std::size_t>(at(kTaken, j)++) % kSampleSize;
       at(kSample + pair, j) = std::exchange(at(kPrevious, j), x[j]);
