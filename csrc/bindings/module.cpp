@@ -49,6 +49,8 @@ void explain_lack_of_memory(std::exception_ptr thrown) {
 }  // namespace
 
 PYBIND11_MODULE(_core, module, py::mod_gil_not_used()) {
+  // pybind11 finds NumPy on first use, and a daemon thread that does so at exit aborts the process.
+  pybind11::dtype::of<double>();
   pause_for_lock = wait_without_gil;
   py::register_local_exception_translator(explain_lack_of_memory);
   py::module_::import("os").attr("register_at_fork")(

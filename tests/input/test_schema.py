@@ -314,3 +314,10 @@ def test_regret_against_a_policy_class_reads_raw_rows():
     run = fastcb.simulate(fastcb.FastCB(3, seed=0), pd.DataFrame(ROWS)[["country"]], REWARDS)
     for each in (run, pickle.loads(pickle.dumps(run))):
         np.testing.assert_array_equal(each.regret(fastcb.policies.Linear()), run.regret())
+
+
+def test_a_full_covariance_keeps_what_it_learned_from_noiseless_wide_rows():
+    frame = pd.DataFrame(ROWS)
+    for seed in range(20):
+        run = fastcb.simulate(fastcb.LinUCB(3, seed=seed, **DECLARED), frame, REWARDS)
+        assert run.rewards[300:].mean() > 0.9, seed

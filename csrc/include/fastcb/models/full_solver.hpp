@@ -204,7 +204,7 @@ class FullSolver : public DiagonalSolver {
     std::partial_sort(stale_.begin(), stale_.begin() + passes, stale_.end());
     for (std::size_t pass = 0; pass < passes; ++pass) {
       const std::size_t head = stale_[pass].second / width, i = stale_[pass].second % width;
-      renew(head, i, i ? next.loosest[0][features_[i - 1]] : HUGE_VAL, work);
+      renew(head, i, work);
     }
   }
 
@@ -335,7 +335,7 @@ class FullSolver : public DiagonalSolver {
   }
 
   // A prior is an observation that the weight has its mean, and may be partly taken back.
-  void renew(std::size_t head, std::size_t i, double loosest, Work& work) {
+  void renew(std::size_t head, std::size_t i, Work& work) {
     std::fill(work.x.begin(), work.x.end(), 0.0f);
     work.x[i] = 1;
     const double known = 1 / covariances_[head].project(work.x.data(), work);
@@ -343,7 +343,9 @@ class FullSolver : public DiagonalSolver {
     // The precision stays positive, and no lower than the prior's own.
     const double least = std::min(std::max(wanted - known, -0.9 * known), 0.0);
     const double change = std::max(wanted - held, least);
-    const double followed = std::max(change, std::min(loosest - held, 0.0));
+    // Weights stay when their prior loosens. Where the rows do not hold them, each loosening would
+    // magnify their errors, and those would loosen it further.
+    const double followed = std::max(change, 0.0);
     covariances_[head].observe(change, work);
     move(head, followed * (mean(prior_, i) - weight(head, i)) / (1 + followed / known), work);
     held_[head][i] = held + change;
