@@ -144,13 +144,16 @@ def test_mellowness_buys_labels(rule):
 
 
 def test_labels_may_come_late_shuffled_or_never(rule):
-    learner, (X, y), rng = rule(3, seed=0), stream(5000), np.random.default_rng(0)
-    for rows in np.arange(5000).reshape(-1, 100):
-        ask, probs = learner.query_batch(X[rows])
-        answered = rng.permutation(np.flatnonzero(ask & (rng.random(100) < 0.7)))
-        learner.update_batch(X[rows[answered]], y[rows[answered]], probs[answered])
-    assert np.mean(learner.predict(X) != (X[:, 0] > X[:, 1])) < 0.06
-    assert learner.rounds < 1500
+    (X, y), errors = stream(5000), []
+    for seed in range(5):
+        learner, rng = rule(3, seed=seed), np.random.default_rng(seed)
+        for rows in np.arange(5000).reshape(-1, 100):
+            ask, probs = learner.query_batch(X[rows])
+            answered = rng.permutation(np.flatnonzero(ask & (rng.random(100) < 0.7)))
+            learner.update_batch(X[rows[answered]], y[rows[answered]], probs[answered])
+        errors.append(np.mean(learner.predict(X) != (X[:, 0] > X[:, 1])))
+        assert learner.rounds < 1500
+    assert np.mean(errors) < 0.06
 
 
 def test_it_asks_until_it_has_met_both_classes(learner):

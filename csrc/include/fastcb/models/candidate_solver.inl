@@ -5,7 +5,7 @@
   Ints column;
   for (std::size_t i = 0; i < kLanes<float>; ++i) column[i] = i;
   column += std::int32_t(k);
-  return (column > 0) & (column < std::int32_t(width)) ? splat<Floats>(1) : Floats{};
+  return ((column > 0) & (column < std::int32_t(width))) ? splat<Floats>(1) : Floats{};
 }
 
 // Writes z less its leans to `rest`, and the diagonal's direction for that to `along`. Returns the

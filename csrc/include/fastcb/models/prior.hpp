@@ -24,8 +24,8 @@ struct Prior {
   double level = 0, mass = 1;
 };
 
-// A prior that loosens frees the weights, but correlated ones would all overshoot together. So they
-// follow it only down to the `loosest` precision.
+// A prior that loosens frees the weights, but correlated ones would all overshoot together. So a
+// diagonal follows it only down to the `loosest` precision.
 struct NextPrior : Prior {
   Table<float> loosest{1};
 };
