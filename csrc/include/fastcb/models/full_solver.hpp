@@ -10,6 +10,7 @@
 #include <numeric>
 #include <vector>
 
+#include "fastcb/models/averaged_step.hpp"
 #include "fastcb/models/covariance.hpp"
 #include "fastcb/models/diagonal_solver.hpp"
 
@@ -43,7 +44,7 @@ class FullSolver : public DiagonalSolver {
   Step learn(std::size_t head, const float* z, const Round& round, Work& work) {
     const float own = variance(head, z, work);
     const bool logistic = round.link == Link::kLogistic;
-    const Step step = logistic ? round.averaged_step(own) : round.step(own, 1);
+    const Step step = logistic ? averaged_step(round, own) : round.step(own, 1);
     // Each head's variance at z would cost a pass over its covariance, so its logits are tempered
     // by the variance that it has lately met.
     float& usual = usual_variances_[0][head];

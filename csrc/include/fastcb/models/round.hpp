@@ -82,29 +82,6 @@ struct Round {
     return {size, curvature(through_link(score + move, link), size), total};
   }
 
-  // The same for a logistic round and a variance that is exact, and may be large. It matches the
-  // moments of the likelihood averaged over the belief, with the curvature at the new mean.
-  Step averaged_step(float solver_variance) const {
-    const float total = solver_variance + rare_variance, t = temper(noise * total);
-    Round seen = *this;
-    seen.predicted = through_link(tempered(score, t, pivot), link);
-    // One coin cannot take the averaged prediction past it, but many or a precise reward can.
-    const float repeats = std::max(weight - noise, 0.0f);
-    const float size =
-        weight * t * (reward - seen.predicted) / (1 + repeats * seen.chord() * t * t * total);
-    const float after = through_link(tempered(score + size * total, t, pivot), link),
-                slope = t * t * after * (1 - after);
-    // `noise * slope * total` is at most 2 / pi.
-    return {size,
-            std::max<float>(kGain * weight * slope / (1 - noise * slope * total),
-                            kLeastInformation * t * std::fabs(size)),
-            total};
-  }
-
-  static constexpr double kGain = 1.2, kLeastInformation = 0.06;
-  static constexpr float kLeastCurvature = 0.19f, kSmallMove = 0.25f;
-
- private:
   // At least the slope of the sigmoid's chord from the prediction to the reward, so a logit moves
   // by at most 5. That slope is the logarithmic mean of `up` and `down`, which this blend of their
   // other means bounds.
@@ -114,6 +91,8 @@ struct Round {
     // Rewards of 0 and 1 need not wait for the root.
     return __builtin_expect(up * down > 0, 0) ? slope + 0.6f * std::sqrt(up * down) : slope;
   }
+
+  static constexpr float kLeastCurvature = 0.19f, kSmallMove = 0.25f;
 };
 
 }  // namespace fastcb
