@@ -47,7 +47,10 @@ cython_modules = [
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
         extra_compile_args=["-O2", *FLAGS],
     )
-    for module in ("fastcb._steps", "fastcb._input.encoder", "fastcb._input.offers")
+    for module in (
+        "fastcb._steps",
+        *(f"fastcb._input.{m}" for m in ("encoder", "offers", "spellings")),
+    )
 ]
 
 setup(ext_modules=[core, *cythonize(cython_modules, build_dir="build")])

@@ -7,12 +7,13 @@ cimport numpy as cnp
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_Check, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_Check, PyLong_CheckExact
+from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 from libc.math cimport isinf
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from fastcb._input.encoder cimport Encoder, new_encoder
-from fastcb._input.offers cimport Positions, action_at
+from fastcb._input.offers cimport Positions, action_at, position_of, prefetch_names
 from fastcb.c_api cimport (
     FCB_ACTIVE_CAPSULE_NAME, FCB_CAPSULE_NAME, FCB_FLOAT32, FCB_FLOAT64, fcb_active_learner,
     fcb_context, fcb_dense, fcb_learner, fcb_table_head, fcb_with_offered
@@ -281,6 +282,8 @@ cdef object view_offered(object available, int64_t n_actions, Positions known, f
         return available
     items = available if type(available) is list else tuple(available)
     cdef Py_ssize_t i, size = len(items)
+    if known is not None:
+        prefetch_names(items)
     room = PyBytes_FromStringAndSize(NULL, size * sizeof(int64_t))
     cdef int64_t* actions = <int64_t*>PyBytes_AS_STRING(room)
     for i in range(size):
@@ -463,9 +466,8 @@ cdef class TableHolder:
     cdef inline int64_t index_of(self, action) except? -1:
         if self._actions is None:
             return as_whole("action", action)
-        if type(action) is str and (index := self._actions.positions.get(action)) is not None:
-            return index
-        return self._actions.index("action", action)
+        cdef int64_t index = position_of(self._actions, <PyObject*>action)
+        return index if index >= 0 else self._actions.index("action", action)
 
     cdef inline bint is_raw(self) noexcept:
         return self._schema is not None or self._action_schema is not None
@@ -483,9 +485,10 @@ cdef class TableHolder:
         if not self._settled:
             self.require_built()
             return None
-        if self._schema is not None or not view_floats(x, view):
-            if (x := self.view_other(x, view, flat_only)) is None:
-                return None
+        if self._schema is None and view_floats(x, view):
+            x = True  # the caller keeps it alive
+        elif (x := self.view_other(x, view, flat_only)) is None:
+            return None
         if available is None and action_features is None and self._action_schema is None:
             return x
         return self.view_offer(x, available, action_features, view)
@@ -552,7 +555,7 @@ cdef class TableHolder:
         if view.action_features == NULL:
             offered = view_offered(available, self.count_actions(view), self._actions, view)
             if offered is not None:
-                return [held, rows, offered]
+                return offered if held is True and rows is None else [held, rows, offered]
         if self._actions is None or (is_numeric(available, 1) and cnp.PyArray_ISBOOL(available)):
             mask = as_mask(available, self.count_actions(view), self)
         else:

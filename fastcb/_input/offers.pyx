@@ -3,7 +3,6 @@
 """A list of the actions on offer in each round, as masks or indices, at a few nanoseconds an action."""
 
 cimport numpy as cnp
-from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.object cimport PyObject_LengthHint
 from libc.stdint cimport int32_t, int64_t, uint8_t, UINT16_MAX
 
@@ -13,31 +12,27 @@ cnp.import_array()
 cdef class Positions:
     """Names, and the position of each.
 
-    In a large catalogue a dict goes to memory four times for a name. An offer mostly holds the very
-    objects that the learner was given, and a small table finds those without reading them.
+    In a large catalogue a dict goes to memory four times for a name, so the first names also have
+    a smaller table.
     """
 
     def __cinit__(self):
         self.index_names([])
 
-    def __dealloc__(self):
-        PyMem_Free(self.slots)
-
     def index_names(self, list names not None):
         """Start from these, before any other thread has the object."""
-        cdef tuple given = tuple(names[:UINT16_MAX])
-        cdef uint64_t slot, size = 1 << (<object>(3 * len(given))).bit_length()
-        cdef uint16_t* slots = <uint16_t*>PyMem_Calloc(size, sizeof(uint16_t))
-        if slots == NULL:
-            raise MemoryError
-        PyMem_Free(self.slots)
-        self.given, self.slots, self.last_slot = given, slots, size - 1
+        cdef unsigned char[NUMBER_SIZE] room
+        cdef const unsigned char* text
+        cdef Py_ssize_t start = 0, size = 0
+        spelled = {}
+        for i, name in enumerate(names[:UINT16_MAX]):
+            if (text := spell(<PyObject*>name, room, &size)) != NULL:
+                spelled[i] = <bytes>text[:size]
+        self.given = Spellings(b"".join(spelled.values()), min(len(names), UINT16_MAX))
+        for i, part in spelled.items():
+            self.given.add(i, start, len(part))
+            start += len(part)
         self.names, self.positions = names, {name: i for i, name in enumerate(names)}
-        for i, name in enumerate(given):
-            slot = first_slot(self, <PyObject*>name)
-            while slots[slot] and given[slots[slot] - 1] is not name:
-                slot = (slot + 1) & self.last_slot
-            slots[slot] = i + 1
 
 
 cdef struct Sink:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from fastcb._input.cells import seconds
 from fastcb._input.encoder import Kind
+from fastcb._input.spellings import code_strings
 
 # Below this, listing a column's strings costs less than asking its library for the distinct ones.
 _FEW_ROWS = 200
@@ -93,6 +94,8 @@ def from_arrow(column: Any) -> Series:
     strings = types.is_string(dtype) or types.is_large_string(dtype)
     if len(column) < _FEW_ROWS or not (categorical or strings):
         return Series(column.to_pylist(), kind)
+    if strings and (series := _from_few_strings(column)):
+        return series
     coded = column if categorical else column.dictionary_encode()
     if isinstance(coded, pa.ChunkedArray):
         coded = coded.chunk(0) if coded.num_chunks == 1 else coded.combine_chunks()
@@ -100,6 +103,26 @@ def from_arrow(column: Any) -> Series:
     if codes.null_count:
         codes = codes.cast(pa.int32()).fill_null(-1)
     return Series(coded.dictionary.to_pylist(), kind, codes.to_numpy())
+
+
+def _from_few_strings(column: Any) -> Series | None:
+    """Code a column of Arrow's strings, several times as fast as Arrow does."""
+    import pyarrow as pa
+
+    if isinstance(column, pa.ChunkedArray):
+        if column.num_chunks != 1:
+            return None
+        column = column.chunk(0)
+    _, offsets, text = column.buffers()
+    dtype = np.int32 if pa.types.is_string(column.type) else np.int64
+    starts = np.frombuffer(offsets, dtype, column.offset + len(column) + 1)[column.offset :]
+    coded = code_strings(np.require(starts, None, "A"), np.frombuffer(text or b"", np.uint8))
+    if coded is None:
+        return None
+    distinct, codes = coded
+    if column.null_count:
+        codes[column.is_null().to_numpy(zero_copy_only=False)] = -1
+    return Series(distinct, Kind.UNKNOWN, codes)
 
 
 def _from_integers(array: NDArray[Any], listed: Callable[[], list[Any]]) -> Series:
