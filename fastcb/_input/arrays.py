@@ -1,7 +1,7 @@
 """Users' numbers, in any container or dtype, as the arrays that native code reads."""
 
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,12 @@ from fastcb._input.offers import masks_of_lists
 from fastcb._input.sparse import densified
 
 _COLUMN_DTYPES = {np.dtype(code) for code in ["f8", "f4", "i8", "i4", "i2", "i1", "u1"]}
+MOST_FAULTS = 20  # of the columns that one error names
+
+
+def is_context(name: str) -> bool:
+    """Whether the argument of this name may hold raw rows."""
+    return name.startswith(("x", "X", "action_features", "typical"))
 
 
 def numeric(name: str, values: Any) -> NDArray[Any]:
@@ -27,9 +33,9 @@ def numeric(name: str, values: Any) -> NDArray[Any]:
     if array.dtype.kind in "biuf":
         return array
     if array.dtype.kind != "O" or array.ndim == 0:
-        cure = ", or rows with names, such as dicts" * name.startswith(
-            ("x", "X", "action_features")
-        )
+        cure = ", or rows with names, such as dicts" * is_context(name)
+        if isinstance(values, Iterator):
+            raise TypeError(f"{name} is an iterator; pass list({name})")
         raise TypeError(f"{name} is {reprlib.repr(values)}; pass real numbers{cure}")
     result = np.empty(array.shape)
     for index, value in np.ndenumerate(array):
@@ -121,7 +127,8 @@ def one_per_slot(name: str, values: Any, rows: int, slots: int) -> NDArray[Any]:
 
 def reward_matrix(name: str, values: Any, rows: int, n_actions: int) -> NDArray[Any]:
     """Return a (rows, n_actions) matrix of floats."""
-    matrix = floats(name, densified(name, values))
+    labels = getattr(values, "ndim", None) == 1  # these need not be numbers
+    matrix = values if labels else floats(name, densified(name, values))
     if matrix.shape != (rows, n_actions):
         raise ValueError(
             f"{name} has shape {matrix.shape}; pass {(rows, n_actions)}, a value for each round "

@@ -21,6 +21,7 @@ cdef class Column:
     cdef readonly int kind
     cdef readonly int32_t own, first, size
     cdef readonly dict levels
+    cdef readonly bint sparse
 
 
 cdef struct Entry:
@@ -50,7 +51,8 @@ cdef class Source:
 cdef class Encoder:
     cdef readonly object schema, draft
     cdef str argument
-    cdef list known, columns, parts
+    cdef readonly list parts
+    cdef list known, columns
     cdef tuple items  # the keys and cells of the last dict, unless one of them could change
     cdef bint placed, numbered
     cdef Py_ssize_t size, room, rows, row_room
@@ -71,7 +73,8 @@ cdef class Encoder:
     cdef object drafting(self)
     cdef int read_row(self, dict row) except -1
     cdef bint in_order(self, tuple items) except -1
-    cdef int add_columns(self, names) except -1
+    cdef int read_by_name(self, dict row) except -1
+    cdef Py_ssize_t position(self, str name, Py_ssize_t keys) except -2
     cdef int read_table(self, list sources, Shortcut* shortcuts, Py_ssize_t rows) except -1
     cdef int put_from(self, Py_ssize_t j, Source source, Py_ssize_t i, Shortcut* shortcut) except -1
     cdef int put(self, Py_ssize_t j, object cell) except -1

@@ -27,13 +27,23 @@ class Column:
     first: int
     size: int
     levels: dict[str, int]
+    sparse: bool
     def __init__(
-        self, name: str, kind: int, own: int, first: int, size: int, levels: dict[str, int]
+        self,
+        name: str,
+        kind: int,
+        own: int,
+        first: int,
+        size: int,
+        levels: dict[str, int],
+        sparse: bool,
     ) -> None: ...
+    def changed(self, **fields: Any) -> Column: ...
 
 class Encoder:
     schema: Schema
     draft: Draft | None
+    parts: list[tuple[str, Record | list[Record] | Table]]
     def add_row(self, row: Record) -> None: ...
     def add_rows(self, rows: list[Record]) -> None: ...
     def add_table(self, table: Table) -> None: ...

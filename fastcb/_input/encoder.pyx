@@ -15,7 +15,7 @@ from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.math cimport M_PI, NAN, cos, fabs, floor, isnan, sin
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.stdlib cimport qsort
-from libc.string cimport memset
+from libc.string cimport memcpy, memmove, memset
 
 from fastcb.c_api cimport fcb_sparse, fcb_with_sparse_action_features
 
@@ -46,6 +46,7 @@ cdef str UNREADABLE = (
     "which is no feature; pass a number, a string, a time, or a flat list of strings or of numbers, "
     "and give each part of anything else its own column"
 )
+cdef tuple FIELDS = ("name", "kind", "own", "first", "size", "levels", "sparse")
 cdef object ABSENT = object(), INT64 = numpy.int64, FLOAT64 = numpy.float64
 
 
@@ -54,13 +55,18 @@ cdef class Column:
     """A raw column. Once it is in a schema, only its `levels` change.
 
     Its `own` native column holds its number, if it is one, and NaN where it is missing. A time or
-    a vector also has `size` native columns from `first` on, and each level has one.
+    a vector also has `size` native columns from `first` on, and each level has one. A `sparse`
+    column puts nothing for a gap. To tell that from 0, its number comes with a 1 in `first`.
     """
 
     def __init__(self, str name not None, int kind, int32_t own, int32_t first, int32_t size,
-                 dict levels not None):
-        self.name, self.kind, self.levels = name, kind, levels
+                 dict levels not None, bint sparse):
+        self.name, self.kind, self.levels, self.sparse = name, kind, levels, sparse
         self.own, self.first, self.size = own, first, size
+
+    def changed(self, **fields):
+        """Return a copy with these fields replaced."""
+        return Column(*[fields.get(field, getattr(self, field)) for field in FIELDS])
 
 
 @cython.final
@@ -108,7 +114,6 @@ cdef class Encoder:
 
     def __dealloc__(self):
         PyMem_Free(self.values)
-        PyMem_Free(self.indices)
         PyMem_Free(self.starts)
         PyMem_Free(self.candidates)
 
@@ -137,8 +142,11 @@ cdef class Encoder:
         self.numbered = True
         if not rows:
             return
-        self.add_columns(table.names)
         cdef dict positions = {name: j for j, name in enumerate(table.names)}
+        known = {(<Column>column).name for column in self.columns}
+        for name in positions:
+            if name not in known:
+                self.position(name, len(positions))
         cdef list sources = []
         for j in range(len(self.columns)):
             column = <Column>self.columns[j]
@@ -245,12 +253,10 @@ cdef class Encoder:
             self.columns = self.draft.columns
         return self.draft
 
-    cdef int add_columns(self, names) except -1:
-        known = {(<Column>column).name for column in self.columns}
-        for name in names:
-            if name not in known:
-                self.drafting().add_column(name)
-        return 0
+    cdef Py_ssize_t position(self, str name, Py_ssize_t keys) except -2:
+        """Of a column that is new or sparse, in a row with so many keys; NOWHERE if refused."""
+        draft = self.drafting()
+        return draft.position(name, draft.is_full(keys))
 
     cdef int read_row(self, dict row) except -1:
         cdef Py_ssize_t j
@@ -261,20 +267,33 @@ cdef class Encoder:
         if self.in_order(items):
             for j in range(len(items) // 2):
                 self.put(j, items[2 * j + 1])
-            return self.end_row()
-        cdef list cells = [row.get((<Column>column).name, ABSENT) for column in self.columns]
-        cdef Py_ssize_t known = 0
+        else:
+            self.read_by_name(row)
+        return self.end_row()
+
+    cdef int read_by_name(self, dict row) except -1:
+        cdef list columns = self.columns, regular = None
+        if self.draft is not None and len(self.draft.regular) < len(columns):
+            regular = self.draft.regular
+            columns = [columns[position] for position in regular]
+        cdef list cells = [row.get((<Column>column).name, ABSENT) for column in columns]
+        cdef Py_ssize_t j, known = 0
+        cdef list others = None
         for found in cells:
             known += found is not ABSENT
         if known < len(row):
             named = {str(key): found for key, found in row.items()}
             if len(named) < len(row):
                 raise ValueError(f"{self.argument} has two keys that print alike; rename one")
-            self.add_columns(named)
-            cells = [named.get((<Column>column).name) for column in self.columns]
+            cells = [named.pop((<Column>column).name, None) for column in columns]
+            others = [(self.position(name, len(row)), found) for name, found in named.items()]
         for j in range(len(cells)):
-            self.put(j, cells[j])
-        return self.end_row()
+            self.put(j if regular is None else regular[j], cells[j])
+        if others is not None:
+            for j, found in others:
+                if j != NOWHERE:
+                    self.put(j, found)
+        return 0
 
     cdef inline bint in_order(self, tuple items) except -1:
         """Whether the keys are the columns, in their order, so that none need be looked up."""
@@ -291,11 +310,14 @@ cdef class Encoder:
         cdef Shortcut* shortcut
         cdef Entry entry
         cdef uint32_t code
+        cdef int32_t* indices
+        cdef double* values
         memset(shortcuts, 0, width * sizeof(Shortcut))
         for i in range(rows):
             size = self.size
             if size + width > self.room:
                 self.reserve(size + width, 0)
+            indices, values = self.indices, self.values
             for j in range(width):
                 shortcut, entry.index = shortcuts + j, NOWHERE
                 if shortcut.numbers != NULL:
@@ -305,12 +327,13 @@ cdef class Encoder:
                     if (code := <uint32_t>shortcut.codes[i] + 1) < shortcut.n_entries:
                         entry = shortcut.entries[code]
                 if entry.index != NOWHERE:
-                    self.indices[size], self.values[size] = entry.index, entry.value
+                    indices[size], values[size] = entry.index, entry.value
                     size += entry.value != 0
                 else:
                     self.size = size
                     self.put_from(j, <Source>sources[j], i, shortcut)
                     self.reserve((size := self.size) + width, 0)
+                    indices, values = self.indices, self.values
             self.size = size
             self.end_row()
             if i % 4096 == 4095:
@@ -346,7 +369,7 @@ cdef class Encoder:
         elif source.kind == Kind.NUMBER or isnan(source.numbers[i]):
             self.put(j, source.cells.item(i))
             column = <Column>self.columns[j]
-            if source.kind == column.kind == Kind.NUMBER:
+            if source.kind == column.kind == Kind.NUMBER and column.first == NOWHERE:
                 shortcut.numbers, shortcut.own = &source.numbers[0], column.own
         elif source.kind == (<Column>self.columns[j]).kind:
             self.put_time(j, source.kind, source.numbers[i], None)
@@ -394,6 +417,8 @@ cdef class Encoder:
         return self.put_time(j, Kind.ZONED_TIME if value[1] else Kind.TIME, value[0], cell)
 
     cdef int put_missing(self, Py_ssize_t j) except -1:
+        if (<Column>self.columns[j]).sparse:
+            return 0
         return self.emit((<Column>self.columns[j]).own, NAN)
 
     cdef int put_number(self, Py_ssize_t j, double number, object cell) except -1:
@@ -406,7 +431,9 @@ cdef class Encoder:
             return 0
         if fabs(number) > LARGEST:
             return self.refuse(j, cell, TOO_LARGE)
-        return self.emit((<Column>self.columns[j]).own, number)
+        self.emit((<Column>self.columns[j]).own, number)
+        cdef int32_t first = (<Column>self.columns[j]).first
+        return 0 if first == NOWHERE else self.emit(first, 1)
 
     cdef int put_string(self, Py_ssize_t j, str text) except -1:
         cdef int kind = (<Column>self.columns[j]).kind
@@ -498,8 +525,12 @@ cdef class Encoder:
     cdef int reserve(self, Py_ssize_t size, Py_ssize_t rows) except -1:
         if size > self.room:
             size = max(size, 2 * self.room)
-            self.values = <double*>resized(self.values, size, sizeof(double))
-            self.indices = <int32_t*>resized(self.indices, size, sizeof(int32_t))
+            # One block, with the indices last. Sorting reads past the end of a row.
+            self.values = <double*>resized(
+                self.values, size + SHORT_ROW, sizeof(double) + sizeof(int32_t)
+            )
+            self.indices = <int32_t*>(self.values + size + SHORT_ROW)
+            memmove(self.indices, self.values + self.room + SHORT_ROW, self.size * sizeof(int32_t))
             self.room = size
         if rows > self.row_room:
             rows = max(rows, 2 * self.row_room)
@@ -590,10 +621,10 @@ cdef object as_vector(list items):
 cdef Py_ssize_t tidy(int32_t* indices, double* values, Py_ssize_t size) except -1:
     """Sort a row by column, keep one entry of each, and return how many are left."""
     cdef Py_ssize_t i, kept = 0
-    cdef bint rising = True
+    cdef int32_t falls = 0  # negative if any column is not above the last
     for i in range(1, size):
-        rising &= indices[i - 1] < indices[i]
-    if rising or (size <= SHORT_ROW and sort_distinct(indices, values, size)):
+        falls |= indices[i] - indices[i - 1] - 1
+    if falls >= 0 or (size <= SHORT_ROW and sort_distinct(indices, values, size)):
         return size
     cdef Entry* entries = <Entry*>resized(NULL, size, sizeof(Entry))
     for i in range(size):
@@ -611,26 +642,41 @@ cdef int by_index(const void* first, const void* second) noexcept nogil:
     return (<Entry*>first).index - (<Entry*>second).index
 
 
+cdef extern from *:
+    """
+    typedef int32_t Four __attribute__((vector_size(16)));
+
+    /* The ranks stay in registers, since `fours` is a constant wherever this is inlined. */
+    static inline __attribute__((always_inline)) void rank_keys(
+        const int32_t* keys, int size, int fours, int32_t* ranks) {
+      Four all[8], lesser[8] = {{0}};
+      memcpy(all, keys, fours * sizeof(Four));
+      for (int i = 0; i < size; ++i) {
+        _Pragma("GCC unroll 8") for (int k = 0; k < fours; ++k) lesser[k] -= all[k] > keys[i];
+      }
+      memcpy(ranks, lesser, fours * sizeof(Four));
+    }
+    """
+    void rank_keys(const int32_t* keys, int size, int fours, int32_t* ranks) noexcept
+
+
 cdef inline bint sort_distinct(int32_t* indices, double* values, int size) noexcept:
-    """Sort by counting the lesser columns, with no branch to guess. False if two are equal."""
+    """Sort by counting the lesser columns, with no branch to guess. False if two are equal.
+
+    It reads `SHORT_ROW` entries, whatever the size.
+    """
     cdef int32_t[SHORT_ROW] keys
     cdef int32_t[SHORT_ROW] ranks
     cdef double[SHORT_ROW] copies
-    cdef int i, k, total = 0
-    cdef int32_t key
-    for i in range(SHORT_ROW):
-        keys[i], ranks[i] = 0, 0
-    for i in range(size):
-        keys[i], copies[i] = indices[i], values[i]
-    # Blocks of a fixed length become vector instructions.
-    for i in range(size):
-        key = keys[i]
-        for k in range(16):
-            ranks[k] += key < keys[k]
-    for i in range(size if size > 16 else 0):
-        key = keys[i]
-        for k in range(16, SHORT_ROW):
-            ranks[k] += key < keys[k]
+    cdef int i, total = 0
+    if size <= 16:
+        rank_keys(indices, size, 4, ranks)
+        memcpy(keys, indices, 16 * sizeof(int32_t))
+        memcpy(copies, values, 16 * sizeof(double))
+    else:
+        rank_keys(indices, size, 8, ranks)
+        memcpy(keys, indices, sizeof(keys))
+        memcpy(copies, values, sizeof(copies))
     for i in range(size):
         total += ranks[i]
     if total != size * (size - 1) // 2:

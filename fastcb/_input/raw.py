@@ -86,7 +86,7 @@ def placed(rows: Rows, schema: Schema, *, as_set: bool = False) -> Rows:
     if not encoder.place(schema):
         return placed(_rows(encoder.again(schema), rows.single), schema, as_set=as_set)
     if as_set and encoder.draft is not None:
-        encoder.draft.renumber()
+        encoder.draft.renumber(part for _, part in encoder.parts)
         return placed(_rows(encoder.again(schema, encoder.draft), rows.single), schema)
     return rows
 

@@ -86,7 +86,7 @@ class Rounds(NamedTuple):
     def table(self, name: str, values: Any) -> NDArray[Any]:
         """Read a table of floats."""
         if self.offsets is None:
-            if self.actions is not None:
+            if self.actions is not None and getattr(values, "ndim", None) != 1:
                 values = self.actions.in_order(name, values)
             return reward_matrix(name, values, self.n, self.n_actions)
         return one_per_candidate(name, floats(name, values), self.offsets)

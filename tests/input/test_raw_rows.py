@@ -293,3 +293,36 @@ def test_a_learner_with_a_width_says_how_to_pass_raw_rows():
     frame = pd.DataFrame({"a": ["x"], "b": [MONDAY], "c": [1]})
     with pytest.raises(ValueError, match=r"'a' of X.*'b' of X.*without n_features"):
         fastcb.FastCB(2, 3).choose_batch(frame)
+
+
+@pytest.mark.parametrize("n_features", [None, 500])
+@pytest.mark.parametrize("cell", [{}, np.inf])
+def test_an_error_counts_the_columns_that_it_has_no_room_for(n_features, cell):
+    with pytest.raises(ValueError, match="480 more columns"):
+        fastcb.FastCB(2, n_features).choose({f"c{j}": cell for j in range(500)})
+
+
+@pytest.mark.parametrize("actions", [{"n_actions": 2}, {"actions": ["no", "yes"]}])
+@pytest.mark.parametrize("labels", [pd.Series(["no", "yes"]), np.array(["no", "yes"])])
+def test_labels_in_place_of_rewards_are_named_as_such(actions, labels):
+    with pytest.raises(ValueError, match="from_labels"):
+        fastcb.simulate(fastcb.FastCB(**actions), [{}, {}], labels)
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        ([{"seen": [3, 5]}, {"seen": [3, 5, 9]}], r"categorical=\['seen'\]"),
+        (iter([{"a": 1}]), r"list\(X\)"),
+    ],
+)
+def test_a_newcomers_mistake_gets_its_cure(X, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        fastcb.FastCB(2).choose_batch(X)
+
+
+@pytest.mark.parametrize("count", range(1, 41))
+def test_a_row_of_any_length_is_sorted(count):
+    tags = [f"tag {i}" for i in range(count)]
+    rows = [{"tags": each} for each in (tags, tags[::-1], [*tags[1:], *tags[:2]])]
+    assert features_of(rows) == [{("tags", tag): 1 for tag in tags}] * 3

@@ -47,10 +47,11 @@ class Feature(NamedTuple):
 def meanings(schema):
     """What each native column in use stands for, in their order."""
     features = [Feature(None)] * schema.size
-    for column in schema.columns:
+    for column in schema.all_columns:
         features[column.own] = Feature(column.name)
         if column.first >= 0:
-            details = range(column.size) if column.kind == Kind.VECTOR else TIME_FEATURES
+            by_kind = {Kind.VECTOR: range(column.size), Kind.NUMBER: ["present"]}
+            details = by_kind.get(column.kind, TIME_FEATURES)
             for number, detail in enumerate(details, column.first):
                 features[number] = Feature(column.name, detail)
         for level, number in column.levels.items():
