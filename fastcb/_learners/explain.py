@@ -4,13 +4,17 @@ The columns are moved one by one from the typical row to the given one, and each
 the change in the scores. Shapley's value is the mean of that over all orders of the columns. A few
 orders stand in for all here, each with its reverse, which is exact for a model whose columns act
 alone or in pairs.
+
+That takes a score for each column, and each score reads the whole row. So under a linear model the
+lesser columns of a wide row move in a few teams, and its weights divide what those earn.
 """
 
 import itertools
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +22,7 @@ from numpy.typing import NDArray
 from fastcb._arguments import coerce
 from fastcb._input.contexts import ContextLike, Rows
 from fastcb._input.rounds import ActionFeatures
+from fastcb._learners.saved_model import SavedModel
 from fastcb._tables import as_html, as_text, printable
 
 if TYPE_CHECKING:
@@ -25,10 +30,14 @@ if TYPE_CHECKING:
 
 _ALL_ORDERS = 4  # of so many columns, or fewer
 _ORDERS = 8  # otherwise, and their reverses
+_NARROW = 256  # so many columns all move alone
+_ALONE, _TEAMS = 32, 32  # of more
 _MOST_TYPICAL = 4096  # the values of a sparse typical row; rarer levels and words count as 0
 _CELLS = 2**17  # in one call of `scores`, so that they stay in the cache
 _SHOWN = 20
 OTHERS = "(others)"
+
+Scorer: TypeAlias = Callable[[NDArray[np.float64]], NDArray[np.float64]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,27 +123,70 @@ def explain(
     learner.scores(x, action_features=candidates if rows.single else offer)  # checks the input
     if not learner.rounds:
         raise ValueError("the learner has learned nothing, so no row is typical; train it first")
-    means = _own_means(learner, rows) if background is None else _means_of(learner, background)
+    saved = SavedModel(learner)
+    means = (
+        _own_means(learner, rows) if background is None else _means_of(learner, background, saved)
+    )
     used, typical, matrix = _in_common_columns(rows, *means)
     names, groups = _groups(learner, rows, used, matrix)
 
-    def scores(block: NDArray[np.float64], columns: NDArray[Any]) -> NDArray[np.float64]:
+    def scores(columns: NDArray[Any], block: NDArray[np.float64]) -> NDArray[np.float64]:
         return learner.scores(_widened(block, columns, rows), action_features=offer)
 
-    origin = scores(typical[None], used)[0]
+    origin = scores(used, typical[None])[0]
     shares = np.zeros((rows.n, len(names), len(origin)))
     for (at, row), total in zip(_each_row(matrix, typical), shares, strict=True):
-        orders = _orders(np.unique(groups[at][row != typical[at]]))
-        places = np.zeros((len(orders), len(names)), np.int32)
-        np.put_along_axis(places, orders, np.arange(orders.shape[1]), axis=1)
-        if orders.size:
-            blocks = _paths(row, typical[at], places[:, groups[at]])
-            paths = np.concatenate([scores(block, used[at]) for block in blocks])
-            # A retired action scores minus infinity wherever it is.
-            paths = np.nan_to_num(paths, neginf=0).reshape(len(orders), -1, len(origin))
-            np.add.at(total, orders, np.diff(paths, axis=1) / len(orders))
+        differs = row != typical[at]
+        moved, places = np.unique(groups[at][differs], return_inverse=True)
+        players = np.full(len(at), -1)
+        players[differs] = places
+        task = partial(scores, used[at]), row, typical[at], players
+        if len(moved) > _NARROW and learner.model._is_linear and candidates is None:
+            moves = saved.logits(used[at], row) - saved.logits(used[at], typical[at])
+            total[moved] = _shares_by_teams(*task, moves)
+        elif len(moved):
+            total[moved] = _shares(*task)
     actions = tuple(learner.actions or range(len(origin)))
     return Explanation(names, actions, origin, shares[0] if rows.single else shares)
+
+
+def _shares(
+    scores: Scorer, row: NDArray[Any], typical: NDArray[np.float64], players: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    """Return the share of each player, whose cells move together. A cell that stays has -1."""
+    orders = _orders(players.max() + 1)
+    turns = orders.argsort(axis=1).astype(np.int32)
+    paths = np.concatenate([scores(block) for block in _paths(row, typical, turns[:, players])])
+    # A retired action scores minus infinity wherever it is.
+    steps = np.diff(np.nan_to_num(paths, neginf=0).reshape(len(orders), -1, paths.shape[1]), axis=1)
+    return np.asarray(np.take_along_axis(steps, turns[..., None], axis=1).mean(axis=0))
+
+
+def _shares_by_teams(
+    scores: Scorer,
+    row: NDArray[Any],
+    typical: NDArray[np.float64],
+    players: NDArray[np.intp],
+    moves: NDArray[np.float64],
+) -> NDArray[np.float64]:
+    """The same, given how far each cell `moves` each logit. A small share is in step with that."""
+    logits = np.zeros((players.max() + 1, moves.shape[1]))
+    np.add.at(logits, players[players >= 0], moves[players >= 0])
+    ranks = np.argsort(-np.abs(logits).max(axis=1), kind="stable").argsort()
+    teams = np.where(small := ranks >= _ALONE, _ALONE + ranks % _TEAMS, ranks)
+    found = _shares(scores, row, typical, np.where(players >= 0, teams[players], -1))
+
+    earned, logits, moved = found[_ALONE:], logits[small], np.zeros_like(found[_ALONE:])
+    np.add.at(moved, teams[small] - _ALONE, logits)
+    fitted = logits * _ratio((earned * moved).sum(axis=0), (moved**2).sum(axis=0))
+    rest = _ratio(earned.sum(axis=0) - fitted.sum(axis=0), np.abs(logits).sum(axis=0))
+    shares: NDArray[np.float64] = found[teams]
+    shares[small] = fitted + rest * np.abs(logits)  # so that they add up
+    return shares
+
+
+def _ratio(above: NDArray[np.float64], below: NDArray[np.float64]) -> NDArray[np.float64]:
+    return above / np.where(below > 0, below, np.inf)
 
 
 def _own_means(learner: "ModelChooser", rows: Rows) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -149,8 +201,10 @@ def _own_means(learner: "ModelChooser", rows: Rows) -> tuple[NDArray[Any], NDArr
     return columns.astype(np.intp), means
 
 
-def _means_of(learner: "ModelChooser", data: ContextLike) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Return the columns that some rows use, and their means where they are not missing."""
+def _means_of(
+    learner: "ModelChooser", data: ContextLike, saved: SavedModel
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the columns that some rows use, and their means where the model sees no gap."""
     from scipy.sparse import coo_array
 
     rows = learner._read_rows("typical", data)
@@ -158,11 +212,11 @@ def _means_of(learner: "ModelChooser", data: ContextLike) -> tuple[NDArray[Any],
         raise ValueError("typical has no rows; pass at least one")
     cells = coo_array(rows.matrix())
     columns, places = np.unique(cells.col, return_inverse=True)
-    gaps = np.isnan(cells.data)
+    gaps = saved.are_gaps(cells.col, cells.data)
     sums, missing = (
         np.bincount(places, values) for values in (np.where(gaps, 0, cells.data), gaps)
     )
-    return columns, sums / np.maximum(rows.n - missing, 1)
+    return columns, sums / np.where(missing < rows.n, rows.n - missing, np.nan)
 
 
 def _in_common_columns(
@@ -232,10 +286,10 @@ def _groups(
     return tuple(names), np.array([places.get(owner, 0) for owner in owners], np.intp)
 
 
-def _orders(moved: NDArray[np.intp]) -> NDArray[np.intp]:
-    if len(moved) <= _ALL_ORDERS:
-        return np.array(list(itertools.permutations(moved)), np.intp)
-    orders = np.random.default_rng(0).permuted(np.tile(moved, (_ORDERS, 1)), axis=1)
+def _orders(count: int) -> NDArray[np.intp]:
+    if count <= _ALL_ORDERS:
+        return np.array(list(itertools.permutations(range(count))), np.intp)
+    orders = np.random.default_rng(0).permuted(np.tile(np.arange(count), (_ORDERS, 1)), axis=1)
     return np.concatenate([orders, orders[:, ::-1]])
 
 

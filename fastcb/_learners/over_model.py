@@ -116,6 +116,7 @@ class ModelChooser(Chooser, Scores):
 
         The shares add up to the score's distance from that of a typical row. They say what the
         model has learned, not what causes a reward. A row costs `scores` on 16 rows a column.
+        Past 256 columns, a linear model without action features needs about 1,000 rows in all.
 
         Parameters
         ----------
@@ -123,8 +124,8 @@ class ModelChooser(Chooser, Scores):
             One context, or many.
         typical : array_like, optional
             Rows whose mean is the typical one. By default those that the learner has seen, whose
-            means a `Ranker` and a model of your own do not keep. A code such as -999 counts here
-            as the number that it is.
+            means a `Ranker` and a model of your own do not keep. Gaps are left out of a mean,
+            and so is a code, such as -999, that the model reads as one.
         action_features : array_like, optional
             One round's candidates, which serve for every context.
 

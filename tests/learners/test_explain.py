@@ -13,7 +13,8 @@ from sklearn.tree import DecisionTreeRegressor
 from tasks import snapshot
 
 import fastcb
-from fastcb.models import Kernel, Linear, Logistic, Ridge
+from fastcb._learners import explain
+from fastcb.models import Kernel, Linear, Logistic, Network, Ridge
 
 
 def trained(model, width, rows=1500):
@@ -135,3 +136,64 @@ def test_bad_use_is_named():
         fastcb.FastCB(2, 1).explain([1.0])
     with pytest.raises(ValueError, match="n_features=3"):
         trained(Logistic(), 3)[0].explain([1.0])
+
+
+@pytest.mark.parametrize("model", [Logistic(), Kernel(), Network()], ids=repr)
+@pytest.mark.parametrize("container", [np.asarray, csr_array])
+def test_a_code_among_the_typical_rows_is_a_gap(model, container):
+    random = np.random.default_rng(0)
+    X, actions = 40 + 10 * random.normal(size=(1500, 3)), random.integers(2, size=1500)
+    gaps = random.random(X.shape) < [0.25, 0, 0]
+    learner = fastcb.FastCB(2, 3, model=model, seed=0)
+    learner.update_batch(coded := np.where(gaps, -999, X), actions, (X[:, 0] > 40) == actions)
+    found = learner.explain(X[0], typical=container(coded))
+    assert found.typical == pytest.approx(learner.scores(X.mean(axis=0, where=~gaps)))
+    only_gaps = learner.explain(X[0], typical=container(coded[gaps[:, 0]][:1]))
+    assert only_gaps.typical == pytest.approx(learner.scores(coded[gaps[:, 0]][0]))
+
+
+def wide_rows(kind, width, rows=2000):
+    """A few columns say much and the others a little. Some cells are gaps, codes or far out."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(rows, width))
+    if kind == "sparse":  # most of these columns are rare to the model
+        X = np.abs(X) * (random.random(X.shape) < 0.02)
+    best = X @ (random.normal(size=width) / np.arange(1, width + 1) ** 0.5) > 0
+    X[random.random(X.shape) < 0.002] = np.nan
+    X[::4, 5] = -999
+    X[0] = np.abs(random.normal(size=width))
+    X[0, 5], X[0, 100::7], X[0, 101::7] = -999, np.nan, 50
+    return (csr_array(X[::-1]) if kind == "sparse" else X[::-1]), best[::-1]
+
+
+@pytest.mark.parametrize("kind", ["dense", "sparse"])
+@pytest.mark.parametrize("model", [Logistic(), Logistic(covariance="full"), Linear()], ids=repr)
+def test_teams_give_the_shares_that_single_columns_do(kind, model, monkeypatch):
+    (X, best), actions = wide_rows(kind, 300), np.arange(2000) % 2
+    learner = fastcb.FastCB(3, 300, model=model, seed=0)
+    learner.update_batch(X, actions, best == actions)
+    learner.retire_action(2)
+    found = learner.explain(x := X[-1:])
+    assert found.typical + found.shares.sum(axis=1) == pytest.approx(learner.scores(x), abs=1e-6)
+    monkeypatch.setattr(explain, "_NARROW", 300)
+    usual = learner.explain(x).shares
+    monkeypatch.setattr(explain, "_ORDERS", 100)
+    exact = learner.explain(x).shares
+    # The yardstick is the error that comes of taking a few orders for all.
+    errors = [np.abs(each - exact).sum() for each in (found.shares, usual)]
+    assert errors[0] < 2 * errors[1] + 1e-4
+
+
+def test_a_linear_model_scores_as_many_rows_however_wide_they_are(monkeypatch):
+    counts, scores = [], fastcb.FastCB.scores
+
+    def counted(self, X, **keywords):
+        counts[-1] += len(X)
+        return scores(self, X, **keywords)
+
+    for width in (300, 3000):
+        learner, X = trained(Logistic(), width, rows=200)
+        counts.append(0)
+        monkeypatch.setattr(fastcb.FastCB, "scores", counted)
+        learner.explain(X[:1])
+    assert counts[0] == counts[1]
