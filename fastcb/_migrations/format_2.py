@@ -52,6 +52,11 @@ def _codes(arrays: Arrays) -> Arrays:
     }
 
 
+def _flags(arrays: Arrays) -> Arrays:
+    """A linear oracle has no flags for gaps yet."""
+    return zeros("i4", "oracle.flagged", 0) if "oracle.equations.gram" in arrays else {}
+
+
 def _correlations(arrays: Arrays) -> Arrays:
     """A diagonal solver over action features knows no correlations yet."""
     model = part(arrays, "model")
@@ -67,6 +72,7 @@ PARTS: list[Callable[[Arrays], Arrays]] = [
     _chart,
     _forest,
     _codes,
+    _flags,
     _correlations,
 ]
 

@@ -1,7 +1,7 @@
 """The class of all linear policies."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,33 +11,52 @@ from fastcb._native import load_blas
 from fastcb.policies._base import PolicyClass
 
 
-class LinearPolicy(NamedTuple):
-    """Plays the argmax of ``weights @ x + intercepts``, on features within 5 deviations."""
-
+class _Lines(NamedTuple):
     weights: NDArray[np.float64]
     intercepts: NDArray[np.float64]
 
 
-def linear_policy(numbers: NDArray[np.float64], n_actions: int) -> LinearPolicy:
-    rows = numbers.reshape(n_actions, -1)
-    return LinearPolicy(rows[:, :-1], rows[:, -1])
+class LinearPolicy(_Lines):
+    """Plays the argmax of ``weights @ x + intercepts``, on features within 5 deviations.
+
+    It unpacks as ``weights, intercepts``.
+
+    Attributes
+    ----------
+    gaps : ndarray of shape (K, d)
+        Where ``x[j]`` is missing, ``gaps[:, j]`` stands in for ``weights[:, j] * x[j]``.
+    codes : ndarray of shape (d,)
+        The value, such as -999, that is read as missing in each column. NaN where there is none.
+    """
+
+    gaps: NDArray[np.float64]
+    codes: NDArray[np.float64]
+
+    @classmethod
+    def _from_native(cls, numbers: NDArray[np.float64], n_actions: int) -> Self:
+        d = len(numbers) // (2 * n_actions + 1)
+        rows = numbers[:-d].reshape(n_actions, -1)
+        policy = cls(rows[:, :d], rows[:, -1])
+        policy.gaps, policy.codes = rows[:, d:-1], numbers[-d:]
+        return policy
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Linear(PolicyClass):
     """All linear policies, with an intercept, on raw features.
 
-    Features are standardised online, as the models' are. The oracle regresses each
-    action's rewards on them and plays the largest prediction. That is an approximate argmax, so
-    the guarantees that assume an exact oracle do not cover it. Evaluating a policy costs K d; an
-    oracle call costs d^2 for each new row, d^3 / 3, and K d for each row that has a bonus. With
-    ``available=``, each action is regressed on the rounds that offered it, which multiplies the
-    first two costs by up to K.
+    Features are standardised online, as the models' are, and a column that has had a gap gets a
+    flag for it, which counts in d. The oracle regresses each action's rewards on the features and
+    plays the largest prediction. That is an approximate argmax, so the guarantees that assume an
+    exact oracle do not cover it. Evaluating a policy costs K d; an oracle call costs d^2 for each
+    new row, d^3 / 3, and K d for each row that has a bonus. With ``available=``, each action is
+    regressed on the rounds that offered it, which multiplies the first two costs by up to K.
 
     Parameters
     ----------
     ridge : float, default 0.5
         The penalty on the squared weights of the standardised features is ``ridge * n_features``.
+        A flag may rest on few rounds, so its penalty is ``ridge * (n_features + 16 * n_actions)``.
     denoise : bool, default True
         How to regress doubly robust rows, which are a model's predictions plus corrections. If
         true, later rows weigh more, and the fit of the corrections is shrunk by the share of it
@@ -60,4 +79,4 @@ class Linear(PolicyClass):
         return _core.LinearPolicies(shape, self.ridge, self.denoise)
 
     def _show_policy(self, numbers: NDArray[np.float64], n_actions: int) -> LinearPolicy:
-        return linear_policy(numbers, n_actions)
+        return LinearPolicy._from_native(numbers, n_actions)

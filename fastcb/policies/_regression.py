@@ -1,7 +1,7 @@
 """The policies that a model of rewards gives."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,18 +11,16 @@ from fastcb._input.rounds import Rounds
 from fastcb._native import load_blas
 from fastcb.models import Model
 from fastcb.policies._base import PolicyClass
-from fastcb.policies._linear import linear_policy
+from fastcb.policies._linear import LinearPolicy
 
 
-class Correction(NamedTuple):
+class Correction(LinearPolicy):
     """A policy of `Regression`, shown as what it adds to the model's predicted rewards.
 
     It plays the argmax of those predictions, on a scale from 0 to 1, plus
-    ``weights @ x + intercepts``, on features within 5 deviations.
+    ``weights @ x + intercepts``, on features within 5 deviations. Its ``gaps`` and ``codes`` are as
+    in `LinearPolicy`.
     """
-
-    weights: NDArray[np.float64]
-    intercepts: NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +66,7 @@ class Regression(PolicyClass):
         return _core.RegressionPolicies(shape, lambda: self.model._build(shape), self.ridge)
 
     def _show_policy(self, numbers: NDArray[np.float64], n_actions: int) -> Correction:
-        return Correction(*linear_policy(numbers, n_actions))
+        return Correction._from_native(numbers, n_actions)
 
     def _best_rewards(
         self, shape: _core.Shape, rounds: Rounds, table: NDArray[Any]

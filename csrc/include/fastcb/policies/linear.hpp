@@ -1,11 +1,12 @@
 // All linear policies. The oracle is approximate: it regresses each action's rewards on the
 // standardised features, by ridge, over the rounds that offered it, and plays the largest
-// prediction.
+// prediction. A gap reads 0, and sets a flag that is a feature like any other.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "fastcb/features/frames.hpp"
@@ -19,8 +20,14 @@
 
 namespace fastcb::policies {
 
-// A policy is K rows of d weights and an intercept. The normal equations are kept up to date, so
-// only a bonus costs a pass over the history.
+// An oracle with offers keeps a Gram matrix and its factor for each action.
+inline void check_equations(double width, double count) {
+  check_state_size(count > 1 ? "with available, a regression for each action" : "a regression",
+                   16 * width * width * count);
+}
+
+// A policy is K rows of d weights, those of the flags, and an intercept. The normal equations are
+// kept up to date, so only a bonus costs a pass over the history.
 class RidgeOracle : public Oracle {
  public:
   RidgeOracle(Shape shape, double ridge, bool denoise)
@@ -28,6 +35,8 @@ class RidgeOracle : public Oracle {
         width_(shape.n_features + 1),
         denoise_(denoise),
         frames_(shape.n_features, {}),
+        flag_(std::sqrt(shape.n_features / (shape.n_features + kTries * shape.n_actions))),
+        has_flag_(shape.n_features),
         z_(padded(shape.n_features)),
         features_(width_),
         rewards_(shape.n_actions),
@@ -41,12 +50,14 @@ class RidgeOracle : public Oracle {
     offers_.reserve(row, x.available());
     rewards_.reserve(row + 1);
     preview(x);
+    if (read(x) && flag_new_gaps(x)) read(x);
+    if (x.available()) check_equations(width_, shape_.n_actions);
     rewards_.append(rewards);
     offers_.append(row, x.available());
     set_unoffered(row, 1, rewards_[row], 0, 1, 0);
     features_.resize(row + 1);
-    std::copy_n(transform(x), shape_.n_features, features_[row]);
-    features_[row][shape_.n_features] = 1;
+    std::copy_n(z_.data(), width_ - 1, features_[row]);
+    features_[row][width_ - 1] = 1;
   }
 
   void note_correction(int action, double prediction) override {
@@ -62,7 +73,8 @@ class RidgeOracle : public Oracle {
   void preview(const Row& x) override {
     moves_.reserve(shape_.n_features);
     const bool due = ++shown_ >= next_review_;
-    if (!frames_.observe(x.values(), transform(x)) && !due) return;
+    frames_.standardize(x.values(), z_.data());
+    if (!frames_.observe(x.values(), z_.data()) && !due) return;
     next_review_ = shown_ + rows_between_reviews(shown_, {});
     moves_.clear();
     frames_.review([&](const Move& move) { moves_.push_back(move); });
@@ -102,15 +114,23 @@ class RidgeOracle : public Oracle {
     return total;
   }
 
-  // In the caller's units, for features within their clips.
+  // In the caller's units, for features within their clips. Each action has d weights, what a gap
+  // in each column adds instead, and an intercept. The d codes follow, with NaN for none.
   Policy describe(const Policy& policy) const override {
-    Policy raw = policy;
-    for (double* weights = raw.data(); weights < raw.data() + raw.size(); weights += width_) {
-      for (int j = 0; j < shape_.n_features; ++j) {
-        weights[j] *= frames_.view().scales[j];
-        weights[shape_.n_features] -= weights[j] * frames_.view().means[j];
+    const std::size_t d = shape_.n_features;
+    const FrameView frames = frames_.view();
+    Policy raw(shape_.n_actions * (2 * d + 1));
+    for (std::size_t a = 0; a * width_ < policy.size(); ++a) {
+      const double* own = &policy[a * width_];
+      double *weights = &raw[a * (2 * d + 1)], *gaps = weights + d;
+      double& intercept = gaps[d] = own[width_ - 1];
+      for (std::size_t j = 0; j < d; ++j) {
+        weights[j] = own[j] * frames.scales[j];
+        intercept -= gaps[j] = weights[j] * frames.means[j];
       }
+      for (std::size_t i = 0; i < flagged_.size(); ++i) gaps[flagged_[i]] += flag_ * own[d + i];
     }
+    for (std::size_t j = 0; j < d; ++j) raw.push_back(frames.codes[j] != 0 ? frames.codes[j] : NAN);
     return raw;
   }
 
@@ -124,6 +144,14 @@ class RidgeOracle : public Oracle {
     archive.part("frames", frames_);
     archive.value("shown", shown_, 0, 1e18);
     archive.value("next_review", next_review_);
+    archive.vector("flagged", flagged_);
+    if (archive.loading()) {
+      for (const std::int32_t j : flagged_) {
+        const bool known = j >= 0 && j < shape_.n_features;
+        archive.require(known && !std::exchange(has_flag_[j], 1), "flagged", "is out of range");
+      }
+      make_room_for_flags(flagged_.size());
+    }
     archive.history("features", features_);
     archive.history("rewards", rewards_);
     offers_.serialize(archive, rows());
@@ -137,10 +165,61 @@ class RidgeOracle : public Oracle {
  private:
   // The kernels read whole vectors of rows and of features, and ignore what lies past the last.
   static constexpr std::size_t kSpareRows = 2 * kPadding;
+  // A flag may rest on a few noisy rounds. So it is small, which adds `ridge` times this many rows
+  // for each action to its penalty.
+  static constexpr double kTries = 16;
 
-  const float* transform(const Row& x) {
-    frames_.standardize(x.values(), z_.data());
-    return z_.data();
+  bool is_gap(const Row& x, std::size_t j) const {
+    return std::isnan(x.values()[j]) || frames_.codes().is_code(j, x.values()[j]);
+  }
+
+  // Into `z_`. Returns whether the row has a gap.
+  bool read(const Row& x) {
+    const bool gaps = frames_.standardize(x.values(), z_.data());
+    float* flag = z_.data() + shape_.n_features;
+    for (const std::int32_t j : flagged_) *flag++ = gaps && is_gap(x, j) ? flag_ : 0;
+    return gaps;
+  }
+
+  // Returns whether a column has had its first gap.
+  [[gnu::noinline]] bool flag_new_gaps(const Row& x) {
+    const auto is_new = [&](int j) { return !has_flag_[j] && is_gap(x, j); };
+    std::size_t count = flagged_.size();
+    for (int j = 0; j < shape_.n_features; ++j) count += is_new(j);
+    if (count == flagged_.size()) return false;
+    make_room_for_flags(count);
+    for (int j = 0; j < shape_.n_features; ++j) {
+      if (is_new(j)) flagged_.push_back(j), has_flag_[j] = 1;
+    }
+    return true;
+  }
+
+  // The room doubles, since the whole history is copied. A spare flag is always 0. Nothing changes
+  // until all the memory has been found.
+  void make_room_for_flags(std::size_t count) {
+    const int d = shape_.n_features;
+    std::size_t room = count > 0;
+    while (room < count) room *= 2;
+    const int width = d + std::min<int>(room, d) + 1;
+    if (width == width_) return;
+    check_equations(width, offers_.empty() ? 1 : shape_.n_actions);
+    flagged_.reserve(room);
+    z_.resize(padded(width));
+    History<float> features(width);
+    features.reserve(rows() + 1 + kSpareRows);
+    features.resize(rows());
+    widen_rows(features_[0], rows(), width_, width, features[0]);
+    NormalEquations equations = equations_.widened(width);
+    CorrectionFilter corrections = corrections_.widened(width_, width);
+    std::vector<Policy> policies = deployed();
+    for (Policy& policy : policies) policy = widened_rows(policy, width_, width);
+    bank_ = LinearBank<float>({shape_.n_actions, width - 1}, policies.size());
+
+    width_ = width;
+    features_ = std::move(features);
+    equations_ = std::move(equations);
+    corrections_ = std::move(corrections);
+    deploy(std::move(policies));
   }
 
   // Carries the history, the equations and the deployed policies over to the frames that have
@@ -226,7 +305,7 @@ class RidgeOracle : public Oracle {
 
   void prepare(const std::vector<Policy>& policies) override {
     if (policies.size() != bank_.size()) {
-      LinearBank<float> bank(shape_, policies.size());
+      LinearBank<float> bank({shape_.n_actions, width_ - 1}, policies.size());
       scores_.resize(std::max(scores_.size(), bank.scratch_size()));
       bank_ = std::move(bank);
     }
@@ -239,7 +318,8 @@ class RidgeOracle : public Oracle {
   }
 
   void evaluate(const Row& x, Action* actions) override {
-    bank_.act(transform(x), x.available(), scores_.data(), actions, base_scores(x));
+    read(x);
+    bank_.act(z_.data(), x.available(), scores_.data(), actions, base_scores(x));
   }
 
   bool contains(const Policy& policy) const override {
@@ -252,6 +332,9 @@ class RidgeOracle : public Oracle {
   Frames frames_;
   double shown_ = 0, next_review_ = 0;  // in contexts
   std::vector<Move> moves_;
+  float flag_;                         // what a gap sets it to
+  std::vector<std::int32_t> flagged_;  // the columns that have had a gap, in that order
+  std::vector<std::uint8_t> has_flag_;
   Buffer<float> z_;
   History<float> features_;  // in the present frames, then a 1
   History<float> rewards_;   // 0 for an action that was not on offer
@@ -281,10 +364,7 @@ class Linear : public PolicyClass {
   bool ranks_actions() const override { return true; }
 
   void check_context(const Row& x) const override {
-    if (!x.available()) return;
-    const double width = shape().n_features + 1;
-    check_state_size("with available, a regression for each action",
-                     16 * width * width * shape().n_actions);
+    if (x.available()) check_equations(shape().n_features + 1, shape().n_actions);
   }
 
   std::unique_ptr<Oracle> make_oracle() const override {

@@ -25,6 +25,21 @@ inline void convert_moments(std::vector<double>& moments, int width, const Move&
   }
 }
 
+// Copies rows of `width` numbers to wider ones, with zeros before the last number, the intercept's.
+template <class T>
+void widen_rows(const T* from, std::size_t rows, int width, int wider, T* to) {
+  for (std::size_t row = 0; row < rows; ++row, from += width, to += wider) {
+    std::fill_n(std::copy_n(from, width - 1, to), wider - width, 0);
+    to[wider - 1] = from[width - 1];
+  }
+}
+
+inline std::vector<double> widened_rows(const std::vector<double>& rows, int width, int wider) {
+  std::vector<double> wide(rows.size() / width * wider);
+  widen_rows(rows.data(), rows.size() / width, width, wider, wide.data());
+  return wide;
+}
+
 class NormalEquations {
  public:
   // K rows of `width` numbers: sums of features times a target, or the weights fitted to them.
@@ -87,6 +102,23 @@ class NormalEquations {
       convert_gram(&own_grams_[first], move);
     }
     factored_ = false;
+  }
+
+  // With more features, which were 0 in the rows so far.
+  NormalEquations widened(int width) const {
+    NormalEquations wide(width, n_targets_, penalty_);
+    wide.rows_ = rows_, wide.weight_ = weight_;
+    wide.moments_ = widened_rows(moments_, width_, width);
+    const auto widen_gram = [&](const double* from, double* to) {
+      widen_rows(from, width_ - 1, width_, width, to);
+      to[wide.gram_.size() - 1] = from[gram_.size() - 1];
+    };
+    widen_gram(gram_.data(), wide.gram_.data());
+    if (!own_grams_.empty()) wide.own_grams_.resize(n_targets_ * wide.gram_.size());
+    for (int a = 0; a < n_targets_ && !own_grams_.empty(); ++a) {
+      widen_gram(&own_grams_[a * gram_.size()], &wide.own_grams_[a * wide.gram_.size()]);
+    }
+    return wide;
   }
 
   Matrix solve(Matrix moments) {
@@ -177,6 +209,12 @@ class CorrectionFilter {
 
   void convert(const Move& move, int width) {
     for (auto& half : halves_) convert_moments(half, width, move);
+  }
+
+  CorrectionFilter widened(int width, int wider) const {
+    CorrectionFilter wide;
+    for (const int half : {0, 1}) wide.halves_[half] = widened_rows(halves_[half], width, wider);
+    return wide;
   }
 
   void remove_noise(NormalEquations& equations, NormalEquations::Matrix& moments) const {
