@@ -14,11 +14,15 @@ __all__: list[str] = [
     "IWAL",
     "MAX_ACTIONS",
     "MAX_CANDIDATES",
+    "MAX_CENTRED",
     "MAX_COST",
+    "MAX_COVARYING",
     "MAX_FEATURE",
     "MAX_FEATURES",
+    "MAX_STATE_BYTES",
     "MYGA",
     "RANKER_SCORES",
+    "RARE_PRIOR_PER_SHARE",
     "UNKNOWN_DENSITY",
     "ABTest",
     "ActiveCover",
@@ -685,8 +689,12 @@ def raise_last_error() -> None: ...
 BANDIT_SCORES: typing.Any
 MAX_ACTIONS: int = 65535
 MAX_CANDIDATES: int = 1048576
+MAX_CENTRED: int = 4194304
 MAX_COST: float = 1e30
+MAX_COVARYING: int = 8192
 MAX_FEATURE: float = 1e38
 MAX_FEATURES: int = 67108864
+MAX_STATE_BYTES: int = 16000000000
 RANKER_SCORES: typing.Any
+RARE_PRIOR_PER_SHARE: float = 14.0
 UNKNOWN_DENSITY: float = 1e-300

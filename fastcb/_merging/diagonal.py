@@ -22,6 +22,7 @@ def pooled_prior(
         log[at.places] = np.log(each.prior_precisions[at.places])
         flags[at.places] = at.to_merged.diagonal()[at.places] > 0
     slopes = logs[:, 1:][learned[:, 1:] > 0]
+    learned *= weights[:, :1] + 1e-30  # a shard of a few rows has only its first guess
     precisions = np.exp(weighted_mean(logs, learned, np.median(slopes) if len(slopes) else 0))
     means = weighted_mean([each.prior_means for each in merged], weights)
     converted = weighted_mean([each.prior_precisions for each in merged], weights)
@@ -48,20 +49,6 @@ def starting_modes(own: Beliefs, base: Beliefs, means: Array) -> Array:
     return np.asarray(base.modes + turns)
 
 
-def correlated(shards: Sequence[Beliefs], stretches: Array) -> list[Beliefs]:
-    """Return the shards with as much evidence on their slopes as they met along them.
-
-    Correlated features hold a head's slopes more firmly than the diagonal says. It would put their
-    size down to the prior, and so inflate them when the prior is taken away.
-    """
-    diagonal = sum((s.evidence * (s.modes - s.prior_means) ** 2)[:, 1:].sum(1) for s in shards)
-    size = len(shards[0].prior_means)
-    # A stretch adds up squares of slopes that grew from 0, so it holds a third of the final ones.
-    ratios = (3 * stretches.sum(0) / (diagonal + 1e-30)).clip(1, size)
-    more = np.outer(ratios - 1, np.arange(size) > 0)
-    return [each._replace(precisions=each.precisions + more * each.evidence) for each in shards]
-
-
 def multiply(
     shards: Sequence[Beliefs],
     times: Array,
@@ -69,13 +56,17 @@ def multiply(
     precisions: Array,
     start: Array,
     brake: Array,
-) -> Beliefs:
-    """Return the posterior, by one Newton step from the modes `start`.
+    factors: Array | None = None,
+) -> tuple[Beliefs, Array]:
+    """Return the posterior, by one Newton step from `start`, and how far each weight is known.
 
     Besides its slopes, each shard knows the score at its centre. Where the centres lie apart, those
     scores tell of the slopes too, so the precision is a diagonal plus a term for each shard. The
     base's term is negative, and is left out of the step, which is then a little short. The step's
     precision is at least the `brake`'s share of all the learners' together.
+
+    The features' correlations, given as loadings on some `factors`, add more such terms. They are
+    left out of the gradient, so `start` must then be the learners' average.
     """
     times = times[..., None]
     evidence = np.array([each.evidence for each in shards])
@@ -95,15 +86,20 @@ def multiply(
         pulls += counted * gradient(each.modes, each.precisions, each.centers)
         pulls -= counted * gradient(each.prior_means, each.prior_precisions, each.centers)
     learners = (times > 0).all((1, 2))
-    known = precisions + np.maximum((times * evidence).sum(0), evidence[learners].mean(0))
+    total = np.maximum((times * evidence).sum(0), evidence[learners].mean(0))
+    factors = np.zeros((len(means), 0)) if factors is None else factors
+    own = precisions + total * (1 - (factors**2).sum(1))
     together = np.array([each.precisions for each in shards])[learners].sum(0)
-    roots = np.sqrt(np.maximum(known, brake[:, None] * together))
+    roots = np.sqrt(np.maximum(own, brake[:, None] * together))
 
     # Woodbury's identity.
     terms = (np.sqrt(masses.clip(0)) * apart / roots).transpose(1, 2, 0)
+    terms = np.dstack([terms, (np.sqrt(total) / roots)[..., None] * factors])
     bases, sizes, _ = np.linalg.svd(terms, full_matrices=False)
-    along = np.einsum("hjs,hj->hs", bases, pulls / roots) * sizes**2 / (1 + sizes**2)
+    bases *= (sizes / np.hypot(1, sizes))[:, None]
+    along = np.einsum("hjs,hj->hs", bases, pulls / roots)
     steps = (pulls / roots - np.einsum("hjs,hs->hj", bases, along)) / roots
     steps[:, 0] -= (steps * center)[:, 1:].sum(1)
     scatter = (masses * apart**2).sum(0).clip(0)
-    return Beliefs(start + steps, center, known + scatter, means, precisions)
+    known = (1 - precisions * (1 - (bases**2).sum(2)) / roots**2).clip(0)
+    return Beliefs(start + steps, center, precisions + total + scatter, means, precisions), known

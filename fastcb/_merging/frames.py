@@ -62,8 +62,7 @@ def merge_side(shards: Sequence[Shard], side: str, width: int) -> Side:
         seen.rows[-1, seen.rows[:-1].any(0)] = 0
 
     means, averages = (weighted_mean(of, seen.rows) for of in (seen.means, seen.averages))
-    lows = seen.lows.min(0, where=seen.rows > 0, initial=np.inf)
-    highs = seen.highs.max(0, where=seen.rows > 0, initial=-np.inf)
+    lows, highs = -_clip(-seen.lows, -seen.averages, seen), _clip(seen.highs, seen.averages, seen)
     # Shards that lie apart widen a frame, and may show that a column varies at all.
     within = seen.variances[donors, np.arange(len(columns))]
     variances = weighted_mean(seen.variances + (seen.averages - averages) ** 2, seen.rows)
@@ -97,6 +96,15 @@ def merge_side(shards: Sequence[Shard], side: str, width: int) -> Side:
     if shards[-1].is_base:
         frames[-1] = _as_held(frames[-1], frames[:-1], merged)
     return Side(columns, merged, frames, places, arrays)
+
+
+def _clip(highs: Array, averages: Array, seen: _Seen) -> Array:
+    """Return the mean of the shards' upper clips, or enough to take in the bulk of each one's rows.
+
+    Clips come from small samples. The widest would carry every slope beyond where it was fitted.
+    """
+    bulk = ((highs + averages) / 2).max(0, where=seen.rows > 0, initial=-np.inf)
+    return np.asarray(np.maximum(weighted_mean(highs, seen.rows * (seen.scales > 0), bulk), bulk))
 
 
 def _as_held(base: Frames, learners: Sequence[Frames], merged: Frames) -> Frames:

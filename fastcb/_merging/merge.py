@@ -129,7 +129,7 @@ def _merge_states(
         if not own["contexts"].moves() and (shard.heads == np.arange(len(shard.heads))).all():
             marks.extend(each.state["marks"])
     marks = list(np.unique(np.reshape(marks, (-1, 3)), axis=0))
-    model = merge_models(shards, sides, merged.model.half_life)
+    model = merge_models(shards, sides, merged.model)
     arrays = _outside_the_model(merged, trained, bases, len(sides) == 1)
     arrays |= {f"model.{name}": array for name, array in model.items()}
     return state | {"arrays": arrays, "marks": marks[:: 1 + len(marks) // (merged._most_marks + 1)]}

@@ -5,30 +5,32 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fastcb import _core
 from fastcb._merging import diagonal, full
 from fastcb._merging.beliefs import converted, layout, promote, read_beliefs
 from fastcb._merging.frames import Side, merge_side
 from fastcb._merging.rare import merge_cells
+from fastcb._merging.release import release
 from fastcb._merging.shard import Array, Arrays, Shard, count, learners_of, weighted_mean
+from fastcb.models import Logistic, Model
 
 # How far a merge may move in the fastest direction, where 1 is its optimum and 2 would diverge.
 _FARTHEST = 1.5
-# As in DiagonalSolver and FullSolver.
-_MOST_CENTRED, _MOST_COVARYING, _MOST_BYTES = 2**22, 8192, 16 * 10**9
 
 
-def merge_models(shards: list[Shard], widths: dict[str, int], half_life: float | None) -> Arrays:
+def merge_models(shards: list[Shard], widths: dict[str, int], model: Model) -> Arrays:
     """Any base comes last. `widths` has the number of columns on each side that the model has."""
     learners = learners_of(shards)
     if shards[-1].is_base:
-        kept = np.array([_kept_of_base(shard, shards[-1], half_life) for shard in learners])
+        kept = np.array([_kept_of_base(shard, shards[-1], model.half_life) for shard in learners])
         times = kept.max(0) - kept.sum(0)
         shards = [*learners, shards[-1]._replace(times=times)]
     largest = max(learners, key=lambda shard: shard.value("clock"))
     sides = [merge_side(shards, side, width) for side, width in widths.items()]
     _check_size(shards, sides, "solver.triangles" in largest.arrays)
     brake = _brake(shards)
-    arrays = _merge_solvers(shards, sides, largest, brake) | _merge_rewards(shards)
+    arrays = _merge_solvers(shards, sides, largest, brake, isinstance(model, Logistic))
+    arrays |= _merge_rewards(shards)
     for side in sides:
         arrays |= side.arrays
     if len(sides) == 1:
@@ -78,16 +80,16 @@ def _merge_correlations(shards: list[Shard], actions: Side, merged: Arrays) -> A
 def _check_size(shards: Sequence[Shard], sides: Sequence[Side], is_full: bool) -> None:
     """Refuse what no learner could hold, before any table of that size is made."""
     heads, size = len(shards[0].times), math.prod(1 + len(side.columns) for side in sides) - 1
-    if size > (most := _MOST_COVARYING if is_full else _MOST_CENTRED):
+    if size > (most := _core.MAX_COVARYING if is_full else _core.MAX_CENTRED):
         raise ValueError(
             f"the learners have {size:,} centred columns or products in all, over this model's "
             f"limit of {most:,}; teach one learner all the logs"
         )
     rare = len(np.unique(np.concatenate([shard.arrays["contexts.rare"] for shard in shards])))
-    if (needed := heads * max(16 * size, 2 * size**2 * is_full, 8 * rare)) > _MOST_BYTES:
+    if (needed := heads * max(16 * size, 2 * size**2 * is_full, 8 * rare)) > _core.MAX_STATE_BYTES:
         raise ValueError(
             f"the merged model would take {needed // 10**9} GB, over the limit of "
-            f"{_MOST_BYTES // 10**9} GB; merge learners with fewer actions or features"
+            f"{_core.MAX_STATE_BYTES // 10**9} GB; merge learners with fewer actions or features"
         )
 
 
@@ -123,7 +125,7 @@ def _brake(shards: Sequence[Shard]) -> Array:
 
 
 def _merge_solvers(
-    shards: Sequence[Shard], sides: Sequence[Side], largest: Shard, brake: Array
+    shards: Sequence[Shard], sides: Sequence[Side], largest: Shard, brake: Array, logistic: bool
 ) -> Arrays:
     layouts = [layout(sides, number) for number in range(len(shards))]
     offset = largest.value("drift.offset")
@@ -139,7 +141,7 @@ def _merge_solvers(
         start = diagonal.starting_modes(own[-1], alike[-1], means)
     else:
         start = np.tile(means, (times.shape[1], 1))
-    merged = diagonal.multiply(alike, times, means, precisions, start, brake)
+    merged, _ = diagonal.multiply(alike, times, means, precisions, start, brake)
 
     stretches = np.array([shard.by_head("solver.stretches") for shard in shards])
     arrays: Arrays = {}
@@ -153,8 +155,8 @@ def _merge_solvers(
     elif shards[-1].is_base:
         modes = merged.modes
     else:
-        firm = diagonal.correlated(alike, stretches)
-        modes = diagonal.multiply(firm, times, means, precisions, start, brake).modes
+        modes, precisions = release(alike, layouts, stretches.sum(), (means, precisions), logistic)
+        merged = merged._replace(precisions=merged.evidence + precisions)
     return arrays | {
         "solver.levels": modes[:, 0],
         "solver.weights": modes[:, 1:],

@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastcb import _core
 from fastcb._merging.shard import Array, Arrays, Shard, count
-
-# As in RareCells::prior.
-_PRIOR_PER_SHARE = 14
 
 
 class Cells(NamedTuple):
@@ -33,7 +31,7 @@ def read_cells(shard: Shard) -> Cells:
     cells = np.zeros((len(columns), 2, len(shard.times)), np.float32)
     cells[..., shard.heads] = shard.arrays["rare.cells"].reshape(-1, 2, len(shard.heads))
     shares = counts / max(shard.value("contexts.rows"), 1)
-    priors = (shard.value("rare.prior") * (1 + _PRIOR_PER_SHARE * shares))[:, None]
+    priors = (shard.value("rare.prior") * (1 + _core.RARE_PRIOR_PER_SHARE * shares))[:, None]
     kept = np.exp(np.minimum(shard.arrays["rare.faded"] - shard.value("rare.fading"), 0))
     precisions = kept[:, None] * cells[:, 1]
     evidence = cells[:, 0] * (priors + precisions) / (priors + cells[:, 1])
