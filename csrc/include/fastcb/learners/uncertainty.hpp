@@ -68,7 +68,7 @@ class LinUCB final : public UncertaintyLearner {
   }
 
  private:
-  static constexpr float kUcbBase = 1, kUcbGrowth = 0.09;
+  static constexpr float kUcbBase = 0.5, kUcbGrowth = 0.15;
 
   void explore(const Row& x, double* p) override {
     const auto [scores, widths] = beliefs(x);
@@ -97,7 +97,7 @@ class LinTS final : public UncertaintyLearner {
   }
 
  private:
-  static constexpr float kTsBase = 0.4, kTsGrowth = 0.036;
+  static constexpr float kTsBase = 0.15, kTsGrowth = 0.06;
 
   void explore(const Row& x, double* p) override {
     const auto [scores, widths] = beliefs(x);
