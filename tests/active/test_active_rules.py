@@ -241,14 +241,14 @@ def test_a_rare_class_is_found_as_well_as_from_every_label(rule, share, width, n
 
 @pytest.mark.parametrize("rule", [active.ActiveCover, active.IWAL])
 def test_a_half_life_follows_a_turning_boundary(rule):
-    X = np.random.default_rng(0).normal(size=(30_000, 2))
-    angle = np.linspace(0, np.pi, len(X))
-    y = X[:, 0] * np.cos(angle) + X[:, 1] * np.sin(angle) > 0
-    errors = []
-    for half_life in (None, 50):
-        learner = rule(2, model=Logistic(covariance="full", half_life=half_life), seed=0)
-        active.simulate(learner, X, y)
-        errors.append(np.mean(learner.predict(X) != (X[:, 0] < 0)))
+    def error(half_life, seed):
+        X = np.random.default_rng(seed).normal(size=(30_000, 2))
+        angle = np.linspace(0, np.pi, len(X))
+        learner = rule(2, model=Logistic(covariance="full", half_life=half_life), seed=seed)
+        active.simulate(learner, X, X[:, 0] * np.cos(angle) + X[:, 1] * np.sin(angle) > 0)
+        return np.mean(learner.predict(X) != (X[:, 0] < 0))
+
+    errors = [np.mean([error(each, seed) for seed in range(16)]) for each in (None, 50)]
     # The model may notice the turn by itself, and there is then nothing to gain.
     assert errors[1] < min(0.1, max(0.75 * errors[0], 0.02))
 

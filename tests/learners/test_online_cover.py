@@ -81,7 +81,7 @@ def test_a_linear_model_tries_every_action_beside_a_perfect_one():
         learner = fastcb.OnlineCover(3, 3, model=fastcb.models.Ridge(), seed=seed)
         fastcb.simulate(learner, *matching(1500, seed=seed))
         right += learner.predict(CONTEXTS).tolist() == [0, 1, 2]
-    assert right >= 34  # docs/limits.md has the rest
+    assert right >= 38  # docs/limits.md has the rest
 
 
 def test_the_first_rewards_do_not_decide_between_close_actions_on_wide_rows():

@@ -75,6 +75,26 @@ def test_an_update_is_a_kalman_step(isa, model, weight, n_features):
         np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
+def test_a_wide_belief_narrows_as_the_exact_posterior_does(isa):
+    random = np.random.default_rng(0)
+    X, actions = random.normal(size=(500, 100)), random.integers(8, size=500)
+    rewards = X[np.arange(500), actions] > 0
+    learner, ratios = taught(FULL, X[:300], actions[:300], rewards[:300]), []
+    grid = np.linspace(-8, 8, 4001)  # in deviations of the score
+    for before, x, a, reward, after in plain_steps(
+        learner, X[300:], actions[300:], rewards[300:], 1
+    ):
+        (z,) = features(before, x)
+        old, new = (z @ full_covariance(each, a) @ z for each in (before, after))
+        logits = weights(before, a) @ z + np.sqrt(old) * grid
+        posterior = np.exp(-(grid**2) / 2) * expit(logits if reward else -logits)
+        assert old > 8
+        ratios.append((1 - new / old, 1 - np.cov(grid, aweights=posterior, ddof=0)))
+    ours, exact = np.mean(ratios, axis=0)
+    assert len(ratios) > 100
+    assert ours == pytest.approx(exact, rel=0.1)
+
+
 @pytest.mark.parametrize("n_features", [1, 3, 16, 50])
 def test_ridge_is_close_to_the_batch_solution(isa, n_features):
     X, actions, rewards = raw_log(3000, n_features, 3)

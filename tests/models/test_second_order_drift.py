@@ -46,6 +46,16 @@ def test_after_a_million_rounds_it_finds_an_action_that_improved_unseen(build):
     assert fastcb.simulate(learner, X, rewards).rewards[-1000:].mean() > 0.8
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_refits_on_precise_rewards_do_not_blow_up_the_levels(seed):
+    X, best = matching(200_000)
+    learner = fastcb.FastCB(3, 3, model=Kernel(n_landmarks=8, half_life=200), seed=seed)
+    for rows in np.split(np.arange(len(X)), 100):
+        fastcb.simulate(learner, X[rows], 0.1 + 0.5 * best[rows])
+        # The true logits are within 3 of 0, and beyond 88 a sigmoid overflows float32.
+        assert np.abs(learner._native.save_state()["model.solver.levels"]).max() < 88
+
+
 def test_a_new_action_is_tried_and_the_old_keep_their_order(build):
     learner = trained(build())
     scores = learner.scores(CONTEXTS)

@@ -8,10 +8,11 @@
 
 namespace fastcb {
 
-// Matches the moments of the likelihood averaged over the belief, with the curvature at the new
-// mean.
+// Matches the moments of the likelihood averaged over the belief, with the curvature half way along
+// the step. At its end, a first round would seem to move the weights by more than it tells of them,
+// and the prior would take that for large weights.
 inline Step averaged_step(const Round& round, float solver_variance) {
-  constexpr double kGain = 1.2, kLeastInformation = 0.06;
+  constexpr double kTailGain = 0.4, kLeastInformation = 0.06;
   const float weight = round.weight, noise = round.noise;
   const float total = solver_variance + round.rare_variance, t = temper(noise * total);
   const auto predicted_at = [&](float score) {
@@ -23,10 +24,14 @@ inline Step averaged_step(const Round& round, float solver_variance) {
   const float repeats = std::max(weight - noise, 0.0f);
   const float size =
       weight * t * (round.reward - seen.predicted) / (1 + repeats * seen.chord() * t * t * total);
-  const float after = predicted_at(round.score + size * total), slope = t * t * after * (1 - after);
+  const float midway = predicted_at(round.score + size * total / 2);
+  const float slope = t * t * midway * (1 - midway);
+  // A wide belief meets the sigmoid as a cliff, whose moments the tempered sigmoid understates. A
+  // narrow one gains the Fisher information.
+  const float gain = 1 + kTailGain * (1 - t * t);
   // `noise * slope * total` is at most 2 / pi.
   return {size,
-          std::max<float>(kGain * weight * slope / (1 - noise * slope * total),
+          std::max<float>(gain * weight * slope / (1 - noise * slope * total),
                           kLeastInformation * t * std::fabs(size)),
           total};
 }

@@ -30,6 +30,17 @@ class FullSolver : public DiagonalSolver {
     add_heads_up_to(heads);
   }
 
+  void score(const float* z, float offset, bool backward, float* scores, float* variances) const {
+    DiagonalSolver::score(z, offset, backward, scores, variances);
+    for (std::size_t head = 0; head < heads(); ++head) variances[head] += level_surplus(head);
+  }
+
+  Belief believe(std::size_t head, const float* z, float offset) const {
+    Belief belief = DiagonalSolver::believe(head, z, offset);
+    belief.variance += level_surplus(head);
+    return belief;
+  }
+
   double variance(std::size_t head, const float* z, Work& work) const {
     return covariances_[head].project(arrange(1, z, work), work);
   }
@@ -46,11 +57,12 @@ class FullSolver : public DiagonalSolver {
     const bool logistic = round.link == Link::kLogistic;
     const Step step = logistic ? averaged_step(round, own) : round.step(own, 1);
     // Each head's variance at z would cost a pass over its covariance, so its logits are tempered
-    // by the variance that it has lately met.
-    float& usual = usual_variances_[0][head];
-    if (logistic)
-      usual +=
-          (usual > 0 ? kUsualRate : 1) * std::min(round.weight, 1.0f) * (round.noise * own - usual);
+    // by the variance that it has lately met. That lags behind for a head that waits its turn.
+    if (logistic) {
+      float& usual = usual_variances_[0][head];
+      const float rate = (usual > 0 ? kUsualRate : 1) * std::min(round.weight, 1.0f);
+      usual += rate * ((heads() > 1 ? kUsualShare : 1) * round.noise * own - usual);
+    }
     covariances_[head].observe(step.curvature / (1 + step.curvature * round.rare_variance), work);
     move(head, step.size, work);
     take(head, z, {0, step.curvature});
@@ -249,20 +261,28 @@ class FullSolver : public DiagonalSolver {
     Covariance::serialize(archive, covariances_.data(), heads(), size + 1);
   }
 
-  static Guesses guesses() { return {{2.5, 15}, {35, 0.17}, {0.15, 0.5}, 1000}; }
+  static Guesses guesses() { return {{6, 5}, {13, 1}, {0.15, 0.5}, 1000}; }
   // The diagonal learns less from a round than the covariance, and so overstates the variances.
-  static constexpr double kRough = 0.3;
+  static constexpr double kRough = 0.25;
 
  private:
-  static constexpr float kUsualRate = 0.1f;
+  static constexpr float kUsualRate = 0.1f, kUsualShare = 0.7f;
+  static constexpr float kLevelWeight = 5;
   static constexpr float kStale = 0.05f;  // of a weight's precision
-  static constexpr double kSeenShare = 0.01;
+  static constexpr double kSeenShare = 0.01, kWidestLevel = 4;
   static constexpr std::size_t kMostPasses = 64, kLeastPasses = 4;
   // A review may always take the first many steps, and takes milliseconds at the second.
   static constexpr std::size_t kFreeSteps = 1 << 18, kMostSteps = 1 << 24;
 
   static void check_size(std::size_t heads, std::size_t size) {
     check_state_size("a model with a full covariance", (heads + 1) * Covariance::bytes(size + 1));
+  }
+
+  // The diagonal does not overstate the level's variance, and a wrong level misjudges a head in all
+  // contexts. So in a rough variance that part weighs more than the slopes', unless all the
+  // candidates share one head.
+  float level_surplus(std::size_t head) const {
+    return heads() > 1 ? (kLevelWeight - 1) / mass(head) : 0;
   }
 
   // By a covariance's index, where 0 is the level.
@@ -286,11 +306,21 @@ class FullSolver : public DiagonalSolver {
     if (count == size()) return fitted;
     const double most = 1 / (kSeenShare * untrained_.diagonal()[indices_[count]]);
     widened_ = fitted;
-    widened_.mass = std::min(widened_.mass, most);
+    widened_.mass = std::min(std::max(widened_.mass, loosest_level(fitted, count)), most);
     float* const precisions = widened_.precisions[0];
     for (std::size_t j = 0; j < count; ++j)
       precisions[j] = std::min<double>(precisions[j], most * count);
     return widened_;
+  }
+
+  // A refit learns its sample again, so under a looser prior it magnifies the levels' errors, which
+  // would loosen that without end. The bound is in units of the first `count` slopes' together.
+  static double loosest_level(const NextPrior& fitted, std::size_t count) {
+    double variance = 0;
+    for (std::size_t j = 0; j < count; ++j) {
+      if (fitted.loosest[0][j] > 0) variance += 1 / fitted.loosest[0][j];
+    }
+    return variance > 0 ? 1 / (kWidestLevel * variance) : 0;
   }
 
   void unsettle() { factors_.resize(padded(size() + 1), 1), shears_.resize(factors_.size()); }
