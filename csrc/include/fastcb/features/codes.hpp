@@ -10,17 +10,9 @@
 #include <cmath>
 #include <utility>
 
-#include "fastcb/base/table.hpp"
+#include "fastcb/features/changes.hpp"
 
 namespace fastcb {
-
-// Some of a column's values, which lie `stride` apart.
-struct Sample {
-  static constexpr std::size_t kMost = 32;
-
-  const double* values;
-  std::size_t stride, count;
-};
 
 class Codes {
  public:
@@ -28,7 +20,6 @@ class Codes {
 
   // 0 for a column that has none, in the padding, and for a vector beyond that.
   const double* values() const { return codes_[0]; }
-  bool is_code(std::size_t j, double value) const { return value == values()[j] && value != 0; }
 
   void reserve(std::size_t size) { codes_.reserve(1, size), last_clipped_.reserve(1, size); }
   void insert(const Insertion& insertion) {

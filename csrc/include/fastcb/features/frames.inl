@@ -7,80 +7,99 @@
   return (clipped - load(frames.means + j)) * load(frames.scales + j);
 }
 
-// Sets z to 0 for NaN and for codes, and returns whether there were any.
-[[gnu::noinline]] inline bool blank_gaps(const double* x, const double* codes, std::size_t size,
-                                         float* z) {
-  bool found = false;
-  for (std::size_t j = 0; j < size; j += kLanes<double>) {
-    const Doubles raw = load(x + j);
-    const auto gaps = (raw != raw) | ((raw == load(codes + j)) & (raw != 0));
-    if (!any_lane(gaps)) continue;
-    found = true;
-    for (std::size_t i = 0; i < kLanes<double>; ++i) z[j + i] = gaps[i] ? 0 : z[j + i];
+// For one vector of z. Sets it to 0 for NaN and for codes, and returns whether there were any.
+[[gnu::always_inline]] inline bool standardize_far(const double* x, const FrameView& frames,
+                                                   std::size_t j, float* z) {
+  Doubles halves[2];
+  Longs found{};
+  for (std::size_t half = 0, at = j; half < 2; ++half, at += kLanes<double>) {
+    const Doubles raw = load(x + at);
+    const Longs gaps = (raw != raw) | ((raw == load(frames.codes + at)) & (raw != 0));
+    halves[half] = gaps ? Doubles{} : in_frame(raw, frames, at);
+    found |= gaps;
   }
-  return found;
+  store(z + j, narrow(halves[0], halves[1]));
+  return any_lane(found);
 }
 
+// Most values lie well within their clips, which then need not be fetched.
 inline bool standardize(const double* x, FrameView frames, float* z) {
-  using Bits = Vector<std::int64_t>;
-  Bits clipped{};  // as every gap is
+  bool gaps = false;
   for (std::size_t j = 0; j < frames.size; j += kLanes<float>) {
     Doubles halves[2];
-    for (std::size_t half = 0; half < 2; ++half) {
-      const std::size_t at = j + half * kLanes<double>;
-      const Doubles raw = load(x + at);
-      const Doubles kept = clamp(raw, load(frames.lows + at), load(frames.highs + at));
-      clipped |= (Bits)raw ^ (Bits)kept;
-      halves[half] = in_frame(raw, frames, at);
+    for (std::size_t half = 0, at = j; half < 2; ++half, at += kLanes<double>)
+      halves[half] = (load(x + at) - load(frames.means + at)) * load(frames.scales + at);
+    const Floats near = narrow(halves[0], halves[1]);
+    if (__builtin_expect(all_at_most(magnitude(near), load(frames.reaches + j)), 1)) {
+      store(z + j, near);
+    } else {
+      gaps |= standardize_far(x, frames, j, z);
     }
-    store(z + j, narrow(halves[0], halves[1]));
   }
-  return __builtin_expect(any_lane(clipped != 0), 0) && blank_gaps(x, frames.codes, frames.size, z);
+  return gaps;
 }
 
-inline bool any_clipped(const double* x, FrameView frames) {
-  Vector<std::int64_t> clipped{};
+inline void find_reaches(FrameView frames, float* reaches) {
   for (std::size_t j = 0; j < frames.size; j += kLanes<double>) {
-    clipped |= (load(x + j) < load(frames.lows + j)) | (load(x + j) > load(frames.highs + j));
-  }
-  return any_lane(clipped);
-}
-
-// Returns whether a column's wait has run out. Such a column keeps its previous value.
-inline bool count_changes(const double* x, std::size_t size, double stride, double* previous,
-                          double* waits) {
-  Vector<std::int64_t> due{};
-  for (std::size_t j = 0; j < size; j += kLanes<double>) {
-    const Doubles raw = load(x + j), before = load(previous + j);
-    const auto changed = (raw != before) & (raw == raw);
-    const Doubles wait =
-        load(waits + j) - (Doubles)(changed & (decltype(due))splat<Doubles>(stride));
-    due |= wait < 0;
-    store(waits + j, wait);
-    store(previous + j, (changed & (wait >= 0)) ? raw : before);
-  }
-  return any_lane(due);
-}
-
-inline void add_moments(const float* z, std::size_t size, float* sums, float* squares) {
-  for (std::size_t j = 0; j < size; j += kLanes<float>) {
-    store(sums + j, load(sums + j) + load(z + j));
-    store(squares + j, load(squares + j) + load(z + j) * load(z + j));
+    const Doubles mean = load(frames.means + j);
+    const Doubles room = min(mean - load(frames.lows + j), load(frames.highs + j) - mean);
+    store(reaches + j,
+          clamp(room * load(frames.scales + j), splat<Doubles>(-1), splat<Doubles>(1e30)));
   }
 }
 
-// A sort would take ten times as long, in mispredicted branches.
-template <std::size_t MostTrimmed>
-Range trimmed_range(const double* values, std::size_t stride, std::size_t count) {
-  using Pair = Vector<double, 2>;
-  Pair least[MostTrimmed + 1];  // of the values, and of their negatives
-  for (Pair& each : least) each = splat<Pair>(HUGE_VAL);
-  for (std::size_t i = 0; i < count; ++i) {
-    Pair value = {values[i * stride], -values[i * stride]};
-    for (Pair& each : least) {
-      const Pair before = each;
-      each = min(before, value), value = max(before, value);
-    }
+// Adds z to the sums, and calls `far(j)` where it may have been clipped.
+template <class Far>
+void add_moments(const float* z, FrameView frames, float* sums, float* squares, Far far) {
+  for (std::size_t j = 0; j < frames.size; j += kLanes<float>) {
+    const Floats value = load(z + j), reach = load(frames.reaches + j);
+    store(sums + j, load(sums + j) + value);
+    store(squares + j, load(squares + j) + value * value);
+    for_each_lane((magnitude(value) >= reach) & (reach != 0), [&](std::size_t i) { far(j + i); });
   }
-  return {least[count / 8][0], -least[count / 8][1], least[0][0], -least[0][1]};
+}
+
+// Moves the averages by this share toward the `rows` in the sums. Calls `clipped(j)` for a column
+// whose values were mostly at a clip.
+template <class Clipped>
+void add_fresh_rows(FrameTable& table, const Table<float>& sums, double rows, double share,
+                    Clipped clipped) {
+  using T = FrameTable;
+  for (std::size_t j = 0; j < table.width(); j += kLanes<double>) {
+    const auto at = [&](std::size_t row) { return table[row] + j; };
+    const Longs varies = load(at(T::kScale)) > 0;
+    const Doubles unit = 1 / (varies ? load(at(T::kScale)) : splat<Doubles>(1));
+    const Doubles mean = load_as<Doubles>(sums[0] + j) * (1 / rows) * unit;
+    const Doubles square = load_as<Doubles>(sums[1] + j) * (1 / rows) * (unit * unit);
+    const Doubles low = load(at(T::kLow)) - load(at(T::kMean)),
+                  high = load(at(T::kHigh)) - load(at(T::kMean));
+    const Doubles average = load(at(T::kAverage)), variance = load(at(T::kVariance));
+    const Doubles gap = load(at(T::kMean)) + mean - average;
+    const Doubles within = max(square - mean * mean, Doubles{});
+    store(at(T::kAverage), varies ? average + share * gap : average);
+    store(at(T::kVariance),
+          varies ? (1 - share) * (variance + share * gap * gap) + share * within : variance);
+    for_each_lane(varies & (2 * square > min(low * low, high * high)),
+                  [&](std::size_t i) { clipped(j + i); });
+  }
+}
+
+// Calls `move(j)` for each frame that is well off. Fourth powers tell that without a root.
+template <class Move>
+void for_each_stale(FrameTable& table, Move move) {
+  using T = FrameTable;
+  constexpr double kTolerance = 0.25;  // in deviations, and as a share of the scale
+  constexpr auto fourth = [](double value) { return value * value * value * value; };
+  for (std::size_t j = 0; j < table.width(); j += kLanes<double>) {
+    const auto at = [&](std::size_t row) { return table[row] + j; };
+    const Doubles width = load(at(T::kWidth)), square = width * width, scale = load(at(T::kScale));
+    const Doubles held = min(load(at(T::kVariance)), 4 * square);
+    store(at(T::kVariance), held);
+    const Doubles variance = max(held, T::kLeastRarity * square);
+    const Doubles ratio = (scale * scale * variance) * (scale * scale * max(variance, square));
+    const Doubles gap = (load(at(T::kMean)) - load(at(T::kAverage))) * scale;
+    const Longs near = (ratio > fourth(1 - kTolerance)) & (ratio < fourth(1 + kTolerance)) &
+                       ((gap * gap) * (gap * gap) < fourth(kTolerance) * ratio);
+    for_each_lane(~near & (width > 0), [&](std::size_t i) { move(j + i); });
+  }
 }

@@ -85,6 +85,14 @@ struct Contexts {
     return x;
   }
 
+  // Hardware follows a row that is being read, but would not fetch the next during a round.
+  [[gnu::always_inline]] void prefetch(std::int64_t row) const {
+    if (row >= rows || by_column || row_starts) return;
+    const char* const first = static_cast<const char*>(skip(values, dtype, row * columns));
+    const char* const end = static_cast<const char*>(skip(first, dtype, columns));
+    for (const char* line = first; line < end; line += 64) __builtin_prefetch(line, 0, 2);
+  }
+
   [[gnu::always_inline]] Context operator[](std::int64_t row) const {
     Context x = features(row);
     if (available) {

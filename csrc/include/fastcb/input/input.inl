@@ -4,20 +4,20 @@
 template <class T>
 bool all_within(const T* values, std::size_t size, double low, double high) {
   constexpr std::size_t lanes = kLanes<double>;
-  Vector<std::int64_t> outside{};
+  Longs outside{};
   std::size_t i = 0;
   for (; i + lanes <= size; i += lanes) {
     const Doubles v = load_as<Doubles>(values + i);
     outside |= clamp(v, splat<Doubles>(low), splat<Doubles>(high)) != v;
   }
-  bool within = !or_lanes(outside);
+  bool within = !any_lane(outside);
   for (; i < size; ++i) within &= values[i] >= low && values[i] <= high;
   return within;
 }
 
 // False for NaN, which stands for a missing feature.
-[[gnu::always_inline]] inline Vector<std::int64_t> too_large_for_a_feature(Doubles values) {
-  return (Doubles)((Vector<std::int64_t>)values & INT64_MAX) > kMaxFeatureMagnitude;
+[[gnu::always_inline]] inline Longs too_large_for_a_feature(Doubles values) {
+  return (Doubles)((Longs)values & INT64_MAX) > kMaxFeatureMagnitude;
 }
 
 template <class T>
@@ -37,7 +37,7 @@ bool all_features(const T* values, std::size_t size) {
 }
 
 struct RowCopy {
-  using Bits = Vector<std::int64_t>;
+  using Bits = Longs;
   Bits changed{}, refused{};
 
   [[gnu::always_inline]] void put(double* to, Doubles values) {
@@ -87,7 +87,7 @@ int read_nonzeros(const T* values, std::size_t size, double* row) {
 
 // In these two, `row` and its size are padded.
 inline std::size_t count_nonzeros(const double* row, std::size_t size) {
-  Vector<std::int64_t> count{};
+  Longs count{};
   for (std::size_t j = 0; j < size; j += kLanes<double>) count -= load(row + j) != 0;
   return sum_lanes(count);
 }
@@ -95,9 +95,9 @@ inline std::size_t count_nonzeros(const double* row, std::size_t size) {
 inline void gather_nonzeros(const double* row, std::size_t size, std::int32_t* columns,
                             double* values) {
   for (std::size_t first = 0; first < size; first += kPadding) {
-    Vector<std::int64_t> any{};
+    Longs any{};
     for (std::size_t j = 0; j < kPadding; j += kLanes<double>) any |= load(row + first + j) != 0;
-    if (!or_lanes(any)) continue;
+    if (!any_lane(any)) continue;
     for (std::size_t j = first; j < first + kPadding; ++j) {
       if (row[j] == 0) continue;
       *columns++ = j;

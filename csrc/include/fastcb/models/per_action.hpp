@@ -43,7 +43,9 @@ class PerAction {
   }
 
   // How often a feature that varies has changed.
-  double changes(std::size_t j) const { return map_.frames().changes(j); }
+  double changes(std::size_t j) const {
+    return j < map_.frames().size() ? map_.frames().changes(j) : 0;
+  }
 
   [[gnu::always_inline]] void read(const Row& x, Scratch& scratch) const {
     map_.transform(x, scratch.context);

@@ -16,7 +16,7 @@ namespace fastcb {
 
 // The features whose weights are thought alike. Those that have not varied do not count, and the
 // solver itself holds the prior of those that are fixed.
-enum class Group : std::uint8_t { kContext, kAction, kProduct, kConstant, kFixed };
+enum class Group : std::uint8_t { kConstant, kFixed, kContext, kAction, kProduct };
 
 // Precisions count in rounds.
 struct Prior {
@@ -30,27 +30,23 @@ struct NextPrior : Prior {
   Table<float> loosest{1};
 };
 
-// Sums over the heads, for one feature or for the levels.
-struct Tally {
-  float known = 0, known_squares = 0;  // of the share of a weight's precision that is evidence
-  float deviation = 0, squares = 0;    // of its distance from the prior's mean
-  // Of the share of a move in that mean which the weight would resist. Correlated weights resist
-  // together, though each alone is little known.
-  float stiffness = 0;
-  float evidence = 0;  // in rounds
-};
-
-// The same for every feature: a row for each member of Tally.
+// Sums over the heads, for each feature or for the levels.
 struct Tallies {
-  enum Row { kKnown, kKnownSquares, kDeviation, kSquares, kStiffness, kEvidence, kRows };
+  enum Row {
+    kKnown,  // the share of a weight's precision that is evidence
+    kKnownSquares,
+    kDeviation,  // its distance from the prior's mean
+    kSquares,
+    // The share of a move in that mean which the weight would resist. Correlated weights resist
+    // together, though each alone is little known.
+    kStiffness,
+    kEvidence,  // in rounds
+    kRows
+  };
 
   Table<float> sums{kRows};
 
   std::size_t size() const { return sums.width(); }
-  Tally operator[](std::size_t j) const {
-    return {sums[kKnown][j],   sums[kKnownSquares][j], sums[kDeviation][j],
-            sums[kSquares][j], sums[kStiffness][j],    sums[kEvidence][j]};
-  }
 
   // What a head adds to each row before kEvidence, for one feature or for a vector of them.
   template <class T>
@@ -80,6 +76,37 @@ struct Guesses {
   double lone_share = 0;  // if positive, a firm guess for a head that has no others
 };
 
+// The features of one group.
+struct Members {
+  const std::int32_t* groups;  // of every feature, and 0 in the padding
+  Group group;
+};
+
+// How many of some weights are known, and the sum of their squares.
+struct Evidence {
+  double known, squares;
+};
+
+// How a feature's prior variance follows from its group's. Variances count in first guesses.
+struct Refinement {
+  static constexpr double kGroupTrust = 7;  // what a feature takes from its group
+  // An unseen feature adds this share of the first guess, and half of it once its evidence is this
+  // many times that guess's precision, and it has changed this often.
+  static constexpr double kNovelShare = 0.4, kNovelEvidence = 3, kNovelChanges = 8;
+  static constexpr double kWidest = 1e6;
+
+  double unit, precision;  // 1 over the first guess, and its precision in rounds
+  double pooled, seen_per_round;
+  double loosest;  // as in NextPrior
+};
+
+}  // namespace fastcb
+
+#define FASTCB_KERNEL_FILE "fastcb/models/prior.inl"
+#include "fastcb/simd/each_isa.inl"
+
+namespace fastcb {
+
 class PriorFit {
  public:
   // With a `penalty`, that is every weight's precision around 0, and only the level is learned.
@@ -97,7 +124,7 @@ class PriorFit {
 
   void reserve(std::size_t size) {
     tallies.sums.reserve(Tallies::kRows, size);
-    groups_.reserve(size);
+    groups_.reserve(1, size), changes_.reserve(1, size);
     for (auto* each : {&next_.means, &next_.precisions, &next_.loosest}) each->reserve(1, size);
   }
 
@@ -108,28 +135,32 @@ class PriorFit {
     for (auto* each : {&next_.means, &next_.precisions, &next_.loosest}) {
       each->reset(1, tallies.size());
     }
-    groups_.resize(tallies.size());
-    std::size_t counts[5] = {};
-    for (std::size_t j = 0; j < tallies.size(); ++j) {
-      ++counts[static_cast<int>(groups_[j] = features.group(j))];
-      next_.precisions[0][j] =
-          penalty_ && groups_[j] != Group::kFixed ? *penalty_ : held.precisions[0][j];
+    const std::size_t size = tallies.size();
+    groups_.reset(1, size), changes_.reset(1, size);
+    std::int32_t* const groups = groups_[0];
+    float *const changes = changes_[0], *const precisions = next_.precisions[0];
+    for (std::size_t j = 0; j < size; ++j) groups[j] = std::int32_t(features.group(j));
+    for (std::size_t j = 0; j < size; ++j) changes[j] = features.changes(j);
+    std::copy_n(held.precisions[0], size, precisions);
+    for (std::size_t j = 0; penalty_ && j < size; ++j) {
+      if (Group(groups[j]) != Group::kFixed) precisions[j] = *penalty_;
     }
-    varying_ = tallies.size() - counts[static_cast<int>(Group::kConstant)];
+    const auto count = [&](Group group) { return std::count(groups, groups + size, int(group)); };
+    varying_ = size - count(Group::kConstant);
     for (const Group group : {Group::kContext, Group::kAction, Group::kProduct}) {
-      const std::size_t count = counts[static_cast<int>(group)];
-      if (!penalty_ && count) fit_group(held, features, group, count, scales);
+      if (const double members = penalty_ ? 0 : count(group))
+        fit_group(held, {groups, group}, members, scales);
     }
-    const Tally levels = this->levels[0];
-    const double heads = guesses_.reward_heads,
-                 own = levels.deviation + levels.stiffness * held.level;
-    next_.level = (own + heads * level) / (levels.stiffness + heads);
-    const double first = guess(guesses_.level).share;
+    const auto sum = [&](Tallies::Row row) { return levels.sums[row][0]; };
+    const double heads = guesses_.reward_heads, stiffness = sum(Tallies::kStiffness);
+    next_.level =
+        (sum(Tallies::kDeviation) + stiffness * held.level + heads * level) / (stiffness + heads);
+    const double first = guess(guesses_.level).share, known = sum(Tallies::kKnown);
     // A head is dropped before its level has fallen all the way, which makes the heads look more
     // alike than they are. So each one that is half known adds to the trust in the guess.
-    const double trust = guess(guesses_.level).trust + (levels.known - levels.known_squares) / 2;
+    const double trust = guess(guesses_.level).trust + (known - sum(Tallies::kKnownSquares)) / 2;
     next_.mass = scales.precision(
-        first * estimate(levels.squares / (first * scales.spread), levels.known, trust));
+        first * estimate({known, sum(Tallies::kSquares)}, first * scales.spread, trust));
     return next_;
   }
 
@@ -141,68 +172,39 @@ class PriorFit {
  private:
   // More features explain a little more, so each one's share falls a little slower than 1 / count.
   static constexpr double kOwnPower = 0.81;
-  static constexpr double kGroupTrust = 7;  // what a feature takes from its group
   // Action features are too few to pool, and if their prior fell to 0 no candidate would be tried.
   static constexpr double kActionTrust = 1.5;
-  // An unseen feature adds this share of the first guess, and half of it once its evidence is this
-  // many times that guess's precision, and it has changed this often.
-  static constexpr double kNovelShare = 0.4, kNovelEvidence = 3, kNovelChanges = 8;
-  static constexpr double kLeastNovelUnit = 0.5;          // as a share of the spread
-  static constexpr double kLoosest = 2.3, kWidest = 1e6;  // in first guesses
+  static constexpr double kLeastNovelUnit = 0.5;  // as a share of the spread
+  static constexpr double kLoosest = 2.3;         // in first guesses
 
   Guess guess(Guess usual) const {
     return shares_ || guesses_.lone_share == 0 ? usual : Guess{guesses_.lone_share, 100};
   }
 
   // MacKay's update of a variance, in units of a guess at it.
-  static double estimate(double squares, double known, double trust) {
-    return std::min((squares + trust) / (known + trust), kWidest);
+  static double estimate(Evidence evidence, double guess, double trust) {
+    return std::min((evidence.squares / guess + trust) / (evidence.known + trust),
+                    Refinement::kWidest);
   }
 
-  template <class Features>
-  void fit_group(const Prior& held, const Features& features, Group group, double count,
-                 const RewardScales& scales) {
-    const auto for_each = [&](auto visit) {
-      for (std::size_t j = 0; j < tallies.size(); ++j) {
-        if (groups_[j] == group) visit(j, tallies[j]);
-      }
-    };
-    const double own = guess(guesses_.own_slopes).share / std::pow(count, kOwnPower);
-    const double shared = guesses_.shared_slopes.share / count;
+  void fit_group(const Prior& held, Members members, double count, const RewardScales& scales) {
     if (shares_) {
-      const double precision = scales.precision(shared_ * shared);
-      double known = 0, squares = 0;
-      for_each([&](std::size_t j, const Tally& tally) {
-        const double pull = precision / held.precisions[0][j], total = tally.known + pull;
-        const double mean =
-            (tally.deviation + tally.stiffness * held.means[0][j]) / (tally.stiffness + pull);
-        next_.means[0][j] = std::fabs(mean) < 1e-15 ? 0 : mean;
-        known += tally.known / total, squares += mean * mean;
-        tallies.sums[Tallies::kKnown][j] -=
-            tally.known_squares / total;  // what the shared mean has used up
-      });
-      shared_ = estimate(squares / (shared * scales.spread), known, guesses_.shared_slopes.trust);
+      const double shared = guesses_.shared_slopes.share / count;
+      const Evidence means = FASTCB_KERNEL(
+          fit_means(tallies, members, held, scales.precision(shared_ * shared), next_.means[0]));
+      shared_ = estimate(means, shared * scales.spread, guesses_.shared_slopes.trust);
     }
-    double known = 0, squares = 0;
-    for_each(
-        [&](std::size_t, const Tally& tally) { known += tally.known, squares += tally.squares; });
-    const double unit = 1 / (own * scales.spread);
-    const double trust = guess(guesses_.own_slopes).trust;
-    const double pooled = estimate(squares * unit, known,
-                                   group == Group::kAction ? std::max(trust, kActionTrust) : trust);
+    const double own = guess(guesses_.own_slopes).share / std::pow(count, kOwnPower);
+    const double trust = std::max(guess(guesses_.own_slopes).trust,
+                                  members.group == Group::kAction ? kActionTrust : 0);
+    Refinement rule;
+    rule.unit = 1 / (own * scales.spread), rule.precision = scales.noise * rule.unit;
+    rule.pooled = estimate(FASTCB_KERNEL(pool(tallies, members)), own * scales.spread, trust);
     // However wide the rows, a feature is soon seen.
-    const double per_round =
-        std::max(own, kLeastNovelUnit) * scales.spread / (kNovelEvidence * scales.noise);
-    const float loosest = scales.precision(own * kLoosest);
-    for_each([&](std::size_t j, const Tally& tally) {
-      const double refined =
-          (tally.squares * unit + kGroupTrust * pooled) / (tally.known + kGroupTrust);
-      // What the others have shown says little of a feature that has hardly been seen.
-      const double seen = std::min(tally.evidence * per_round, features.changes(j) / kNovelChanges);
-      const double novelty = kNovelShare / (1 + seen * seen);
-      next_.precisions[0][j] = scales.precision(own * std::min(refined + novelty, 10 * kWidest));
-      next_.loosest[0][j] = loosest;
-    });
+    rule.seen_per_round = std::max(own, kLeastNovelUnit) * scales.spread /
+                          (Refinement::kNovelEvidence * scales.noise);
+    rule.loosest = scales.precision(own * kLoosest);
+    FASTCB_KERNEL(refine_precisions(tallies, members, changes_[0], rule, next_));
   }
 
   bool shares_;
@@ -210,7 +212,8 @@ class PriorFit {
   std::optional<double> penalty_;
   double shared_ = 1;  // the variance of the shared means, in first guesses
   NextPrior next_;
-  std::vector<Group> groups_;
+  Table<std::int32_t> groups_{1};
+  Table<float> changes_{1};
   std::size_t varying_ = 0;
 };
 

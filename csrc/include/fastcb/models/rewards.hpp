@@ -13,12 +13,16 @@
 namespace fastcb {
 
 struct RewardScales {
+  static constexpr double kLeastPrecision = 1e-9, kMostPrecision = 1e12;
+
   double level;       // the score of the mean reward
   double spread = 1;  // the variance that scores are first thought to have
   double noise = 1;   // the errors' variance, as a share of a round's information
 
   // The precision of a prior with this share of the spread, in rounds.
-  double precision(double share) const { return std::clamp(noise / (share * spread), 1e-9, 1e12); }
+  double precision(double share) const {
+    return std::clamp(noise / (share * spread), kLeastPrecision, kMostPrecision);
+  }
 };
 
 class Rewards {

@@ -3,7 +3,6 @@
 // totals[i] += gain where actions[i] == action. Returns the largest total.
 inline double credit_followers(double* totals, const Action* actions, std::size_t size, int action,
                                double gain) {
-  using Longs = Vector<std::int64_t>;
   constexpr std::size_t lanes = kLanes<double>;
   // Two running maxima, since one would bound the loop by its latency.
   Doubles top[2] = {splat<Doubles>(-HUGE_VAL), splat<Doubles>(-HUGE_VAL)};

@@ -90,7 +90,9 @@ class RowBatch {
     for (std::int64_t i = 0; i < contexts_.rows; ++i) {
       interrupts_.before_row(i);
       // After a first row, bare ones need nothing but their features read.
-      visit(i, bare && i > 0 ? read_features(i) : read(i));
+      const Row& row = bare && i > 0 ? read_features(i) : read(i);
+      contexts_.prefetch(i + 1);
+      visit(i, row);
     }
   }
 

@@ -16,6 +16,7 @@ using Vector = typename VectorOf<T, N>::type;
 using Floats = Vector<float>;
 using Doubles = Vector<double>;
 using Ints = Vector<std::int32_t>;
+using Longs = Vector<std::int64_t>;
 
 template <class V>
 using Lane = std::decay_t<decltype(std::declval<V>()[0])>;
@@ -139,21 +140,71 @@ template <Reduction How, std::size_t Step = 1, class V>
   }
 }
 
-// Bit i is set where a[i] == b[i].
-[[gnu::always_inline]] inline unsigned equal_lanes(Floats a, Floats b) {
+// Of the result of comparisons: a bit for each four bytes, set where they held.
+template <class V>
+[[gnu::always_inline]] inline unsigned bits_of(V mask) {
 #if FASTCB_VECTOR_BYTES == 64
-  return __builtin_ia32_cmpps512_mask(a, b, /*equal*/ 0, /*all lanes*/ 0xffff, /*no rounding*/ 4);
+  return __builtin_ia32_cvtd2mask512((Ints)mask);
 #elif FASTCB_VECTOR_BYTES == 32
-  return __builtin_ia32_movmskps256((Floats)(a == b));
+  return __builtin_ia32_movmskps256((Floats)mask);
+#elif defined(__x86_64__)
+  return __builtin_ia32_movmskps((Floats)mask);
 #else
-  return (a[0] == b[0]) | (a[1] == b[1]) << 1 | (a[2] == b[2]) << 2 | (a[3] == b[3]) << 3;
+  const Ints bits = (Ints)mask & Ints{1, 2, 4, 8};
+  return bits[0] | bits[1] | bits[2] | bits[3];
 #endif
 }
 
-// For the result of comparisons, whose true lanes would be NaN as floats.
+enum Comparison { kEqual = 0, kAtMost = 2 };  // as AVX-512 numbers them
+
+// Bit i is set where a[i] compares so with b[i].
+template <Comparison How>
+[[gnu::always_inline]] inline unsigned lanes_where(Floats a, Floats b) {
+#if FASTCB_VECTOR_BYTES == 64
+  return __builtin_ia32_cmpps512_mask(a, b, How, /*all lanes*/ 0xffff, /*no rounding*/ 4);
+#else
+  return bits_of(How == kEqual ? a == b : a <= b);
+#endif
+}
+
+[[gnu::always_inline]] inline unsigned equal_lanes(Floats a, Floats b) {
+  return lanes_where<kEqual>(a, b);
+}
+
+// False for NaN too.
+[[gnu::always_inline]] inline bool all_at_most(Floats values, Floats limits) {
+  return lanes_where<kAtMost>(values, limits) == (1u << kLanes<float>)-1;
+}
+
 template <class V>
 [[gnu::always_inline]] inline bool any_lane(V mask) {
-  return equal_lanes((Floats)mask, (Floats)mask) != (1u << kLanes<float>)-1;
+  return bits_of(mask) != 0;
+}
+
+// Calls `visit(lane)` wherever the comparisons held.
+template <class V, class Visit>
+[[gnu::always_inline]] inline void for_each_lane(V mask, Visit visit) {
+  constexpr unsigned step = sizeof(Lane<V>) / 4;
+  for (unsigned bits = bits_of(mask) & (step == 1 ? 0xffff : 0x5555); bits; bits &= bits - 1)
+    visit(__builtin_ctz(bits) / step);
+}
+
+// Holds in the first `count` lanes.
+[[gnu::always_inline]] inline Longs lanes_below(std::int64_t count) {
+  Longs lanes;
+  for (std::size_t i = 0; i < kLanes<double>; ++i) lanes[i] = i;
+  return lanes < count;
+}
+
+template <class V>
+[[gnu::always_inline]] inline V magnitude(V values) {
+  using Bits = decltype(values < values);
+  return (V)((Bits)values & std::numeric_limits<Lane<Bits>>::max());
+}
+
+// The nearest whole numbers, for sizes below 2^51.
+[[gnu::always_inline]] inline Doubles nearest(Doubles values) {
+  return (values + 0x1.8p52) - 0x1.8p52;
 }
 
 // Hides where a pointer points. GCC would turn a few of them, each read at several offsets, into
@@ -178,15 +229,6 @@ template <class V>
     return max(values[0], values[1]);
   } else {
     return max_lane(max(split(values).low, split(values).high));
-  }
-}
-
-template <class V>
-[[gnu::always_inline]] inline Lane<V> or_lanes(V bits) {
-  if constexpr (kWidth<V> == 2) {
-    return bits[0] | bits[1];
-  } else {
-    return or_lanes(split(bits).low | split(bits).high);
   }
 }
 
