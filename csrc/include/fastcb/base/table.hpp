@@ -33,7 +33,7 @@ class Table {
   void reserve(std::size_t rows, std::size_t width) {
     check_state_size("the model", 1.0 * sizeof(T) * rows * stride_for(width));
     const std::size_t size = rows * stride_for(width) + kPadding;
-    if (size > cells_.capacity()) cells_.reserve(std::max(size, cells_.capacity() * 3 / 2));
+    if (size > cells_.capacity()) cells_.reserve(std::max(size, cells_.capacity() * 2));
   }
 
   // Leaves only zeros.

@@ -25,7 +25,7 @@ template <class Start>
     const auto at = [&](std::size_t row) { return table[row] + j; };
     const Doubles raw = load(x + j), code = load(codes + j);
     const Longs unstarted =
-        (load(at(T::kChanges)) == 0) & (raw == raw) & lanes_below(table.width() - j);
+        (load(at(T::kChanges)) == 0) & (raw == raw) & lanes_below<Longs>(table.width() - j);
     for_each_lane(unstarted, [&](std::size_t i) {
       at(T::kPrevious)[i] = x[j + i], at(T::kChanges)[i] = 1, at(T::kWait)[i] = 0;
       start(j + i);

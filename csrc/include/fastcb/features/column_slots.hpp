@@ -18,10 +18,6 @@ class ColumnMap {
     return table_[place(column)].number;
   }
 
-  [[gnu::always_inline]] void prefetch(std::int32_t column) const {
-    __builtin_prefetch(&table_[home(column)]);
-  }
-
   // Makes room for this many columns in all, and returns whether that has emptied the map.
   bool make_room(std::size_t count) {
     if (4 * count <= table_.size()) return false;

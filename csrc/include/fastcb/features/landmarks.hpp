@@ -27,7 +27,7 @@ class Landmarks : public Scaler {
   }
 
   template <class Owner>
-  bool admit(const Features& row, Owner& owner) {
+  bool admit(Features& row, Owner& owner) {
     Relay<Owner> relay{bumps_, owner};
     return Scaler::admit(row, relay);
   }

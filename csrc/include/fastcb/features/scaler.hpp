@@ -74,9 +74,9 @@ class Scaler {
     frames_.standardize(out.raw, out.z.data());
   }
 
-  // Finds places for a row's new columns. Returns whether the row must be transformed again.
+  // Finds places for a row's new columns. Returns whether it must be transformed again.
   template <class Owner>
-  [[gnu::always_inline]] bool admit(const Features& row, Owner& owner) {
+  [[gnu::always_inline]] bool admit(Features& row, Owner& owner) {
     return __builtin_expect(row.news, 0) && admit_terms(row, owner);
   }
 
@@ -110,8 +110,6 @@ class Scaler {
         archive.require(!knows(rare_[slot]), "rare", "names a column twice");
         map_.set(rare_[slot], slot);
       }
-      rare_slots_.assign(1, kNoSlot);
-      for (const std::int32_t column : common_) rare_slots_.push_back(slot_of_newcomer(column));
       note_layout();
     }
     archive.part("frames", frames_);
@@ -132,9 +130,14 @@ class Scaler {
     double count = 0, last_row = 0, run = 0;
   };
 
+  // A common column that was rare stays so as well, and its weights there keep their meaning.
+  struct Promoted {
+    std::size_t place;
+    std::int32_t slot;
+  };
+
   // The map holds a rare column's slot, and this for the common one at a place, or the reverse.
   static std::int32_t flip(std::int32_t number) { return -2 - number; }
-  static constexpr std::int32_t kNoSlot = -2;
 
   bool knows(std::int32_t column) const { return map_.find(column) != ColumnMap::kUnseen; }
   bool is_common(std::int32_t column) const { return map_.find(column) < ColumnMap::kUnseen; }
@@ -159,23 +162,19 @@ class Scaler {
 
   [[gnu::noinline]] void gather(const Nonzeros& row, Features& out) const {
     const std::size_t count = out.nonzeros = row.columns.size();
-    const std::int32_t *const columns = row.columns.data(), *const slots = rare_slots_.data();
+    const std::int32_t* const columns = row.columns.data();
     const double *const values = row.values.data(), *const codes = frames_.codes().values();
-    // So that the cache misses overlap.
-    for (std::size_t i = 0; i < count && !rare_.empty(); ++i) map_.prefetch(columns[i]);
     double* const raw = clear_common(out);
-    out.rare.resize(2 * count);
+    out.rare.resize(count + promoted_.size());
     Term* term = out.rare.data();
     // Whether a column is common cannot be predicted, so each is written both ways. A rare one goes
     // to a spare place. Returns the place.
     const std::uint32_t spare = padded(size());
     const auto put = [&](std::int32_t column, double value) __attribute__((always_inline)) {
-      const std::int32_t number = map_.find(column), rare = ~(number + 1) >> 31;
+      const std::int32_t number = map_.find(column);
       const std::uint32_t place = std::min<std::uint32_t>(flip(number), spare);
-      const std::int32_t slot = (number & rare) | (slots[(flip(number) + 1) & ~rare] & ~rare);
-      raw[place] = term->value = value, term->column = column, term->slot = slot;
-      __builtin_prefetch(statistics_.data() + std::max(slot, 0));
-      term += slot != kNoSlot;
+      raw[place] = term->value = value, term->column = column, term->slot = number;
+      term += opaque(number) >= ColumnMap::kUnseen;
       return place;
     };
     for (std::size_t i = 0; i < count; ++i) {
@@ -186,19 +185,24 @@ class Scaler {
       put(n_columns_ + columns[i], 1);
     }
     raw[spare] = 0;
+    for (const auto [place, slot] : promoted_) {
+      term->value = raw[place], term->column = common_[place], term->slot = slot;
+      term += std::islessgreater(raw[place], 0.0);
+    }
     out.rare.resize(term - out.rare.data());
     scale_terms(out);
   }
 
   [[gnu::always_inline]] void scale_terms(Features& out) const {
     const double per_row = 1 / std::max(rows_, 1.0);
+    const Statistics* const statistics = statistics_.data();
     double longest_run = 0;
     for (Term& term : out.rare) {
       if (term.slot == ColumnSlots::kUnseen) {
         term.z = std::copysign(1.0, term.value), term.share = 0, longest_run = kLongRun;
         continue;
       }
-      const Statistics& seen = statistics_[term.slot];
+      const Statistics& seen = statistics[term.slot];
       term.z = std::min(std::max(term.value * seen.scale, -kRareClip), kRareClip);
       term.share = seen.count * per_row;
       longest_run = std::max(longest_run, seen.run);
@@ -207,7 +211,7 @@ class Scaler {
   }
 
   template <class Owner>
-  [[gnu::noinline]] bool admit_terms(const Features& row, Owner& owner) {
+  [[gnu::noinline]] bool admit_terms(Features& row, Owner& owner) {
     const std::size_t free = std::min(std::max(room_.free, 2 * row.nonzeros), room_.most);
     newcomers_.clear();
     std::size_t unseen = 0;
@@ -223,20 +227,19 @@ class Scaler {
     }
     if (!newcomers_.empty()) make_common(owner);
     if (unseen > 0) make_rare(row.rare, unseen, owner);
-    return unseen > 0 || !newcomers_.empty();
+    return !newcomers_.empty();
   }
 
   template <class Owner>
   void make_common(Owner& owner) {
-    std::vector<std::int32_t> all = common_, slots{kNoSlot};
+    std::vector<std::int32_t> all = common_;
     all.insert(all.end(), newcomers_.begin(), newcomers_.end());
     std::sort(all.begin(), all.end());
     Insertion insertion{{}, all.size()};
     for (std::size_t j = 0; j < all.size(); ++j) {
-      const bool old = is_common(all[j]);
-      if (old) insertion.places.push_back(j);
-      slots.push_back(old ? rare_slots_[insertion.places.size()] : slot_of_newcomer(all[j]));
+      if (is_common(all[j])) insertion.places.push_back(j);
     }
+    promoted_.reserve(promoted_.size() + newcomers_.size());
     make_room(newcomers_.size());
     frames_.reserve(all.size());
     owner.insert(insertion);  // the last step that may fail
@@ -245,20 +248,21 @@ class Scaler {
     for (std::size_t j = 0; j < all.size() && rows_ > 0; ++j) {
       if (!knows(all[j]) && !knows(n_columns_ + all[j])) frames_.start_at_zero(j);
     }
-    common_ = std::move(all), rare_slots_ = std::move(slots);
+    for (Promoted& each : promoted_) each.place = insertion.places[each.place];
+    common_ = std::move(all);
     note_layout();
   }
 
   template <class Owner>
-  void make_rare(const std::vector<Term>& terms, std::size_t count, Owner& owner) {
+  void make_rare(std::vector<Term>& terms, std::size_t count, Owner& owner) {
     const std::size_t slots = rare_.size() + count;
     make_room(count);
     if (slots > rare_.capacity()) rare_.reserve(2 * slots);
     if (slots > statistics_.capacity()) statistics_.reserve(2 * slots);
     owner.add_rare_up_to(slots);
-    for (const Term& term : terms) {
+    for (Term& term : terms) {
       if (term.slot != ColumnSlots::kUnseen || knows(term.column)) continue;
-      map_.set(term.column, rare_.size());
+      map_.set(term.column, term.slot = rare_.size());
       rare_.push_back(term.column);
       statistics_.push_back({1 / std::max(std::fabs(term.value), 1e-99)});
     }
@@ -273,13 +277,14 @@ class Scaler {
     }
   }
 
-  // A column that was rare stays so as well, and its weights there keep their meaning.
-  std::int32_t slot_of_newcomer(std::int32_t column) const {
-    return knows(column) ? map_.find(column) : kNoSlot;
-  }
-
   void note_layout() {
-    for (std::size_t j = 0; j < size(); ++j) map_.set(common_[j], flip(j));
+    for (std::size_t j = 0; j < size(); ++j) {
+      if (const std::int32_t slot = map_.find(common_[j]); slot >= 0)
+        promoted_.push_back({j, slot});
+      map_.set(common_[j], flip(j));
+    }
+    std::sort(promoted_.begin(), promoted_.end(),
+              [](Promoted a, Promoted b) { return a.place < b.place; });
     unflagged_ = std::lower_bound(common_.begin(), common_.end(), n_columns_) - common_.begin();
     plain_ = rare_.empty() && size() == unflagged_ && unflagged_ == std::size_t(n_columns_);
   }
@@ -293,7 +298,7 @@ class Scaler {
       const bool in_run = std::exchange(seen.last_row, rows_) + 1 == rows_;
       seen.run = (in_run & (size != 1)) * std::min(seen.run + 1, kLongRun);
       // A well-known column's size needs only a sample of its values.
-      if ((size == 1) | ((count > 16) & (count % 8 != 0))) continue;
+      if (opaque((size == 1) | ((count > 16) & (count % 8 != 0)))) continue;
       const double stride = count > 16 ? 8 : 1;
       seen.scale = std::clamp(seen.scale * std::pow(size, -stride / seen.count), 1e-39, 1e100);
     }
@@ -307,9 +312,9 @@ class Scaler {
   std::size_t unflagged_ = 0;                // the common ones that are the caller's own
   ColumnMap map_;
   Frames frames_;
-  std::vector<std::int32_t> rare_slots_{kNoSlot};  // of each common column, after a spare
-  std::vector<Statistics> statistics_;             // of each rare one
-  std::vector<std::int32_t> newcomers_;            // scratch
+  std::vector<Promoted> promoted_;       // by rising place
+  std::vector<Statistics> statistics_;   // of each rare one
+  std::vector<std::int32_t> newcomers_;  // scratch
 };
 
 }  // namespace fastcb

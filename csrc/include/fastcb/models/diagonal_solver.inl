@@ -20,7 +20,7 @@ template <std::size_t N>
   constexpr std::size_t lanes = kLanes<float>;
   Floats means[4] = {}, spreads[4] = {};
   for (const float* const end = z + size; z < end; z += lanes) {
-    hide(weights), hide(centers), hide(variances);
+    weights = opaque(weights), centers = opaque(centers), variances = opaque(variances);
     for (std::size_t i = 0, at = 0; i < N; ++i, at += stride) {
       add_terms(weights + at, centers + at, variances + at, load(z), means[i], spreads[i]);
     }

@@ -101,7 +101,7 @@ class PerAction {
   }
 
   template <class Owner>
-  [[gnu::always_inline]] bool admit(const Scratch& scratch, Owner& owner) {
+  [[gnu::always_inline]] bool admit(Scratch& scratch, Owner& owner) {
     Relay<Owner> relay{owner, rare_};
     return map_.admit(scratch.context, relay);
   }

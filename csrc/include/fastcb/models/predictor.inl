@@ -26,9 +26,10 @@ inline void raise_scores(const Workspace& work, Confidence confidence, Optimism 
                          float* scores, float* rewards) {
   const float *const means = work.scores.data(), *const variances = work.variances.data();
   for (std::size_t a = 0, count = work.count; a < count; a += kLanes<float>) {
-    const Floats variance = load_in_fours(variances + a);
-    const Floats score = add_margin(load_in_fours(means + a), confidence.roughness * variance,
-                                    variance, confidence, optimism);
+    const Floats variance = load_in_fours(variances + a, count - a);
+    const Floats score =
+        add_margin(load_in_fours(means + a, count - a), confidence.roughness * variance, variance,
+                   confidence, optimism);
     store(scores + a, score);
     store(rewards + a, through_link(score, link));
   }

@@ -17,8 +17,12 @@ template <std::size_t N>
     }
   }
   for (std::size_t i = 0, at = first; i < N; ++i, at += kLanes<float>) {
-    store(scores + at, load(scores + at) + means[i]);
-    store(variances + at, load(variances + at) + RareCells::kExplored * spreads[i]);
+    const std::size_t left = cells.table.width() - at;
+    const Ints real = lanes_below<Ints>(left);
+    store(scores + at, real ? load_in_fours(scores + at, left) + means[i] : Floats{});
+    store(
+        variances + at,
+        real ? load_in_fours(variances + at, left) + RareCells::kExplored * spreads[i] : Floats{});
   }
 }
 
@@ -34,5 +38,4 @@ inline void add_rare(const RareCells& cells, const Term* terms, std::size_t coun
     add_rare_cells<2>(cells, terms, count, a, scores, variances);
   }
   if (a < width) add_rare_cells<1>(cells, terms, count, a, scores, variances);
-  for (a = width; a % lanes; ++a) scores[a] = variances[a] = 0;
 }

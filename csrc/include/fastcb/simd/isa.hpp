@@ -38,6 +38,24 @@ inline Isa best_isa() {
 
 inline Isa active_isa = best_isa();
 
+// Code that is compiled for one set tells the compiler what this returns, and is then spared the
+// choice among kernels. Of the variable, the compiler would forget that at the next store.
+[[gnu::const, gnu::noinline]] inline Isa assumed_isa() { return active_isa; }
+
+[[gnu::always_inline]] inline Isa current_isa() {
+  const Isa assumed = assumed_isa();
+  return __builtin_constant_p(assumed) ? assumed : active_isa;
+}
+
+// Hides where an integer or a pointer came from. GCC would turn arithmetic on a comparison back
+// into branches, and a few pointers, each read at several offsets, into more than it has registers
+// for.
+template <class T>
+[[gnu::always_inline]] inline T opaque(T value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
 // Applies to the whole process; call it while no learner is running.
 inline void force_isa(const std::string& name) {
   std::string offered;
@@ -54,10 +72,10 @@ inline void force_isa(const std::string& name) {
 }  // namespace fastcb
 
 #if defined(__x86_64__)
-#define FASTCB_KERNEL(...)                                                   \
-  (::fastcb::active_isa == ::fastcb::kAvx512 ? ::fastcb::avx512::__VA_ARGS__ \
-   : ::fastcb::active_isa == ::fastcb::kAvx2 ? ::fastcb::avx2::__VA_ARGS__   \
-                                             : ::fastcb::baseline::__VA_ARGS__)
+#define FASTCB_KERNEL(...)                                                      \
+  (::fastcb::current_isa() == ::fastcb::kAvx512 ? ::fastcb::avx512::__VA_ARGS__ \
+   : ::fastcb::current_isa() == ::fastcb::kAvx2 ? ::fastcb::avx2::__VA_ARGS__   \
+                                                : ::fastcb::baseline::__VA_ARGS__)
 #else
 #define FASTCB_KERNEL(...) (::fastcb::baseline::__VA_ARGS__)
 #endif

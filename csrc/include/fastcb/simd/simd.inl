@@ -190,10 +190,11 @@ template <class V, class Visit>
 }
 
 // Holds in the first `count` lanes.
-[[gnu::always_inline]] inline Longs lanes_below(std::int64_t count) {
-  Longs lanes;
-  for (std::size_t i = 0; i < kLanes<double>; ++i) lanes[i] = i;
-  return lanes < count;
+template <class V>
+[[gnu::always_inline]] inline V lanes_below(std::size_t count) {
+  V lanes;
+  for (std::size_t i = 0; i < kWidth<V>; ++i) lanes[i] = i;
+  return lanes < Lane<V>(count);
 }
 
 template <class V>
@@ -205,13 +206,6 @@ template <class V>
 // The nearest whole numbers, for sizes below 2^51.
 [[gnu::always_inline]] inline Doubles nearest(Doubles values) {
   return (values + 0x1.8p52) - 0x1.8p52;
-}
-
-// Hides where a pointer points. GCC would turn a few of them, each read at several offsets, into
-// more than it has registers for.
-template <class T>
-[[gnu::always_inline]] inline void hide(T*& pointer) {
-  asm("" : "+r"(pointer));
 }
 
 template <class V>
@@ -270,16 +264,23 @@ template <class V>
 }
 
 // For values that were just stored four at a time: a load stalls if it spans several recent stores.
-template <std::size_t N = kLanes<float>>
-[[gnu::always_inline]] inline Vector<float, N> load_in_fours(const float* from) {
-  if constexpr (N == 4) {
-    return load<float, 4>(from);
-  } else {
-    const float* upper = from + N / 2;
-    hide(upper);  // or the loads would be joined again
-    return join(load_in_fours<N / 2>(from), load_in_fours<N / 2>(upper),
-                std::make_index_sequence<N / 2>());
-  }
+// Only the first `count` lanes matter. Compilers would join the loads again, or take them apart.
+[[gnu::always_inline]] inline Floats load_in_fours(const float* from, std::size_t count) {
+#if FASTCB_VECTOR_BYTES == 16
+  return (void)count, load(from);
+#else
+  const auto* fours = reinterpret_cast<const VectorOf<float, 4>::unaligned*>(from);
+  Floats values;
+  asm("vmovups %1, %x0" : "=x"(values) : "m"(fours[0]));
+  if (count <= 4) return values;
+  asm("vinsertf128 $1, %1, %t0, %t0" : "+x"(values) : "m"(fours[1]));
+#if FASTCB_VECTOR_BYTES == 64
+  if (count <= 8) return values;
+  asm("vinsertf32x4 $2, %1, %0, %0" : "+v"(values) : "m"(fours[2]));
+  if (count > 12) asm("vinsertf32x4 $3, %1, %0, %0" : "+v"(values) : "m"(fours[3]));
+#endif
+  return values;
+#endif
 }
 
 // to += times * from, for exactly `size` values.
@@ -320,6 +321,6 @@ inline float sigmoid(float x) { return sigmoid(splat<Floats>(x))[0]; }
 template <class Work>
 [[gnu::flatten]] auto fused(Work work) {
   constexpr Isa isa = sizeof(Floats) == 64 ? kAvx512 : sizeof(Floats) == 32 ? kAvx2 : kBaseline;
-  if (active_isa != isa) __builtin_unreachable();
+  if (assumed_isa() != isa) __builtin_unreachable();
   return work();
 }
