@@ -90,7 +90,7 @@ struct Contexts {
     if (row >= rows || by_column || row_starts) return;
     const char* const first = static_cast<const char*>(skip(values, dtype, row * columns));
     const char* const end = static_cast<const char*>(skip(first, dtype, columns));
-    for (const char* line = first; line < end; line += 64) __builtin_prefetch(line, 0, 2);
+    for (const char* line = first; line < end; line += 64) __builtin_prefetch(line);
   }
 
   [[gnu::always_inline]] Context operator[](std::int64_t row) const {
