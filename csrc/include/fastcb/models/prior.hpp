@@ -37,6 +37,7 @@ struct Tallies {
     kKnownSquares,
     kDeviation,  // its distance from the prior's mean
     kSquares,
+    kKnownDeviation,
     // The share of a move in that mean which the weight would resist. Correlated weights resist
     // together, though each alone is little known.
     kStiffness,
@@ -53,7 +54,8 @@ struct Tallies {
   [[gnu::always_inline]] static void write_terms(const T& share, const T& distance,
                                                  const T& resisted, T (&terms)[kEvidence]) {
     terms[kKnown] = share, terms[kKnownSquares] = share * share, terms[kStiffness] = resisted;
-    terms[kDeviation] = distance, terms[kSquares] = distance * distance;
+    terms[kKnownDeviation] = share * distance, terms[kDeviation] = distance,
+    terms[kSquares] = distance * distance;
   }
 
   void add(std::size_t j, float share, float distance, float resisted) {

@@ -33,6 +33,11 @@ inline Evidence fit_means(Tallies& tallies, Members members, const Prior& held, 
         (at[Tallies::kDeviation] + stiffness * at.of(held.means[0])) / (stiffness + pull);
     at.set(means, magnitude(mean) < 1e-15 ? Doubles{} : mean);
     at.set(tallies.sums[Tallies::kKnown], own - at[Tallies::kKnownSquares] * share);
+    const Doubles shift = mean - at.of(held.means[0]);
+    at.set(tallies.sums[Tallies::kSquares],
+           max(at[Tallies::kSquares] +
+                   shift * (shift * at[Tallies::kKnownSquares] - 2 * at[Tallies::kKnownDeviation]),
+               Doubles{}));
     known += at.only(own * share), squares += at.only(mean * mean);
   }
   return {sum_lanes(known), sum_lanes(squares)};
