@@ -23,6 +23,7 @@ class Advised final : public Regression<Structure, DiagonalSolver> {
   void score(const Row& x, bool exact, Workspace& workspace) const override {
     Work& work = static_cast<Work&>(workspace);
     work.advised_version = 0;  // in case it throws
+    work.wants_variances = true;
     Linear::score(x, false, work);
     advisers_.consult(x, work.count, background(), work.advice);
     advisers_.amend(work.scores.data(), work.variances.data(), work.count, background(),

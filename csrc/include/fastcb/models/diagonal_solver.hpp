@@ -21,6 +21,11 @@ struct Head {
   float stretch = 0;  // the evidence about a factor on all its own slopes
 };
 
+struct HeadTables {
+  const Table<float>&weights, &centers, &variances;
+  const Head* heads;
+};
+
 // One head's padded rows.
 struct HeadView {
   float *weights, *centers, *variances;
@@ -71,12 +76,14 @@ class DiagonalSolver {
   const Table<float>* leans() const { return nullptr; }
   void write_block(std::size_t, Table<double>&) const {}
 
-  // For every head. All three arrays are padded. A caller that goes `backward` every other time
+  // For every head. A caller that goes `backward` every other time
   // finds the last heads still in the cache.
-  [[gnu::always_inline]] void score(const float* z, float offset, bool backward, float* scores,
-                                    float* variances) const {
-    FASTCB_KERNEL(score_heads(weights_, centers_, variances_, heads_.data(), heads(), backward, z,
-                              offset, scores, variances));
+  [[gnu::always_inline]] void score(const float* z, float offset, bool backward,
+                                    Workspace& work) const {
+    const HeadTables all{weights_, centers_, variances_, heads_.data()};
+    if (work.wants_variances)
+      return FASTCB_KERNEL(score_heads<true>(all, backward, z, offset, work));
+    FASTCB_KERNEL(score_heads<false>(all, backward, z, offset, work));
   }
 
   [[gnu::always_inline]] Belief believe(std::size_t head, const float* z, float offset) const {

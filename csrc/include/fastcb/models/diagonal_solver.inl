@@ -12,7 +12,7 @@ using Count = std::integral_constant<std::size_t, N>;
 }
 
 // For N heads, up to four, whose rows lie `stride` apart.
-template <std::size_t N>
+template <std::size_t N, bool WithVariances>
 [[gnu::always_inline]] inline void score_some(const float* weights, const float* centers,
                                               const float* variances, std::size_t size,
                                               std::size_t stride, const Head* heads, const float* z,
@@ -31,19 +31,19 @@ template <std::size_t N>
     return Four{of(0), of(1), of(2), of(3)};
   };
   store(scores, sum_each(means) + (each(&Head::level) + offset));
-  store(score_variances, sum_each(spreads) + 1 / each(&Head::mass));
+  store(score_variances, WithVariances ? sum_each(spreads) + 1 / each(&Head::mass) : Four{});
 }
 
-inline void score_heads(const Table<float>& weights, const Table<float>& centers,
-                        const Table<float>& variances, const Head* heads, std::size_t count,
-                        bool backward, const float* z, float offset, float* scores,
-                        float* score_variances) {
-  const float *const w = weights[0], *const c = centers[0], *const v = variances[0];
-  const std::size_t size = weights.width(), stride = weights.stride(), whole = count / 4 * 4;
+template <bool WithVariances>
+void score_heads(HeadTables all, bool backward, const float* z, float offset, Workspace& work) {
+  const float *const w = all.weights[0], *const c = all.centers[0], *const v = all.variances[0];
+  float *const scores = work.scores.data(), *const score_variances = work.variances.data();
+  const std::size_t size = all.weights.width(), stride = all.weights.stride();
+  const std::size_t count = all.weights.rows(), whole = count / 4 * 4;
   const auto score = [&](auto some, std::size_t first) __attribute__((always_inline)) {
     const std::size_t at = first * stride;
-    score_some<some()>(w + at, c + at, v + at, size, stride, heads + first, z, offset,
-                       scores + first, score_variances + first);
+    score_some<some(), WithVariances>(w + at, c + at, v + at, size, stride, all.heads + first, z,
+                                      offset, scores + first, score_variances + first);
   };
   for (std::size_t i = 0; i < whole; i += 4) score(Count<4>(), backward ? whole - 4 - i : i);
   if (count == whole) return;

@@ -34,6 +34,7 @@ inline constexpr float kUnfamiliar = 2;
 struct alignas(64) Workspace {
   virtual ~Workspace() = default;
 
+  bool wants_variances = true;                       // if not, a model may leave them out
   std::size_t count = 0;                             // of the round's actions
   Buffer<float> scores, variances, exact_variances;  // padded
 };

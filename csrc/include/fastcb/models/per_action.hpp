@@ -55,8 +55,7 @@ class PerAction {
   [[gnu::always_inline]] void score(const Row& x, const Solver& solver, float offset, bool exact,
                                     Work& work) const {
     const Features& context = work.scratch.context;
-    solver.score(context.z.data(), offset, x.stamp() % 2, work.scores.data(),
-                 work.variances.data());
+    solver.score(context.z.data(), offset, x.stamp() % 2, work);
     rare_.add(context.rare, work.scores.data(), work.variances.data());
     if constexpr (Solver::kHasCovariance) {
       for (std::size_t a = 0; exact && a < heads(); ++a) {

@@ -58,18 +58,18 @@ class alignas(64) Predictor {
 
   [[gnu::always_inline]] const float* scores(const Row& x) {
     if (__builtin_expect(!!x.worths(), 0)) return predict(x).scores;
-    score(x, false);
+    score(x, kScores);
     return work_->scores.data();
   }
 
   Predictions predict(const Row& x) {
-    score(x, false);
+    score(x, kScores);
     return through_link(x, work_->scores.data());
   }
 
   // The plain rewards of all actions, whatever they are worth and whatever the shortlist.
   void predict_rewards(const Row& x, double* rewards) {
-    score(x, {}, false);
+    score(x, {}, kScores);
     FASTCB_KERNEL(apply_link(work_->scores.data(), work_->count, link(), rewards_.data()));
     std::copy_n(rewards_.data(), work_->count, rewards);
   }
@@ -82,7 +82,7 @@ class alignas(64) Predictor {
 
   // The same, with every score as high as the evidence at x allows.
   [[gnu::always_inline]] Predictions optimistic(const Row& x, Optimism optimism) {
-    score(x, false);
+    score(x, kRough);
     FASTCB_KERNEL(
         raise_scores(*work_, confidence(), optimism, link(), bounds_.data(), hopes_.data()));
     return appraised(x, bounds_.data(), hopes_.data());
@@ -91,7 +91,7 @@ class alignas(64) Predictor {
   // The scores and their variances, in rounds. Those are exact if the model has uncertainty.
   std::pair<const float*, const float*> beliefs(const Row& x) {
     const bool exact = model_->has_uncertainty();
-    score(x, exact);
+    score(x, exact ? kExact : kRough);
     return {work_->scores.data(), (exact ? work_->exact_variances : work_->variances).data()};
   }
 
@@ -123,6 +123,9 @@ class alignas(64) Predictor {
   }
 
  private:
+  // What is asked of the model: the scores alone, or variances too.
+  enum Detail { kScores, kRough, kExact };
+
   [[gnu::always_inline]] Predictions appraised(const Row& x, const float* scores, float* rewards) {
     if (__builtin_expect(!x.worths(), 1)) return {scores, rewards};
     turn_into_worths(x, rewards);
@@ -143,25 +146,28 @@ class alignas(64) Predictor {
     }
   }
 
-  [[gnu::always_inline]] void score(const Row& x, bool exact) { score(x, x.shortlist(), exact); }
+  [[gnu::always_inline]] void score(const Row& x, Detail detail) {
+    score(x, x.shortlist(), detail);
+  }
 
   // Each shortlist comes with a new stamp of the candidates.
-  [[gnu::always_inline]] void score(const Row& x, Shortlist list, bool exact) {
+  [[gnu::always_inline]] void score(const Row& x, Shortlist list, Detail detail) {
     const std::size_t count = list.size ? list.size : n_actions_;
     if (version_ == model_->version() && stamp_ == x.stamp() &&
-        candidates_ == x.candidates().stamp && exact_ >= exact && work_->count == count) {
+        candidates_ == x.candidates().stamp && detail_ >= detail && work_->count == count) {
       return;
     }
     version_ = 0;  // in case it throws
     work_->count = n_actions_;
+    work_->wants_variances = detail > kScores;
     if (__builtin_expect(list.size, 0)) {
-      model_->score_listed(x, list, exact, *work_);
+      model_->score_listed(x, list, detail == kExact, *work_);
       work_->count = count;
     } else {
-      model_->score(x, exact, *work_);
+      model_->score(x, detail == kExact, *work_);
     }
     version_ = model_->version(), stamp_ = x.stamp(), candidates_ = x.candidates().stamp;
-    exact_ = exact;
+    detail_ = detail;
   }
 
   std::shared_ptr<Model> model_;
@@ -170,7 +176,7 @@ class alignas(64) Predictor {
   Buffer<float> rewards_, bounds_, hopes_;
   // What the workspace holds.
   std::uint64_t version_ = 0, stamp_ = 0, candidates_ = 0;
-  bool exact_ = false;
+  Detail detail_ = kScores;
 };
 
 }  // namespace fastcb
