@@ -12,6 +12,7 @@ __all__: list[str] = [
     "BISTRO",
     "ILTCB",
     "IWAL",
+    "LARGEST_MOVE",
     "MAX_ACTIONS",
     "MAX_CANDIDATES",
     "MAX_CENTRED",
@@ -687,6 +688,7 @@ def masks_of_indices(
 def raise_last_error() -> None: ...
 
 BANDIT_SCORES: typing.Any
+LARGEST_MOVE: float = 4.0
 MAX_ACTIONS: int = 65535
 MAX_CANDIDATES: int = 1048576
 MAX_CENTRED: int = 4194304

@@ -9,6 +9,7 @@ static const Registration merging(kParts, [](py::module_& module) {
   module.attr("MAX_CENTRED") = DiagonalSolver::kMostFeatures;
   module.attr("MAX_COVARYING") = FullSolver::kMostFeatures;
   module.attr("MAX_STATE_BYTES") = static_cast<std::int64_t>(kMaxStateBytes);
+  module.attr("LARGEST_MOVE") = Frames::kLargestMove;
   Term in_no_row(0, 1), in_every_row(0, 1);
   in_every_row.share = 1;
   const RareCells cells;

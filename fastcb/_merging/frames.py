@@ -5,10 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastcb import _core
 from fastcb._merging.shard import Array, Arrays, Shard, count, learners_of, weighted_mean
-
-# As in Frames::move, which does not convert what was learned across a larger jump.
-_LARGEST_MOVE = 4
 
 
 class Frames(NamedTuple):
@@ -113,8 +111,8 @@ def _as_held(base: Frames, learners: Sequence[Frames], merged: Frames) -> Frames
     Where a column has jumped or shrunk, a learner takes its old rows to read as they did.
     """
     means, scales = np.array(learners).transpose(1, 0, 2)
-    jumped = (np.abs(means - base.means) * scales > _LARGEST_MOVE).any(0)
-    shrunk = (base.scales > 0) & (merged.scales > _LARGEST_MOVE * base.scales)
+    jumped = (np.abs(means - base.means) * scales > _core.LARGEST_MOVE).any(0)
+    shrunk = (base.scales > 0) & (merged.scales > _core.LARGEST_MOVE * base.scales)
     return Frames(
         np.where(jumped, merged.means, base.means), np.where(shrunk, merged.scales, base.scales)
     )

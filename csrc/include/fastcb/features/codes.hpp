@@ -20,6 +20,7 @@ class Codes {
 
   // 0 for a column that has none, in the padding, and for a vector beyond that.
   const double* values() const { return codes_[0]; }
+  bool is_code(std::size_t j, double value) const { return value == values()[j] && value != 0; }
 
   void reserve(std::size_t size) { codes_.reserve(1, size), last_clipped_.reserve(1, size); }
   void insert(const Insertion& insertion) {

@@ -67,6 +67,10 @@ class Frames {
   using T = FrameTable;
 
  public:
+  // A larger jump is a bad start or a change of units, so the old rows are taken to read as they
+  // did. In the first rows, when frames are rough, it is converted as if it were this large.
+  static constexpr double kLargestMove = 4;
+
   // If only chosen rows are shown, their spread narrows as a learner settles, while the candidates'
   // does not. Their clip then never closes in, and a far value is no sign of a code.
   Frames(std::size_t size, HalfLife half_life, bool chosen = false)
@@ -169,9 +173,7 @@ class Frames {
   static constexpr double kWatchedRows = 1024;
   static constexpr std::uint64_t kStride = 8;
   static constexpr double kClipWidths = 3.5;
-  // A larger jump is a bad start or a change of units, so the old rows are taken to read as they
-  // did. In the first rows, when frames are rough, it is converted as if it were this large.
-  static constexpr double kLargestMove = 4, kRoughRows = 256;
+  static constexpr double kRoughRows = 256;
   static constexpr double kOtherUnits = 20;  // times the width, which no drift gives in one step
   static constexpr double kMostZoom = 64;
   static constexpr double kLeastWidth = 1e-100, kFarthestWidths = 1000;

@@ -11,7 +11,6 @@ inline void apply_link(const float* scores, std::size_t size, Link link, float* 
 }
 
 // Neglect is judged by the `rough` variance, since the usual one is rough too.
-template <bool Precise>
 [[gnu::always_inline]] inline Floats add_margin(Floats scores, Floats variance, Floats rough,
                                                 const Confidence& confidence, Optimism optimism) {
   const Floats usual = splat<Floats>(confidence.usual_variance);
@@ -20,7 +19,7 @@ template <bool Precise>
   const Floats squared =
       (optimism.growth * plain) * (neglect * (neglect + 2)) + optimism.base * plain;
   const Floats doubt = rough > kUnfamiliar * usual ? splat<Floats>(confidence.doubt) : Floats{};
-  return (Precise ? sqrt(squared) : rough_sqrt(squared)) + (scores + doubt);
+  return sqrt(squared) + (scores + doubt);
 }
 
 inline void raise_scores(const Workspace& work, Confidence confidence, Optimism optimism, Link link,
@@ -29,8 +28,8 @@ inline void raise_scores(const Workspace& work, Confidence confidence, Optimism 
   for (std::size_t a = 0, count = work.count; a < count; a += kLanes<float>) {
     const Floats variance = load_in_fours(variances + a, count - a);
     const Floats score =
-        add_margin<false>(load_in_fours(means + a, count - a), confidence.roughness * variance,
-                          variance, confidence, optimism);
+        add_margin(load_in_fours(means + a, count - a), confidence.roughness * variance, variance,
+                   confidence, optimism);
     store(scores + a, score);
     store(rewards + a, through_link(score, link));
   }
@@ -40,6 +39,6 @@ inline void find_margins(const float* variances, const float* rough, std::size_t
                          const Confidence& confidence, Optimism optimism, float* margins) {
   for (std::size_t a = 0; a < size; a += kLanes<float>) {
     store(margins + a,
-          add_margin<true>(Floats{}, load(variances + a), load(rough + a), confidence, optimism));
+          add_margin(Floats{}, load(variances + a), load(rough + a), confidence, optimism));
   }
 }

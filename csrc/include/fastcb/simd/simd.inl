@@ -247,11 +247,6 @@ template <class V>
   return __builtin_convertvector(steps, Floats) * float{M_LN2 / (1 << 23)};
 }
 
-// To within 4%, and in a fraction of the time: it halves that logarithm.
-[[gnu::always_inline]] inline Floats rough_sqrt(Floats x) {
-  return (Floats)(((Ints)x >> 1) + 0x1fbb4f2e);
-}
-
 using Four = Vector<float, 4>;
 
 template <class V>
