@@ -18,6 +18,7 @@ from fastcb._experiments.simulate import simulate
 from fastcb._experiments.sweep import sweep
 from fastcb._input.arrays import floats
 from fastcb._input.contexts import ContextLike
+from fastcb._input.labelled import Labelled
 from fastcb._input.named import read_named
 from fastcb._input.rounds import ActionFeatures, Offer
 from fastcb._input.sparse import densified
@@ -184,7 +185,11 @@ def _read_source(X: ContextLike | Source, rewards: Any) -> Source:
     if rewards is None:
         raise TypeError("rewards is missing; pass one for each round and action, or a Problem as X")
     # Each learner matches a frame's names to its actions.
-    if callable(rewards) or read_named("rewards", rewards) is not None:
+    if (
+        callable(rewards)
+        or isinstance(rewards, Labelled)
+        or read_named("rewards", rewards) is not None
+    ):
         return Problem(X, rewards)
     return Problem(X, floats("rewards", densified("rewards", rewards)))
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from fastcb._input.arrays import listed
 from fastcb._input.cells import plain
 from fastcb._input.frames import read_numbers
+from fastcb._input.labelled import Labelled
 from fastcb._input.named import Table, are_positions, read_named
 from fastcb._input.offers import Positions, masks_of_lists
 
@@ -114,6 +115,8 @@ class ActionNames(Positions):
 
     def in_order(self, argument: str, table: Any) -> Any:
         """Put columns that are labelled by action in the actions' order. Leave others alone."""
+        if isinstance(table, Labelled):
+            return table.arranged(self.names)
         named = read_named(argument, table)
         if named is None:
             return table

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcb._input.arrays import floats
+from fastcb._input.labelled import Labelled
 from fastcb._input.named import read_named
 from fastcb._input.rounds import Rounds
 from fastcb._input.sparse import densified
@@ -13,7 +14,7 @@ from fastcb._input.sparse import densified
 
 def read_page_table(rounds: Rounds, slots: int, name: str, values: Any) -> NDArray[Any]:
     """Read a table of the rounds' own shape, or with one more axis for the slot."""
-    if read_named(name, values) is not None:
+    if isinstance(values, Labelled) or read_named(name, values) is not None:
         return rounds.table(name, values)
     table = floats(name, densified(name, values))
     if rounds.offsets is None:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastcb import _core
 from fastcb._arguments import whole
 from fastcb._input.arrays import first_where, indices
+from fastcb._input.labelled import labelled
 
 
 def _is_missing(label: Any) -> bool:
@@ -23,7 +24,8 @@ def from_labels(y: ArrayLike, n_actions: int | None = None) -> NDArray[np.float3
     ----------
     y : array_like of shape (T,)
         Whole numbers from 0 are actions as they stand. Any other labels, such as text or -1 and
-        1, are numbered in sorted order, as by ``np.unique(y)``.
+        1, are numbered in sorted order, as by ``np.unique(y)``. Where those labels are the names of
+        a learner's actions, it finds each one's column, whatever its own order.
     n_actions : int, optional
         The number of columns, where the last labels may not occur in `y`.
 
@@ -42,7 +44,7 @@ def from_labels(y: ArrayLike, n_actions: int | None = None) -> NDArray[np.float3
     labels = np.asarray(y)
     if labels.ndim != 1 and labels.shape[1:] != (1,):
         raise ValueError(f"y has shape {labels.shape}; pass one label for each round")
-    actions = _number(labels.reshape(-1))
+    actions, names = _number(labels.reshape(-1))
     count = int(actions.max(initial=0)) + 1 if n_actions is None else whole("n_actions", n_actions)
     try:
         _core.Shape(count, 1)
@@ -51,10 +53,11 @@ def from_labels(y: ArrayLike, n_actions: int | None = None) -> NDArray[np.float3
         raise ValueError(f"{error}, or {cure}") from None
     rewards = np.zeros((len(actions), count), np.float32)
     rewards[np.arange(len(actions)), indices("y", actions, count).astype(np.intp)] = 1
-    return rewards
+    return labelled(rewards, names) if names else rewards
 
 
-def _number(labels: NDArray[Any]) -> NDArray[Any]:
+def _number(labels: NDArray[Any]) -> tuple[NDArray[Any], list[Any]]:
+    """Return each label's column, and the columns' labels unless those are their numbers."""
     if labels.dtype.kind == "O":
         missing = np.array([_is_missing(label) for label in labels], bool)
     else:
@@ -64,5 +67,6 @@ def _number(labels: NDArray[Any]) -> NDArray[Any]:
     if labels.dtype.kind == "O":
         labels = np.array(labels.tolist())
     if labels.dtype.kind in "biuf" and ((labels >= 0) & (labels % 1 == 0)).all():
-        return labels
-    return np.unique(labels, return_inverse=True)[1]
+        return labels, []
+    names, columns = np.unique(labels, return_inverse=True)
+    return columns, names.tolist()

@@ -114,6 +114,45 @@ def test_simulate_matches_rewards_to_actions_by_name(frame):
     assert len(fastcb.simulate(both()[0], None, table)) == 300
 
 
+LABELS = np.array(["yes", "no", "maybe"] * 200)
+SAID = [{"said": str(label)} for label in LABELS]
+
+
+@pytest.mark.parametrize(
+    "handle",
+    [
+        lambda table: table,
+        lambda table: table[np.arange(len(table))][:],
+        lambda table: 0.1 + 0.8 * table.astype(float).copy(),
+        lambda table: pickle.loads(pickle.dumps(table)),
+    ],
+)
+@pytest.mark.parametrize("names", [["yes", "no", "maybe"], ["no", "unsure", "yes", "maybe"]])
+def test_rewards_from_labels_find_their_actions(handle, names):
+    learner = fastcb.FastCB(actions=names, seed=0)
+    fastcb.simulate(learner, SAID, handle(fastcb.problems.from_labels(LABELS)))
+    assert list(learner.predict(SAID[:3])) == ["yes", "no", "maybe"]
+
+
+def test_rewards_from_labels_find_their_actions_in_pages_and_comparisons():
+    names, table = ["yes", "no", "maybe"], fastcb.problems.from_labels(LABELS)
+    run = fastcb.simulate(fastcb.Ranker(actions=names, slots=1, seed=0), SAID, table)
+    assert (run.rewards[:, 0] == (run.actions[:, 0] == LABELS)).all()
+    learners = {"named": fastcb.FastCB(actions=names)}
+    by_name = pd.DataFrame(np.asarray(table), columns=sorted(names))
+    ours, expected = (fastcb.compare(learners, SAID, each, seeds=2) for each in (table, by_name))
+    assert ours["named"].reward == expected["named"].reward
+
+
+@pytest.mark.parametrize(
+    "move", [lambda table: table[:, ::-1], lambda table: table.take([2, 1, 0], 1)]
+)
+def test_rewards_from_labels_are_read_by_position_once_their_columns_have_moved(move):
+    learner = fastcb.FastCB(actions=["yes", "no", "maybe"], seed=0)
+    fastcb.simulate(learner, SAID, move(fastcb.problems.from_labels(LABELS)))
+    assert list(learner.predict(SAID[:3])) == ["yes", "no", "maybe"]
+
+
 def test_compare_gives_each_learner_the_rewards_of_its_own_actions():
     rows = pd.DataFrame({"segment": np.array(["a", "b", "c"])[X.argmax(axis=1)]})
     learners = {"this way": both()[0], "that way": both(NAMES[::-1])[0]}
