@@ -23,6 +23,7 @@ __all__: list[str] = [
     "MAX_STATE_BYTES",
     "MYGA",
     "RANKER_SCORES",
+    "RARE_CLIP",
     "RARE_PRIOR_PER_SHARE",
     "UNKNOWN_DENSITY",
     "ABTest",
@@ -206,7 +207,7 @@ class Learner(Runtime):
     ) -> None: ...
 
 class ModelLearner(Learner):
-    def column_means(self) -> list[tuple[int, float]]: ...
+    def centred_columns(self) -> list[tuple[int, float, float]]: ...
     def scores(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.float64]: ...
 
 class Model:
@@ -698,5 +699,6 @@ MAX_FEATURE: float = 1e38
 MAX_FEATURES: int = 67108864
 MAX_STATE_BYTES: int = 16000000000
 RANKER_SCORES: typing.Any
+RARE_CLIP: float = 3.0
 RARE_PRIOR_PER_SHARE: float = 14.0
 UNKNOWN_DENSITY: float = 1e-300

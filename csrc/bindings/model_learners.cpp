@@ -61,7 +61,7 @@ std::shared_ptr<OnlineCover> make_online_cover(const Settings& settings,
 const Registration model_learner_base(kBases, [](py::module_& module) {
   Class<ModelLearner, Learner>(module, "ModelLearner")
       .def("scores", scores, py::arg("contexts"))
-      .def("column_means", &ModelLearner::column_means);
+      .def("centred_columns", &ModelLearner::centred_columns);
 });
 
 const Registration model_learners(kLearners, [](py::module_& module) {

@@ -143,7 +143,8 @@ class Schema:
             if c.first != NO_ROOM and 0 <= c.size <= self.size <= PROVISIONAL:
                 taken.append(np.arange(c.first, c.first + c.size))
         numbers = np.sort(np.concatenate(taken))
-        if len(numbers) != self.size or (numbers != np.arange(self.size)).any():
+        stray = any((c.first == NO_ROOM) != (c.size == 0) for c in columns)
+        if stray or len(numbers) != self.size or (numbers != np.arange(self.size)).any():
             raise ValueError("the saved learner is damaged: its schema numbers a column wrongly")
 
 

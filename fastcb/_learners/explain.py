@@ -125,7 +125,9 @@ def explain(
         raise ValueError("the learner has learned nothing, so no row is typical; train it first")
     saved = SavedModel(learner)
     means = (
-        _own_means(learner, rows) if background is None else _means_of(learner, background, saved)
+        _own_means(learner, rows, saved)
+        if background is None
+        else _means_of(learner, background, saved)
     )
     used, typical, matrix = _in_common_columns(rows, *means)
     names, groups = _groups(learner, rows, used, matrix)
@@ -189,16 +191,17 @@ def _ratio(above: NDArray[np.float64], below: NDArray[np.float64]) -> NDArray[np
     return above / np.where(below > 0, below, np.inf)
 
 
-def _own_means(learner: "ModelChooser", rows: Rows) -> tuple[NDArray[Any], NDArray[Any]]:
-    pairs: list[tuple[int, float]] = getattr(learner._native, "column_means", list)()
+def _own_means(
+    learner: "ModelChooser", rows: Rows, saved: SavedModel
+) -> tuple[NDArray[Any], NDArray[Any]]:
     # Of a sparse matrix, every column may be so rare that its typical value is 0.
-    if not pairs and (rows.indices is None or (learner._schema and learner._schema.names)):
+    may_be_rare = rows.indices is not None and not (learner._schema and learner._schema.names)
+    if not len(saved.centred) and not may_be_rare:
         raise ValueError(
             "typical is None, but this learner keeps no means of its columns; pass some rows that "
             "are typical, such as those it was trained on"
         )
-    columns, means = np.reshape(pairs, (-1, 2)).T
-    return columns.astype(np.intp), means
+    return saved.centred, saved.means
 
 
 def _means_of(

@@ -1,17 +1,16 @@
-"""What `explain` reads from a model's saved arrays: its codes, and a linear one's weights."""
+"""What `explain` reads from a model: its centred columns, and a linear one's saved weights."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fastcb import _core
 from fastcb._merging.rare import read_cells
 from fastcb._merging.shard import Array, Shard
 
 if TYPE_CHECKING:
     from fastcb._learners.over_model import ModelChooser
-
-_RARE_CLIP = 3  # as in Scaler
 
 
 class SavedModel:
@@ -19,12 +18,14 @@ class SavedModel:
 
     def __init__(self, learner: "ModelChooser") -> None:
         self._learner = learner
+        centred = getattr(learner._native, "centred_columns", list)()
+        columns, self.means, self._codes = np.reshape(centred, (-1, 3)).T
+        self.centred: Array = columns.astype(np.intp)
 
     def are_gaps(self, columns: Array, values: Array) -> Array:
         gaps: Array = np.isnan(values)
-        if (codes := self._shard.arrays.get("contexts.frames.codes")) is not None:
-            cells, places = _find(columns, self._shard.arrays["contexts.common"])
-            gaps[cells] |= (values[cells] == codes[places]) & (codes[places] != 0)
+        cells, places = _find(columns, self.centred)
+        gaps[cells] |= (values[cells] == self._codes[places]) & (values[cells] != 0)
         return gaps
 
     def logits(self, columns: Array, values: Array) -> Array:
@@ -44,7 +45,7 @@ class SavedModel:
 
         rare, scales, weights = self._rare
         cells, places = _find(columns, rare)
-        z = (values[cells] * scales[places]).clip(-_RARE_CLIP, _RARE_CLIP)
+        z = (values[cells] * scales[places]).clip(-_core.RARE_CLIP, _core.RARE_CLIP)
         logits[cells] += z[:, None] * weights[places]
         return logits
 

@@ -49,7 +49,7 @@ def curved():
 
 @given(st.lists(st.floats(0, 6), min_size=3, max_size=3))
 def test_they_are_shapleys_values(curved, x):
-    typical, expected = np.array(curved._native.column_means())[:, 1], np.zeros((3, 2))
+    typical, expected = np.array(curved._native.centred_columns())[:, 1], np.zeros((3, 2))
     for column, present in itertools.product(range(3), itertools.product([0, 1], repeat=3)):
         if not present[column]:
             rows = np.where([present, present + np.eye(3)[column]], x, typical)

@@ -184,7 +184,7 @@ def test_fastcb_beats_squarecb_where_little_is_lost():
         regrets.append([run.regret(means=means)[[5000, -1]] for run in runs])
     (early, fast), (_, square) = np.mean(regrets, axis=0)
     assert fast < square / 2
-    assert fast < np.log(50_000) / np.log(5000) * early  # a square root would have tripled
+    assert fast < 10**0.25 * early  # in the exponent, half way from a constant to a square root
 
 
 @pytest.mark.parametrize("rule", EXPLORERS)

@@ -73,8 +73,7 @@ def test_a_half_life_follows_a_new_layout():
     assert ranker.position_weights[0] < 0.45
 
 
-def test_it_beats_masked_calls_of_a_bandit():
-    X, means, clicks = shelf(4000)
+def regret_of_masked_calls(X, means, clicks):
     bandit, earned = fastcb.FastCB(8, 3, seed=0), 0
     for x, mean, click in zip(X, means, clicks, strict=True):
         left, page = np.ones(8, bool), []
@@ -85,4 +84,10 @@ def test_it_beats_masked_calls_of_a_bandit():
             bandit.update(x, action, click[slot, action])
             earned += mean[slot, action]
     best = np.sort(means[:, 0])[:, :-4:-1] @ WEIGHTS
-    assert played(X, clicks)[1].regret(means=means)[-1] < best.sum() - earned
+    return best.sum() - earned
+
+
+def test_it_beats_masked_calls_of_a_bandit():
+    shelves = [shelf(4000, seed=seed) for seed in range(24)]
+    ours = sum(played(X, clicks)[1].regret(means=means)[-1] for X, means, clicks in shelves)
+    assert ours < sum(regret_of_masked_calls(*each) for each in shelves)

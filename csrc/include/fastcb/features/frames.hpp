@@ -164,7 +164,8 @@ class Frames {
     columns_.serialize(archive, "zooms", T::kZoom, 1, 0, kMany);
     sums_.serialize(archive, "sums", 0, 2);
     codes_.serialize(archive);
-    for (std::size_t j = 0; j < size() && archive.loading(); ++j) drop_code_within_clip(j);
+    if (!archive.loading()) return;
+    for (std::size_t j = 0; j < size(); ++j) drop_code_within_clip(j);
     note_frames();
   }
 

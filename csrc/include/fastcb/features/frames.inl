@@ -43,8 +43,9 @@ inline void find_reaches(FrameView frames, float* reaches) {
   for (std::size_t j = 0; j < frames.size; j += kLanes<double>) {
     const Doubles mean = load(frames.means + j);
     const Doubles room = min(mean - load(frames.lows + j), load(frames.highs + j) - mean);
-    store(reaches + j,
-          clamp(room * load(frames.scales + j), splat<Doubles>(-1), splat<Doubles>(1e30)));
+    const Doubles scale = load(frames.scales + j), none = splat<Doubles>(-1);
+    const Longs hidden_code = (scale == 0) & (load(frames.codes + j) != 0);
+    store(reaches + j, hidden_code ? none : clamp(room * scale, none, splat<Doubles>(1e30)));
   }
 }
 

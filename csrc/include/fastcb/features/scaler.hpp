@@ -49,6 +49,8 @@ struct Room {
 // `add_rare_up_to(slots)` for rare ones, and `convert(Move)`. If one throws, nothing has changed.
 class Scaler {
  public:
+  static constexpr double kRareClip = 3;  // in typical values
+
   Scaler(int n_columns, Room room, HalfLife half_life, bool chosen = false)
       : n_columns_(n_columns), room_(room), frames_(0, half_life, chosen) {}
 
@@ -120,7 +122,6 @@ class Scaler {
   }
 
  private:
-  static constexpr double kRareClip = 3;  // in typical values
   // A rare column becomes common too once it has varied through this many rows in a run: a number
   // that is always there says little until it is centred.
   static constexpr double kLongRun = 32;

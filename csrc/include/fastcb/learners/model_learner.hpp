@@ -63,9 +63,8 @@ class ModelLearner : public Learner {
   // The same, for the learner that a Batch holds.
   void write_scores(const Row& x, double* out) { write_rewards(*model_, x, settings(), out); }
 
-  // The columns that the model centres, and their means.
-  std::vector<std::pair<std::int32_t, double>> column_means() {
-    return Reader(*this, Access::kGlance)->model_->model().column_means();
+  std::vector<CentredColumn> centred_columns() {
+    return Reader(*this, Access::kGlance)->model_->model().centred_columns();
   }
 
  protected:

@@ -30,9 +30,9 @@ class FullSolver : public DiagonalSolver {
     add_heads_up_to(heads);
   }
 
-  void score(const float* z, float offset, bool backward, float* scores, float* variances) const {
-    DiagonalSolver::score(z, offset, backward, scores, variances);
-    for (std::size_t head = 0; head < heads(); ++head) variances[head] += level_surplus(head);
+  void score(const float* z, float offset, bool backward, Workspace& work) const {
+    DiagonalSolver::score(z, offset, backward, work);
+    for (std::size_t head = 0; head < heads(); ++head) work.variances[head] += level_surplus(head);
   }
 
   Belief believe(std::size_t head, const float* z, float offset) const {

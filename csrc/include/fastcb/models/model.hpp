@@ -5,6 +5,7 @@
 #include <cmath>
 #include <memory>
 #include <stdexcept>
+#include <tuple>
 #include <vector>
 
 #include "fastcb/base/archive.hpp"
@@ -38,6 +39,9 @@ struct alignas(64) Workspace {
   std::size_t count = 0;                             // of the round's actions
   Buffer<float> scores, variances, exact_variances;  // padded
 };
+
+// A column that a model centres: its number, its mean, and its code for a gap or else 0.
+using CentredColumn = std::tuple<std::int32_t, double, double>;
 
 class Model {
  public:
@@ -75,8 +79,7 @@ class Model {
   // Whether several threads may score at once, each with its own workspace.
   virtual bool scores_side_by_side() const { return true; }
 
-  // The columns that the model centres, and their means.
-  virtual std::vector<std::pair<std::int32_t, double>> column_means() const { return {}; }
+  virtual std::vector<CentredColumn> centred_columns() const { return {}; }
 
   // The reward is in [0, 1], and the round counts `weight` times. The result must not depend on
   // what the workspace was last used for.

@@ -64,14 +64,13 @@ class Regression : public Model {
     }
   }
 
-  std::vector<std::pair<std::int32_t, double>> column_means() const final {
-    std::vector<std::pair<std::int32_t, double>> means;
-    const auto& map = structure_.contexts();
-    for (std::size_t j = 0; j < map.columns().size() && map.columns()[j] < shape().n_features;
-         ++j) {
-      means.emplace_back(map.columns()[j], map.frames().view().means[j]);
-    }
-    return means;
+  std::vector<CentredColumn> centred_columns() const final {
+    const std::vector<std::int32_t>& columns = structure_.contexts().columns();
+    const FrameView frames = structure_.contexts().frames().view();
+    std::vector<CentredColumn> centred;
+    for (std::size_t j = 0; j < columns.size() && columns[j] < shape().n_features; ++j)
+      centred.emplace_back(columns[j], frames.means[j], frames.codes[j]);
+    return centred;
   }
 
   // For the structure, whose features change.

@@ -319,7 +319,7 @@ inline float sigmoid(float x) { return sigmoid(splat<Floats>(x))[0]; }
 // Runs `work` with all that it calls inlined, and compiled for this instruction set. A small round
 // otherwise spends as long in calling its kernels as in them.
 template <class Work>
-[[gnu::flatten]] auto fused(Work work) {
+[[gnu::flatten, gnu::noinline]] auto fused(Work work) {
   constexpr Isa isa = sizeof(Floats) == 64 ? kAvx512 : sizeof(Floats) == 32 ? kAvx2 : kBaseline;
   if (assumed_isa() != isa) __builtin_unreachable();
   return work();
