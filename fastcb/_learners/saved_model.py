@@ -20,7 +20,7 @@ class SavedModel:
         self._learner = learner
         centred = getattr(learner._native, "centred_columns", list)()
         columns, self.means, self._codes = np.reshape(centred, (-1, 3)).T
-        self.centred: Array = columns.astype(np.intp)
+        self.centred: Array = np.asarray(columns, np.intp)
 
     def are_gaps(self, columns: Array, values: Array) -> Array:
         gaps: Array = np.isnan(values)
