@@ -18,9 +18,11 @@ class SavedModel:
 
     def __init__(self, learner: "ModelChooser") -> None:
         self._learner = learner
-        centred = getattr(learner._native, "centred_columns", list)()
+        centred: list[tuple[int, float, float]] = getattr(
+            learner._native, "centred_columns", list
+        )()
         columns, self.means, self._codes = np.reshape(centred, (-1, 3)).T
-        self.centred: Array = np.asarray(columns, np.intp)
+        self.centred = columns.astype(np.intp)
 
     def are_gaps(self, columns: Array, values: Array) -> Array:
         gaps: Array = np.isnan(values)
