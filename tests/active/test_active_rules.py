@@ -239,6 +239,17 @@ def test_a_rare_class_is_found_as_well_as_from_every_label(rule, share, width, n
         assert missed_f1(ours, is_rare[50_000:]) < missed_f1(best, is_rare[50_000:]) + 0.12
 
 
+def test_a_rare_class_in_a_steady_stream_seldom_passes_for_a_change():
+    def starts_over(seed):
+        X = np.random.default_rng(seed).standard_normal((80_000, 40), np.float32)
+        signal = X.sum(axis=1)
+        run = active.simulate(active.IWAL(40, seed=seed), X, signal > np.quantile(signal, 0.998))
+        return np.diff(run.queried.reshape(20, -1).mean(axis=1)).max() > 0.3
+
+    # A false alarm in round t has a chance of exp(-4) / t, so about a twentieth after 4,000.
+    assert sum(map(starts_over, range(32))) <= 4
+
+
 @pytest.mark.parametrize("rule", [active.ActiveCover, active.IWAL])
 def test_a_half_life_follows_a_turning_boundary(rule):
     def error(half_life, seed):

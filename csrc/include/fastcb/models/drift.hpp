@@ -108,7 +108,8 @@ class Drift {
     }
 
     Challenger& own = challengers_[head];
-    own.cusum = positive_part(own.cusum + advantage(correction.score, rest, information));
+    const float met = information * growth(round, correction.score);
+    own.cusum = positive_part(own.cusum + advantage(correction.score, rest, met));
     const float step = tidy((rest - information * correction.score) *
                             (own.rate / (1 + 2 * own.rate * information)));
     own.level += step;
@@ -153,6 +154,13 @@ class Drift {
     const float ratio = correction * (error - information * correction / 2) * per_noise_;
     if (__builtin_expect(std::fabs(ratio) < kMostPerRound, 1)) return ratio;
     return ratio > 0 ? kMostPerRound : -kMostPerRound;
+  }
+
+  // The next two terms of that series, as a factor on the information. Without them, a large
+  // correction in the sigmoid's tail would gain by each rare reward more than the others cost it.
+  static float growth(const Round& round, float correction) {
+    const float inward = round.link == Link::kLogistic ? (1 - 2 * round.predicted) * correction : 0;
+    return 1 + inward * (1.0f / 3 + inward * (1.0f / 12));
   }
 
   void take_shift_over() {
