@@ -158,12 +158,16 @@ def test_units_do_not_matter():
 def test_a_kernel_follows_a_best_action_that_is_not_linear():
     X = np.random.default_rng(0).normal(size=(6000, 2))
     best = 0.2 + 0.25 * np.minimum(np.abs(X[:, 0]), 3)
-    errors = []
-    for model in (Linear(), Kernel()):
-        learner = fastcb.Continuous(0, 1, model=model, seed=0)
+
+    def error(model, seed):
+        learner = fastcb.Continuous(0, 1, model=model, seed=seed)
         fastcb.simulate(learner, X, lambda t, a: 1 - abs(a - best[t]))
-        errors.append(np.abs(learner.predict(X) - best).mean())
-    assert errors[1] < errors[0] / 2
+        return np.abs(learner.predict(X) - best).mean()
+
+    kernel, linear = (
+        sum(error(model, seed) for seed in range(8)) for model in (Kernel(), Linear())
+    )
+    assert kernel < linear / 2
 
 
 def test_a_half_life_follows_a_peak_that_moves():
