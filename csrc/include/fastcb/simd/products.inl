@@ -1,6 +1,6 @@
 // Products of small or thin matrices, which BLAS spends longer packing than multiplying.
 
-// A tile of `multiply`: V vectors of N results, which just fits sixteen registers.
+// A tile of `multiply`: V vectors of N results, which must fit the registers.
 template <int V, int N>
 void multiply_tile(Factors factors, std::size_t count, const float* rows, std::size_t stride,
                    float* out, std::size_t out_stride, int vectors, int n) {
@@ -30,14 +30,15 @@ void multiply_tile(Factors factors, std::size_t count, const float* rows, std::s
 inline void multiply(Factors factors, std::size_t n_results, std::size_t count, const float* rows,
                      std::size_t stride, std::size_t width, float* out, std::size_t out_stride) {
   constexpr std::size_t lanes = kLanes<float>;
+  constexpr std::size_t most = FASTCB_VECTOR_BYTES == 64 ? 4 : 3;  // of 32 registers, or of 16
   for (std::size_t j = 0; j < width;) {
-    // Four vectors go as two and two, since one alone would wait on its loads.
-    const std::size_t left = (width - j + lanes - 1) / lanes, vectors = left == 4 ? 2 : 3;
+    // No vector is left over alone, since it would wait on its loads.
+    const std::size_t left = (width - j + lanes - 1) / lanes, vectors = most - (left == most + 1);
     for (std::size_t r = 0; r < n_results; r += 4) {
       const Factors some{factors.values + r * factors.per_result, factors.per_result,
                          factors.per_row};
-      multiply_tile<3, 4>(some, count, rows + j, stride, out + r * out_stride + j, out_stride,
-                          std::min(left, vectors), n_results - r);
+      multiply_tile<most, 4>(some, count, rows + j, stride, out + r * out_stride + j, out_stride,
+                             std::min(left, vectors), n_results - r);
     }
     j += vectors * lanes;
   }
