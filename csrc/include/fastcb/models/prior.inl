@@ -33,6 +33,7 @@ inline Evidence fit_means(Tallies& tallies, Members members, const Prior& held, 
         (at[Tallies::kDeviation] + stiffness * at.of(held.means[0])) / (stiffness + pull);
     at.set(means, magnitude(mean) < 1e-15 ? Doubles{} : mean);
     at.set(tallies.sums[Tallies::kKnown], own - at[Tallies::kKnownSquares] * share);
+    // What all the heads have learned since the last fit is no difference between them.
     const Doubles shift = mean - at.of(held.means[0]);
     at.set(tallies.sums[Tallies::kSquares],
            max(at[Tallies::kSquares] +
