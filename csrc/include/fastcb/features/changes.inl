@@ -1,5 +1,10 @@
 // Kernels of Changes. Rows are padded.
 
+// As in Codes, where 0 stands for none.
+[[gnu::always_inline]] inline Longs are_codes(Doubles values, Doubles codes) {
+  return (values == codes) & (codes != 0);
+}
+
 // Returns whether a column's wait has run out. Such a column keeps its previous value.
 inline bool count_changes(const double* x, double rows, ChangeTable& table) {
   double *const previous = table[ChangeTable::kPrevious], *const waits = table[ChangeTable::kWait];
@@ -20,6 +25,7 @@ template <class Start>
 [[gnu::noinline]] bool take_changes(const double* x, const double* codes, double memory,
                                     ChangeTable& table, Start start) {
   using T = ChangeTable;
+  constexpr double kDown = (1 / T::kRate - 1) / 2;  // makes the nearest wait the one below
   Longs young{};
   for (std::size_t j = 0; j < table.width(); j += kLanes<double>) {
     const auto at = [&](std::size_t row) { return table[row] + j; };
@@ -33,17 +39,15 @@ template <class Start>
     const Doubles wait = load(at(T::kWait));
     if (!any_lane(wait < 0)) continue;
 
-    const Longs due = (wait < 0) & ((raw != code) | (code == 0));
+    const Longs due = (wait < 0) & ~are_codes(raw, code);
     const Doubles previous = load(at(T::kPrevious)), taken = load(at(T::kTaken));
-    const Doubles before = ((previous == code) & (code != 0)) ? raw : previous;
-    double befores[kLanes<double>];
-    store(befores, before);
+    const Doubles before = are_codes(previous, code) ? raw : previous;
     for_each_lane(due, [&](std::size_t i) {
       const std::size_t pair = 2 * static_cast<std::int64_t>(at(T::kTaken)[i]) % Sample::kMost;
-      at(T::kSample + pair)[i] = befores[i], at(T::kSample + pair + 1)[i] = x[j + i];
+      at(T::kSample + pair)[i] = before[i], at(T::kSample + pair + 1)[i] = x[j + i];
     });
     const Doubles changes = load(at(T::kChanges)), one = due ? splat<Doubles>(1) : Doubles{};
-    const Doubles next = one * nearest(T::kRate * (min(changes, splat<Doubles>(memory)) - 11.5));
+    const Doubles next = one * nearest(T::kRate * (min(changes, splat<Doubles>(memory)) - kDown));
     store(at(T::kWait), max(wait, max(next, Doubles{})));
     store(at(T::kChanges), changes + next + one);
     store(at(T::kTaken), taken + one);
@@ -93,6 +97,7 @@ inline Range range_of(const ChangeTable& table, std::size_t j) {
   return ranges[j % kLanes<double>];
 }
 
+// A sample is renewed by six changes, or while it is young by a third of those taken.
 template <class Read>
 void for_each_renewed(ChangeTable& table, Read read) {
   for (std::size_t j = 0; j < table.width(); j += kLanes<double>) {

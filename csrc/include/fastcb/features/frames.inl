@@ -14,7 +14,7 @@
   Longs found{};
   for (std::size_t half = 0, at = j; half < 2; ++half, at += kLanes<double>) {
     const Doubles raw = load(x + at);
-    const Longs gaps = (raw != raw) | ((raw == load(frames.codes + at)) & (raw != 0));
+    const Longs gaps = (raw != raw) | are_codes(raw, load(frames.codes + at));
     halves[half] = gaps ? Doubles{} : in_frame(raw, frames, at);
     found |= gaps;
   }

@@ -17,19 +17,17 @@ bool all_within(const T* values, std::size_t size, double low, double high) {
 
 // False for NaN, which stands for a missing feature.
 [[gnu::always_inline]] inline Longs too_large_for_a_feature(Doubles values) {
-  return (Doubles)((Longs)values & INT64_MAX) > kMaxFeatureMagnitude;
+  return magnitude(values) > kMaxFeatureMagnitude;
 }
 
 template <class T>
 bool all_features(const T* values, std::size_t size) {
   constexpr T nearest = kMaxFeatureMagnitude;
   constexpr T limit = nearest > kMaxFeatureMagnitude ? nearest * (1 - T{0x1p-24}) : nearest;
-  using Bits = decltype(Vector<T>{} > limit);
-  Bits too_large{};
+  decltype(Vector<T>{} > limit) too_large{};
   std::size_t i = 0;
   for (; i + kLanes<T> <= size; i += kLanes<T>) {
-    const Bits magnitudes = (Bits)load(values + i) & std::numeric_limits<Lane<Bits>>::max();
-    too_large |= (Vector<T>)magnitudes > limit;
+    too_large |= magnitude(load(values + i)) > limit;
   }
   bool fit = !any_lane(too_large);
   for (; i < size; ++i) fit &= !(std::fabs(values[i]) > limit);
@@ -37,12 +35,11 @@ bool all_features(const T* values, std::size_t size) {
 }
 
 struct RowCopy {
-  using Bits = Longs;
-  Bits changed{}, refused{};
+  Longs changed{}, refused{};
 
   [[gnu::always_inline]] void put(double* to, Doubles values) {
     refused |= too_large_for_a_feature(values);
-    changed |= (Bits)values ^ (Bits)load(to);
+    changed |= (Longs)values ^ (Longs)load(to);
     store(to, values);
   }
 

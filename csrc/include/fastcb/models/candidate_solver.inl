@@ -2,10 +2,7 @@
 
 // 1 in the lanes from `k` on that hold a product, and 0 in the first column and past the row.
 [[gnu::always_inline]] inline Floats products_from(std::size_t k, std::size_t width) {
-  Ints column;
-  for (std::size_t i = 0; i < kLanes<float>; ++i) column[i] = i;
-  column += std::int32_t(k);
-  return ((column > 0) & (column < std::int32_t(width))) ? splat<Floats>(1) : Floats{};
+  return (lanes_below<Ints>(width - k) & ~lanes_below<Ints>(k == 0)) ? splat<Floats>(1) : Floats{};
 }
 
 // Writes z less its leans to `rest`, and the diagonal's direction for that to `along`. Returns the

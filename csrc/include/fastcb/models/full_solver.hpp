@@ -32,6 +32,7 @@ class FullSolver : public DiagonalSolver {
 
   void score(const float* z, float offset, bool backward, Workspace& work) const {
     DiagonalSolver::score(z, offset, backward, work);
+    if (!work.wants_variances) return;
     for (std::size_t head = 0; head < heads(); ++head) work.variances[head] += level_surplus(head);
   }
 
