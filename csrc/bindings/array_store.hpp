@@ -95,7 +95,7 @@ inline void lend_state(Runtime& learner, const py::function& use) {
       ~Loan() { lent_state = outer; }
       decltype(lent_state) outer;
     } loan{std::exchange(lent_state, {&learner, &arrays})};
-    use();
+    call_python(use);
   };
   learner.serialize(archive, [&] {
     if (store.borrowed()) lend();

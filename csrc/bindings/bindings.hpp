@@ -54,29 +54,52 @@ struct Registration {
   Registration(Stage stage, Bind bind) { registry().emplace(stage, bind); }
 };
 
+// While Python shuts down, it ends a daemon thread that asks for the GIL by unwinding its stack,
+// where our destructors would abort the process. Such a thread sleeps instead. So every call that
+// takes the GIL, or runs Python code, goes through `or_sleep_at_exit`.
+[[noreturn]] inline void sleep_for_good() {
+  for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+}
+
+template <class Function, class... Args>
+auto or_sleep_at_exit(Function c_api, Args... args) noexcept {
+  try {
+    return c_api(args...);
+  } catch (...) {
+    sleep_for_good();
+  }
+}
+
+template <class... Args>
+py::object call_python(py::handle function, Args&&... args) {
+  const py::tuple packed = py::make_tuple(std::forward<Args>(args)...);
+  PyObject* result = or_sleep_at_exit(PyObject_CallObject, function.ptr(), packed.ptr());
+  if (!result) throw py::error_already_set();
+  return py::reinterpret_steal<py::object>(result);
+}
+
 // Raises a pending KeyboardInterrupt; the caller holds the GIL.
 inline void check_signals() {
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
-// While Python shuts down, it ends a daemon thread that asks for the GIL by unwinding its stack,
-// which would abort the process at the first destructor. Such a thread sleeps instead.
-inline void take_gil(PyThreadState* thread) noexcept {
-  try {
-    PyEval_RestoreThread(thread);
-  } catch (...) {
-    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
-  }
-}
-
 struct WithoutGil {
-  ~WithoutGil() { take_gil(thread); }
+  ~WithoutGil() { or_sleep_at_exit(PyEval_RestoreThread, thread); }
   PyThreadState* const thread = PyEval_SaveThread();
 };
 
-struct WithGilAgain {
-  explicit WithGilAgain(const WithoutGil& released) { take_gil(released.thread); }
-  ~WithGilAgain() { PyEval_SaveThread(); }
+// On any thread, whether or not it has the GIL already.
+class WithGil {
+ public:
+  WithGil() {
+    if (!Py_IsInitialized() && !PyGILState_GetThisThreadState()) sleep_for_good();
+    state_ = or_sleep_at_exit(PyGILState_Ensure);
+  }
+  WithGil(const WithGil&) = delete;
+  ~WithGil() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_;
 };
 
 // Runs `work(poll)` without the GIL. The poll answers Ctrl-C, and tells `progress` the rows done.
@@ -84,9 +107,9 @@ template <class Work>
 void run_released(Work work, py::handle progress = py::none()) {
   const WithoutGil released;
   work(Poll([&](std::int64_t done) {
-    const WithGilAgain gil(released);
+    const WithGil gil;
     check_signals();
-    if (!progress.is_none()) progress(done);
+    if (!progress.is_none()) call_python(progress, done);
   }));
 }
 

@@ -56,8 +56,8 @@ std::tuple<Numbers, Numbers, Numbers> simulate_numbers(ContinuousLearner& learne
       [&](const Poll& poll) {
         const auto earn = [&](std::int64_t round, double action) {
           if (const double paid = direct ? direct(round, action) : NAN; paid == paid) return paid;
-          const py::gil_scoped_acquire gil;
-          return reward(round, action).cast<double>();
+          const WithGil gil;
+          return call_python(reward, round, action).cast<double>();
         };
         ContinuousBatch(learner, contexts, poll).simulate(earn, out, late_ones);
       },

@@ -10,13 +10,13 @@ class Held {
   explicit Held(py::object object) : object_(std::move(object)) {}
   Held(const Held&) = delete;
   ~Held() {
-    const py::gil_scoped_acquire gil;
+    const WithGil gil;
     object_ = py::object();
   }
 
   template <class Use>
   auto with_gil(Use use) const {
-    const py::gil_scoped_acquire gil;
+    const WithGil gil;
     return use(object_);
   }
 

@@ -40,7 +40,7 @@ std::shared_ptr<policies::Regression> make_regression_policies(Shape shape, py::
                                                                double ridge) {
   const auto make = [held = std::make_shared<Held>(std::move(make_model))] {
     return held->with_gil(
-        [](const py::object& call) { return call().cast<std::shared_ptr<Model>>(); });
+        [](const py::object& call) { return call_python(call).cast<std::shared_ptr<Model>>(); });
   };
   return std::make_shared<policies::Regression>(shape, make, ridge);
 }
@@ -83,8 +83,8 @@ class UserOracle final : public RefittingOracle {
       write_rewards(bonus, rewards.mutable_data());
       Array<double> counts(rows());
       for (std::size_t i = 0; i < rows(); ++i) counts.mutable_data()[i] = rounds_in(i);
-      return Policy{
-          link.attr("fit")(copy_of(contexts_[0], rows()), rewards, counts).cast<double>()};
+      return Policy{call_python(link.attr("fit"), copy_of(contexts_[0], rows()), rewards, counts)
+                        .cast<double>()};
     });
     run_on_history(policy);
     return policy;
@@ -94,7 +94,7 @@ class UserOracle final : public RefittingOracle {
     latest_.clear();
     latest_actions_.resize(rows());
     link_.with_gil([&](const py::object& link) {
-      read_actions(link.attr("act")(policy, copy_of(contexts_[0], rows())), rows(),
+      read_actions(call_python(link.attr("act"), policy, copy_of(contexts_[0], rows())), rows(),
                    latest_actions_.data());
     });
     latest_ = policy;
@@ -103,13 +103,14 @@ class UserOracle final : public RefittingOracle {
   void prepare(const std::vector<Policy>& policies) override {
     std::vector<double> numbers;
     for (const Policy& policy : policies) numbers.push_back(policy[0]);
-    link_.with_gil([&](const py::object& link) { link.attr("keep")(numbers); });
+    link_.with_gil([&](const py::object& link) { call_python(link.attr("keep"), numbers); });
     numbers_ = std::move(numbers);
   }
 
   void evaluate(const Row& x, Action* actions) override {
     link_.with_gil([&](const py::object& link) {
-      read_actions(link.attr("act")(numbers_, copy_of(x.values(), 1)), numbers_.size(), actions);
+      read_actions(call_python(link.attr("act"), numbers_, copy_of(x.values(), 1)), numbers_.size(),
+                   actions);
     });
   }
 
@@ -123,10 +124,11 @@ class UserOracle final : public RefittingOracle {
     RefittingOracle::serialize_history(archive);
     link_.with_gil([&](const py::object& link) {
       const std::string dumped =
-          archive.loading() ? "" : link.attr("dump")(numbers_).cast<std::string>();
+          archive.loading() ? "" : call_python(link.attr("dump"), numbers_).cast<std::string>();
       std::vector<std::uint8_t> bytes(dumped.begin(), dumped.end());
       archive.vector("pickled_policies", bytes);
-      if (archive.loading()) link.attr("load")(Array<std::uint8_t>(bytes.size(), bytes.data()));
+      if (archive.loading())
+        call_python(link.attr("load"), Array<std::uint8_t>(bytes.size(), bytes.data()));
     });
   }
 
@@ -156,7 +158,7 @@ class UserClass final : public PolicyClass {
 
   std::unique_ptr<Oracle> make_oracle() const override {
     return make_link_.with_gil([&](const py::object& make_link) {
-      return std::make_unique<UserOracle>(shape(), make_link());
+      return std::make_unique<UserOracle>(shape(), call_python(make_link));
     });
   }
 

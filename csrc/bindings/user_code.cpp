@@ -15,7 +15,7 @@ std::shared_ptr<OwnRule> make_rule(const Settings& settings, std::shared_ptr<Mod
                             const double* scores, std::int64_t size, std::int64_t t, double* p) {
     if (direct && direct(scores, size, t, p) == 0) return;
     held->with_gil([&](const py::object& call) {
-      const auto answer = call(Array<double>(size, scores), t).cast<Array<double>>();
+      const auto answer = call_python(call, Array<double>(size, scores), t).cast<Array<double>>();
       require_size("the probabilities", answer, size);
       std::copy_n(answer.data(), size, p);
     });
@@ -65,7 +65,8 @@ class UserModel final : public Model {
   void score(const Row& x, bool, Workspace& work) const override {
     const Inputs inputs(x, shape().n_action_features ? work.count : 1);
     link_.with_gil([&](const py::object& link) {
-      const auto both = link.attr("score")(inputs.arrays(), work.count).cast<Array<double>>();
+      const auto both =
+          call_python(link.attr("score"), inputs.arrays(), work.count).cast<Array<double>>();
       require_size("the scores and variances", both, 2 * work.count);
       std::copy_n(both.data(), work.count, work.scores.data());
       std::copy_n(both.data() + work.count, work.count, work.variances.data());
@@ -79,7 +80,7 @@ class UserModel final : public Model {
   void on_learn(const Row& x, int action, double reward, double weight, Workspace&) override {
     const Inputs inputs(x, 1);
     link_.with_gil([&](const py::object& link) {
-      link.attr("learn")(inputs.arrays(), action, reward, weight);
+      call_python(link.attr("learn"), inputs.arrays(), action, reward, weight);
     });
   }
 
@@ -87,10 +88,12 @@ class UserModel final : public Model {
 
   void on_serialize(Archive& archive) override {
     link_.with_gil([&](const py::object& link) {
-      const std::string dumped = archive.loading() ? "" : link.attr("dump")().cast<std::string>();
+      const std::string dumped =
+          archive.loading() ? "" : call_python(link.attr("dump")).cast<std::string>();
       std::vector<std::uint8_t> bytes(dumped.begin(), dumped.end());
       archive.vector("pickled_fits", bytes);
-      if (archive.loading()) link.attr("load")(Array<std::uint8_t>(bytes.size(), bytes.data()));
+      if (archive.loading())
+        call_python(link.attr("load"), Array<std::uint8_t>(bytes.size(), bytes.data()));
     });
   }
 

@@ -44,7 +44,8 @@ def remember(
     if X is None or not count or small or not learner._keeps_marks:
         return
     starts = np.arange(_RUNS) * count // _RUNS
-    rows = np.unique(np.minimum(starts[:, None] + np.arange(_RUN), count - 1))
+    # Not `np.unique`, in which a daemon thread aborts the process when Python exits.
+    rows = np.flatnonzero(np.bincount(np.add.outer(starts, np.arange(_RUN)).ravel())[:count])
     # Raw rows need no second reading if the schema has numbered their columns as they stand.
     if read is not None and read.encoder is not None and read.encoder.draft is None:
         matrix = read.matrix()[rows]

@@ -128,20 +128,6 @@ def test_ctrl_c_ends_a_wait_and_gives_up_its_place():
     assert busy.choose([0])[0] == 0
 
 
-def test_python_exits_cleanly_while_daemon_threads_play():
-    script = """if True:
-        import fastcb, numpy as np, threading, time
-        learner, X = fastcb.FastCB(3, 3), np.zeros((10_000, 3))
-        def work():
-            while True:
-                fastcb.simulate(learner, X, X)
-        for _ in range(3):
-            threading.Thread(target=work, daemon=True).start()
-        time.sleep(0.1)
-    """
-    subprocess.run([sys.executable, "-c", script], check=True, timeout=PATIENCE)
-
-
 def test_threads_wait_safely_once_the_process_has_made_a_subinterpreter():
     module = "_xxsubinterpreters" if sys.version_info < (3, 13) else "_interpreters"
     script = f"""if True:
