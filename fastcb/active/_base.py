@@ -186,7 +186,7 @@ class ActiveLearner(Queries, Trainable):
 
     def _update_one(self, x: ContextLike, label: float, prob: float) -> None:
         if label not in (0, 1):
-            raise ValueError(f"label is {label:g}; pass 0 or 1")
+            raise ValueError(f"label is {str(label).removesuffix('.0')}; pass 0 or 1")
         feedback = np.array([label == 1]), np.array([prob]), None, True
         alone(self._train, Rounds(self._read_one(x), 0), "update_batch", *feedback)
 

@@ -16,7 +16,7 @@ def at_least(least: int, **sizes: int) -> list[int]:
 def share(name: str, value: float, most: float = 1) -> float:
     """Return a number from 0 to `most` as a float."""
     if not 0 <= real(name, value) <= most:
-        raise ValueError(f"{name} is {value}; pass a probability from 0 to {most:g}")
+        raise ValueError(f"{name} is {value}; pass a probability from 0 to {most}")
     return float(value)
 
 

@@ -240,6 +240,7 @@ PAIR = np.ones((2, 3))
     [
         (lambda it: it.update(GOOD, -1, 0.5), "label is -1; pass 0 or 1"),
         (lambda it: it.update(GOOD, 2, 0.5), "label is 2"),
+        (lambda it: it.update(GOOD, 1.0000001, 0.5), "label is 1.0000001;"),
         (lambda it: it.update(GOOD, 0.5, 0.5), "label is 0.5"),
         (lambda it: it.update(GOOD, np.nan, 0.5), "label is nan"),
         (lambda it: it.update(GOOD, "spam", 0.5), "label is 'spam'"),

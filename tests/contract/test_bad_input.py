@@ -138,3 +138,9 @@ def test_no_valid_feedback_spoils_the_distribution(make, log):
     p = learner.probabilities(np.eye(3))
     assert (p >= 0).all()
     np.testing.assert_allclose(p.sum(axis=1), 1, rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("n_actions", [3, 7, 10, 49])
+def test_a_message_writes_numbers_as_python_does(n_actions):
+    with pytest.raises(ValueError, match=f"is {2 / 3}; pass a value from 0 to {1 / n_actions}$"):
+        fastcb.FastCB(n_actions, 1, min_prob=2 / 3)

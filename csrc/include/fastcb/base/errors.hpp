@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <limits>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
@@ -12,10 +13,12 @@ namespace fastcb {
 template <class Part>
 std::string to_text(const Part& part) {
   if constexpr (std::is_floating_point_v<Part>) {
-    // Fifteen digits read well, but would show a reward just above 1 as "1".
+    // The fewest digits that read back, so a limit can be copied and a reward above 1 is not "1".
     char text[32];
-    std::snprintf(text, sizeof text, "%.15g", part);
-    if (std::strtod(text, nullptr) != part) std::snprintf(text, sizeof text, "%.17g", part);
+    for (int digits = std::numeric_limits<Part>::digits10; digits <= 17; ++digits) {
+      std::snprintf(text, sizeof text, "%.*g", digits, part);
+      if (Part(std::strtod(text, nullptr)) == part) break;
+    }
     return part == part ? text : "nan";
   } else if constexpr (std::is_integral_v<Part>) {
     return std::to_string(part);
