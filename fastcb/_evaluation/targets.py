@@ -87,11 +87,14 @@ def action_names(target: Any, baseline: Any, columns: Columns) -> ActionNames | 
         )
     if known:
         return known[0] and ActionNames(known[0])  # type: ignore[return-value]
-    if isinstance(table := read_named("target", target), Table):
-        first = np.asarray(take(columns.actions, slice(0, 1)), object).ravel()
-        if len(first) and isinstance(first[0], str):
-            return ActionNames(table.labels)
+    if isinstance(table := read_named("target", target), Table) and _are_names(columns.actions):
+        return ActionNames(table.labels)
     return None
+
+
+def _are_names(column: Any) -> bool:
+    first = np.asarray(take(column, slice(0, 1)), object).ravel()
+    return bool(len(first)) and isinstance(first[0], str)
 
 
 def read_baseline(
@@ -118,6 +121,15 @@ def read_policy(name: str, policy: Any, columns: Columns, names: ActionNames | N
     cure = "pass a learner, or an (n, n_actions) matrix of probabilities"
     if np.isscalar(policy) or not (is_sparse(policy) or hasattr(policy, "__getitem__")):
         raise TypeError(f"{name} is {policy!r}; {cure}")
+    flat = isinstance(policy, list | tuple) or len(getattr(policy, "shape", ())) == 1
+    if flat and _are_names(policy):
+        if names is None:
+            raise ValueError(
+                f"{name} names the actions that it chose, but not all that there are; pass a frame "
+                "with a column for each, such as pandas.get_dummies(chosen).reindex(columns="
+                "all_actions, fill_value=0)"
+            )
+        policy = names.indices(name, policy)[:, None] == np.arange(len(names.names))
     policy = policy if names is None else names.in_order(name, policy)
     if columns.action_features is not None and (rows := count_rows("actions", columns.actions)):
         policy = LoggedCandidates.read(columns.action_features, rows).read_table(name, policy)

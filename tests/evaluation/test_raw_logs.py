@@ -54,6 +54,21 @@ def test_every_container_gives_the_value_of_the_best_policy(learner):
     assert [estimate.value for estimate in found] == pytest.approx([found[0].value] * 4)
 
 
+@pytest.mark.parametrize("container", [list, np.array, pd.Series, pl.Series])
+def test_chosen_actions_may_be_names_once_all_the_actions_are_known(learner, container):
+    log, chosen = Log(frame := shop(1)), ["ship", "none"] * 1500
+    with pytest.raises(ValueError, match=r"target names the actions .* pandas\.get_dummies"):
+        fastcb.evaluate(container(chosen), log)
+    cured = pd.get_dummies(chosen).reindex(columns=NAMES, fill_value=0)
+    value = (3 * frame.reward * (frame.action == chosen)).mean()
+    assert fastcb.evaluate(cured, log, method="ips").value == pytest.approx(value)
+    own = fastcb.evaluate(learner, log, method="ips").value
+    gain = fastcb.evaluate(learner, log, method="ips", baseline=container(chosen))
+    assert gain.value == pytest.approx(own - value)
+    with pytest.raises(ValueError, match=r"baseline\[1\] is 'sheep', which is no action"):
+        fastcb.evaluate(learner, log, baseline=container(["ship", "sheep"] * 1500))
+
+
 def test_a_frame_of_probabilities_is_matched_by_name(learner):
     log = Log(frame := shop(1))
     target = pd.DataFrame(learner.probabilities(frame.iloc[:, :3]), columns=NAMES)[NAMES[::-1]]
