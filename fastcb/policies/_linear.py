@@ -1,7 +1,7 @@
 """The class of all linear policies."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,13 @@ class LinearPolicy(_Lines):
         policy = cls(rows[:, :d], rows[:, -1])
         policy.gaps, policy.codes = rows[:, d:-1], numbers[-d:]
         return policy
+
+    def _replace(self, /, **changes: Any) -> Self:
+        policy = super()._replace(**{key: changes.pop(key) for key in changes.keys() - vars(self)})
+        vars(policy).update(vars(self) | changes)
+        return policy
+
+    __replace__ = _replace
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

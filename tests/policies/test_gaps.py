@@ -112,6 +112,16 @@ def test_a_policy_is_shown_with_its_gaps_in_the_callers_units(mark):
     assert (scores.argmax(1) == learner.predict(X)).mean() > 0.999
 
 
+def test_a_shown_policy_keeps_what_is_not_replaced():
+    policy = played(fastcb.ILTCB)(np.where(GAPS, np.nan, AGES)).solution.leader
+    changed = policy._replace(intercepts=0, codes=1)
+    assert (changed.intercepts, changed.codes) == (0, 1)
+    assert changed.weights is policy.weights
+    assert changed.gaps is policy.gaps
+    with pytest.raises((TypeError, ValueError), match="slopes"):
+        policy._replace(slopes=0)
+
+
 @pytest.mark.parametrize("make", [fastcb.ILTCB, fastcb.ExploreFirst])
 def test_a_rare_code_that_means_nothing_does_no_harm(make):
     def shortfall(seed, share):
