@@ -16,12 +16,8 @@ from fastcb._experiments.continuous import ContinuousRun, RewardFunction
 from fastcb._experiments.environment import is_environment, seeded_copy
 from fastcb._experiments.simulate import simulate
 from fastcb._experiments.sweep import sweep
-from fastcb._input.arrays import floats
 from fastcb._input.contexts import ContextLike
-from fastcb._input.labelled import Labelled
-from fastcb._input.named import read_named
 from fastcb._input.rounds import ActionFeatures, Offer
-from fastcb._input.sparse import densified
 from fastcb._input.terms import PerAction
 from fastcb._learners.learner import Chooser
 from fastcb._learners.players import Player, fresh_copy, is_player, plays_in_python
@@ -184,14 +180,7 @@ def _read_source(X: ContextLike | Source, rewards: Any) -> Source:
         return X
     if rewards is None:
         raise TypeError("rewards is missing; pass one for each round and action, or a Problem as X")
-    # Each learner matches a frame's names to its actions.
-    if (
-        callable(rewards)
-        or isinstance(rewards, Labelled)
-        or read_named("rewards", rewards) is not None
-    ):
-        return Problem(X, rewards)
-    return Problem(X, floats("rewards", densified("rewards", rewards)))
+    return Problem(X, rewards)
 
 
 def _read_seeds(seeds: int | Iterable[int]) -> tuple[int, ...]:
