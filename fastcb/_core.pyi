@@ -23,7 +23,6 @@ __all__: list[str] = [
     "MAX_STATE_BYTES",
     "MYGA",
     "RANKER_SCORES",
-    "RARE_CLIP",
     "RARE_PRIOR_PER_SHARE",
     "UNKNOWN_DENSITY",
     "ABTest",
@@ -699,6 +698,5 @@ MAX_FEATURE: float = 1e38
 MAX_FEATURES: int = 67108864
 MAX_STATE_BYTES: int = 16000000000
 RANKER_SCORES: typing.Any
-RARE_CLIP: float = 3.0
 RARE_PRIOR_PER_SHARE: float = 14.0
 UNKNOWN_DENSITY: float = 1e-300

@@ -1,4 +1,4 @@
-// What `merge` and `explain` must know of the models whose saved arrays they work on.
+// What `merge` must know of the models whose saved arrays it works on.
 #include "bindings.hpp"
 #include "fastcb/models/full_solver.hpp"
 #include "fastcb/models/rare_weights.hpp"
@@ -10,7 +10,6 @@ static const Registration constants(kParts, [](py::module_& module) {
   module.attr("MAX_COVARYING") = FullSolver::kMostFeatures;
   module.attr("MAX_STATE_BYTES") = static_cast<std::int64_t>(kMaxStateBytes);
   module.attr("LARGEST_MOVE") = Frames::kLargestMove;
-  module.attr("RARE_CLIP") = Scaler::kRareClip;
   Term in_no_row(0, 1), in_every_row(0, 1);
   in_every_row.share = 1;
   const RareCells cells;

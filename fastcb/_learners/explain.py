@@ -5,8 +5,9 @@ the change in the scores. Shapley's value is the mean of that over all orders of
 orders stand in for all here, each with its reverse, which is exact for a model whose columns act
 alone or in pairs.
 
-That takes a score for each column, and each score reads the whole row. So under a linear model the
-lesser columns of a wide row move in a few teams, and its weights divide what those earn.
+That takes 16 scores for each column, and each score reads the whole row. So the columns of a wide
+row are first probed one by one. The lesser ones then move in a few teams, and divide what those
+earn by their probes. The number of probes is bounded, so time grows in step with the columns.
 """
 
 import itertools
@@ -22,7 +23,6 @@ from numpy.typing import NDArray
 from fastcb._arguments import coerce
 from fastcb._input.contexts import ContextLike, Rows
 from fastcb._input.rounds import ActionFeatures
-from fastcb._learners.saved_model import SavedModel
 from fastcb._tables import as_html, as_text, printable
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ _ALL_ORDERS = 4  # of so many columns, or fewer
 _ORDERS = 8  # otherwise, and their reverses
 _NARROW = 256  # so many columns all move alone
 _ALONE, _TEAMS = 32, 32  # of more
+_PROBED = 4096  # so many columns are all probed alone
 _MOST_TYPICAL = 4096  # the values of a sparse typical row; rarer levels and words count as 0
 _CELLS = 2**17  # in one call of `scores`, so that they stay in the cache
 _SHOWN = 20
@@ -123,11 +124,11 @@ def explain(
     learner.scores(x, action_features=candidates if rows.single else offer)  # checks the input
     if not learner.rounds:
         raise ValueError("the learner has learned nothing, so no row is typical; train it first")
-    saved = SavedModel(learner)
+    centred = np.reshape(getattr(learner._native, "centred_columns", list)(), (-1, 3)).T
     means = (
-        _own_means(learner, rows, saved)
+        _own_means(learner, rows, centred)
         if background is None
-        else _means_of(learner, background, saved)
+        else _means_of(learner, background, centred)
     )
     used, typical, matrix = _in_common_columns(rows, *means)
     names, groups = _groups(learner, rows, used, matrix)
@@ -143,9 +144,8 @@ def explain(
         players = np.full(len(at), -1)
         players[differs] = places
         task = partial(scores, used[at]), row, typical[at], players
-        if len(moved) > _NARROW and learner.model._is_linear and candidates is None:
-            moves = saved.logits(used[at], row) - saved.logits(used[at], typical[at])
-            total[moved] = _shares_by_teams(*task, moves)
+        if len(moved) > _NARROW:
+            total[moved] = _shares_by_teams(*task, learner.model._is_linear and candidates is None)
         elif len(moved):
             total[moved] = _shares(*task)
     actions = tuple(learner.actions or range(len(origin)))
@@ -158,9 +158,8 @@ def _shares(
     """Return the share of each player, whose cells move together. A cell that stays has -1."""
     orders = _orders(players.max() + 1)
     turns = orders.argsort(axis=1).astype(np.int32)
-    paths = np.concatenate([scores(block) for block in _paths(row, typical, turns[:, players])])
-    # A retired action scores minus infinity wherever it is.
-    steps = np.diff(np.nan_to_num(paths, neginf=0).reshape(len(orders), -1, paths.shape[1]), axis=1)
+    paths = _scored(scores, _paths(row, typical, turns[:, players]))
+    steps = np.diff(paths.reshape(len(orders), -1, paths.shape[1]), axis=1)
     return np.asarray(np.take_along_axis(steps, turns[..., None], axis=1).mean(axis=0))
 
 
@@ -169,22 +168,54 @@ def _shares_by_teams(
     row: NDArray[Any],
     typical: NDArray[np.float64],
     players: NDArray[np.intp],
-    moves: NDArray[np.float64],
+    additive: bool,
 ) -> NDArray[np.float64]:
-    """The same, given how far each cell `moves` each logit. A small share is in step with that."""
-    logits = np.zeros((players.max() + 1, moves.shape[1]))
-    np.add.at(logits, players[players >= 0], moves[players >= 0])
-    ranks = np.argsort(-np.abs(logits).max(axis=1), kind="stable").argsort()
+    """The same for many players. A small share is in step with the player's move alone."""
+    moves = _moves(scores, typical, row, players)
+    if not additive:  # a pair's effect shows only at the other end
+        moves -= _moves(scores, row, typical, players)
+    ranks = np.argsort(-np.abs(moves).max(axis=1), kind="stable").argsort()
     teams = np.where(small := ranks >= _ALONE, _ALONE + ranks % _TEAMS, ranks)
     found = _shares(scores, row, typical, np.where(players >= 0, teams[players], -1))
 
-    earned, logits, moved = found[_ALONE:], logits[small], np.zeros_like(found[_ALONE:])
-    np.add.at(moved, teams[small] - _ALONE, logits)
-    fitted = logits * _ratio((earned * moved).sum(axis=0), (moved**2).sum(axis=0))
-    rest = _ratio(earned.sum(axis=0) - fitted.sum(axis=0), np.abs(logits).sum(axis=0))
+    earned, moves, moved = found[_ALONE:], moves[small], np.zeros_like(found[_ALONE:])
+    np.add.at(moved, teams[small] - _ALONE, moves)
+    fitted = moves * _ratio((earned * moved).sum(axis=0), (moved**2).sum(axis=0))
+    sizes = np.abs(moves) + 1e-30
     shares: NDArray[np.float64] = found[teams]
-    shares[small] = fitted + rest * np.abs(logits)  # so that they add up
+    rest = earned.sum(axis=0) - fitted.sum(axis=0)
+    shares[small] = fitted + rest * sizes / sizes.sum(axis=0)  # so that they add up
     return shares
+
+
+def _moves(
+    scores: Scorer, start: NDArray[Any], end: NDArray[Any], players: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    """Return how far each player alone moves the scores.
+
+    Too many are probed in bundles. The strongest bundles are opened, and the others shared evenly.
+    """
+
+    def probe(bundles: NDArray[np.intp]) -> NDArray[np.float64]:
+        cells, probes = np.append(bundles, -1)[players], np.arange(-1, bundles.max() + 1)
+        ends = np.where(cells >= 0, end, start)
+        blocks = (np.where(cells == probes[at, None], ends, start) for at in _blocks(probes, start))
+        found = _scored(scores, blocks)
+        return np.asarray((found[1:] - found[0]) / np.bincount(bundles + 1)[1:, None])
+
+    bundles = np.arange(players.max() + 1) % _PROBED
+    moves: NDArray[np.float64] = probe(bundles)[bundles]
+    if len(bundles) > _PROBED:
+        opened = np.argsort(-np.abs(moves).max(axis=1), kind="stable")[:_PROBED]
+        bundles[:] = -1
+        bundles[opened] = np.arange(_PROBED)
+        moves[opened] = probe(bundles)
+    return moves
+
+
+def _scored(scores: Scorer, blocks: Iterator[NDArray[np.float64]]) -> NDArray[np.float64]:
+    # A retired action scores minus infinity wherever it is.
+    return np.asarray(np.nan_to_num(np.concatenate(list(map(scores, blocks))), neginf=0))
 
 
 def _ratio(above: NDArray[np.float64], below: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -192,20 +223,20 @@ def _ratio(above: NDArray[np.float64], below: NDArray[np.float64]) -> NDArray[np
 
 
 def _own_means(
-    learner: "ModelChooser", rows: Rows, saved: SavedModel
+    learner: "ModelChooser", rows: Rows, centred: NDArray[Any]
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     # Of a sparse matrix, every column may be so rare that its typical value is 0.
     may_be_rare = rows.indices is not None and not (learner._schema and learner._schema.names)
-    if not len(saved.centred) and not may_be_rare:
+    if not centred.size and not may_be_rare:
         raise ValueError(
             "typical is None, but this learner keeps no means of its columns; pass some rows that "
             "are typical, such as those it was trained on"
         )
-    return saved.centred, saved.means
+    return centred[0].astype(np.intp), centred[1]
 
 
 def _means_of(
-    learner: "ModelChooser", data: ContextLike, saved: SavedModel
+    learner: "ModelChooser", data: ContextLike, centred: NDArray[Any]
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return the columns that some rows use, and their means where the model sees no gap."""
     from scipy.sparse import coo_array
@@ -215,7 +246,9 @@ def _means_of(
         raise ValueError("typical has no rows; pass at least one")
     cells = coo_array(rows.matrix())
     columns, places = np.unique(cells.col, return_inverse=True)
-    gaps = saved.are_gaps(cells.col, cells.data)
+    codes = {column: code for column, _, code in centred.T if code}
+    codes_by_place = np.array([codes.get(column, np.nan) for column in columns.tolist()])
+    gaps = np.isnan(cells.data) | (cells.data == codes_by_place[places])
     sums, missing = (
         np.bincount(places, values) for values in (np.where(gaps, 0, cells.data), gaps)
     )
@@ -301,7 +334,10 @@ def _paths(
 ) -> Iterator[NDArray[np.float64]]:
     """Yield every row on the way from the typical one, in blocks. A column moves at its turn."""
     orders, steps = np.indices((len(turns), turns.max() + 2), np.int32).reshape(2, -1)
-    size = max(1, _CELLS // len(row))
-    for start in range(0, len(steps), size):
-        block = slice(start, start + size)
+    for block in _blocks(steps, row):
         yield np.where(turns[orders[block]] < steps[block, None], row, typical)
+
+
+def _blocks(rows: NDArray[Any], row: NDArray[Any]) -> Iterator[slice]:
+    size = max(1, _CELLS // len(row))
+    return (slice(start, start + size) for start in range(0, len(rows), size))

@@ -167,7 +167,9 @@ def wide_rows(kind, width, rows=2000):
 
 
 @pytest.mark.parametrize("kind", ["dense", "sparse"])
-@pytest.mark.parametrize("model", [Logistic(), Logistic(covariance="full"), Linear()], ids=repr)
+@pytest.mark.parametrize(
+    "model", [Logistic(), Logistic(covariance="full"), Linear(), Network()], ids=repr
+)
 def test_teams_give_the_shares_that_single_columns_do(kind, model, monkeypatch):
     (X, best), actions = wide_rows(kind, 300), np.arange(2000) % 2
     learner = fastcb.FastCB(3, 300, model=model, seed=0)
@@ -184,7 +186,9 @@ def test_teams_give_the_shares_that_single_columns_do(kind, model, monkeypatch):
     assert errors[0] < 2 * errors[1] + 1e-4
 
 
-def test_a_linear_model_scores_as_many_rows_however_wide_they_are(monkeypatch):
+@pytest.mark.parametrize("model", [Logistic(), Network()], ids=repr)
+def test_the_scored_rows_are_as_many_however_wide_they_are(model, monkeypatch):
+    monkeypatch.setattr(explain, "_PROBED", 256)
     counts, scores = [], fastcb.FastCB.scores
 
     def counted(self, X, **keywords):
@@ -192,8 +196,23 @@ def test_a_linear_model_scores_as_many_rows_however_wide_they_are(monkeypatch):
         return scores(self, X, **keywords)
 
     for width in (300, 3000):
-        learner, X = trained(Logistic(), width, rows=200)
+        learner, X = trained(model, width, rows=200)
         counts.append(0)
         monkeypatch.setattr(fastcb.FastCB, "scores", counted)
         learner.explain(X[:1])
     assert counts[0] == counts[1]
+
+
+@pytest.mark.parametrize("probed", [64, 4096])
+def test_a_wide_row_gets_the_shares_of_a_known_function(probed, monkeypatch):
+    """A product's factors split it evenly. A step that needs many columns shows in no probe."""
+
+    def scores(X):
+        return np.c_[3 * X[:, 7] + X[:, 100] * X[:, 500], X.sum(axis=1) > 500]
+
+    monkeypatch.setattr(explain, "_PROBED", probed)
+    task = np.ones(1000), np.zeros(1000), np.arange(1000)
+    shares, expected = explain._shares_by_teams(scores, *task, False), np.zeros(1000)
+    expected[[7, 100, 500]] = 3, 0.5, 0.5
+    assert shares[:, 0] == pytest.approx(expected)
+    assert shares[:, 1].sum() == pytest.approx(1)
