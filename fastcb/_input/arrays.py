@@ -14,7 +14,7 @@ from fastcb._input.offers import masks_of_lists
 from fastcb._input.sparse import densified
 
 _COLUMN_DTYPES = {np.dtype(code) for code in ["f8", "f4", "i8", "i4", "i2", "i1", "u1"]}
-MOST_FAULTS = 20  # of the columns that one error names
+_MOST_FAULTS = 20  # of the columns that one error names
 
 
 def is_context(name: str) -> bool:
@@ -78,6 +78,14 @@ def first_where(name: str, array: NDArray[Any], faulty: NDArray[np.bool_]) -> st
     """Name the first faulty entry and its value, to begin a message."""
     index = tuple(int(i) for i in np.unravel_index(np.argmax(faulty), faulty.shape))
     return f"{name}{list(index) or ''} is {array[index]}"
+
+
+def joined_faults(faults: list[str], separator: str) -> str:
+    """Join the faults of the first columns, and count the rest."""
+    more = len(faults) - _MOST_FAULTS
+    return separator.join(
+        faults[:_MOST_FAULTS] + [f"{more:,} more columns are at fault"] * (more > 0)
+    )
 
 
 def indices(name: str, values: Any, count: int, noun: str = "action") -> NDArray[Any]:

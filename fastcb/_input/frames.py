@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcb import _core
-from fastcb._input.arrays import MOST_FAULTS, by_column, floats, is_context, lies_by_column
+from fastcb._input.arrays import by_column, floats, is_context, joined_faults, lies_by_column
 from fastcb._input.encoder import Kind
 from fastcb._input.named import Names, Record, Table, are_positions
 
@@ -132,15 +132,9 @@ def _fault(cells: Any, rows: bool = False) -> str | None:
 
 def _refuse(name: str, faults: list[tuple[Any, str | None]]) -> None:
     if found := [f"column {label!r} of {name} {fault}" for label, fault in faults if fault]:
-        cure = f", but the learner takes only numbers; {_CURE}"
-        raise ValueError(_joined(found) + (cure if is_context(name) else "; pass real numbers"))
-
-
-def _joined(faults: list[str]) -> str:
-    more = len(faults) - MOST_FAULTS
-    return ", and ".join(
-        faults[:MOST_FAULTS] + [f"{more:,} more columns are at fault"] * (more > 0)
-    )
+        only = f", but the learner takes only numbers; {_CURE}"
+        cure = only if is_context(name) else "; pass real numbers"
+        raise ValueError(joined_faults(found, ", and ") + cure)
 
 
 def _read_matrix(name: str, labels: list[Any], order: list[int], matrix: NDArray[Any]) -> Any:
@@ -200,6 +194,6 @@ def _check_columns(name: str, columns: list[tuple[Any, NDArray[Any]]]) -> None:
             where = f" in row {taken.argmin()}" if values.ndim else ""
             faults.append(f"column {label!r} of {name} is {values.flat[taken.argmin()]}{where}")
     raise ValueError(
-        f"{_joined(faults)}; numbers must be within +-{_core.MAX_FEATURE}, so rescale them, "
-        "or pass NaN for a gap"
+        f"{joined_faults(faults, ', and ')}; numbers must be within +-{_core.MAX_FEATURE}, so "
+        "rescale them, or pass NaN for a gap"
     )

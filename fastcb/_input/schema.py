@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcb import _core
-from fastcb._input.arrays import MOST_FAULTS
+from fastcb._input.arrays import joined_faults
 from fastcb._input.cells import disguise
 from fastcb._input.encoder import NO_ROOM, PROVISIONAL, Column, Kind
 from fastcb._input.named import Record, Table
@@ -286,9 +286,7 @@ class Draft:
 
     def raise_faults(self, argument: str) -> None:
         if lines := [f"column {name!r} of {argument} {f}" for name, f in self._faults.items()]:
-            if len(lines) > MOST_FAULTS:
-                lines[MOST_FAULTS:] = [f"{len(lines) - MOST_FAULTS:,} more columns are at fault"]
-            raise ValueError(".\n".join(lines))
+            raise ValueError(joined_faults(lines, ".\n"))
 
     def renumber(self, parts: Iterable[Record | list[Record] | Table]) -> None:
         """Number what is new in these rows by name, so that their order plays no part."""
