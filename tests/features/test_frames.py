@@ -85,6 +85,15 @@ def test_the_moments_return_to_those_of_the_bulk(fault, model):
     np.testing.assert_allclose(np.log10(deviation), 0, atol=0.5)  # the spoiled ones give 2 or more
 
 
+@pytest.mark.parametrize("level", [5, -5, 1e6])
+def test_a_number_that_begins_late_is_centred_on_its_own_values(level):
+    X = level + np.random.default_rng(0).normal(size=(1200, 40))
+    X[:1000] = 0
+    mean, _ = moments(X)
+    # The mean of two values is off by 0.56 on average, and that of 40 such by 0.07 more or less.
+    assert np.abs(mean - level).mean() < 0.56 + 4 * 0.07
+
+
 def test_flags_counts_and_sparse_columns_are_centred():
     random = np.random.default_rng(0)
     shape = 8000, 20

@@ -217,7 +217,17 @@ class Frames {
     codes_.drop_within(j, at(T::kLow, j), at(T::kHigh, j));
   }
 
+  // Whether the column has left 0 for two values that lie far from it. The zeros then stood for a
+  // number that did not exist yet, and a centre near them would take for ever to come right.
+  bool has_arrived(std::size_t j) const {
+    const auto [values, stride, count] = changes_.sample(j);
+    const double one = values[2 * stride], other = values[3 * stride];
+    return count == 4 && values[0] == 0 && std::fabs(one + other) > 2 * std::fabs(one - other);
+  }
+
   void read_sample(std::size_t j, Range range) {
+    const bool arrived = has_arrived(j);
+    if (arrived) changes_.drop(j, 0), range = changes_.range(j);
     const auto is_code = [&](double value, double extreme) {
       return !chosen_ && value == extreme && codes_.find_in_sample(j, value, changes_.sample(j));
     };
@@ -226,7 +236,8 @@ class Frames {
     const double first = range.first, last = range.last;
     const double width = (last - first) / 2;
     if (!(width > kLeastWidth)) return drop_code_within_clip(j);
-    if (!varies(j)) at(T::kVariance, j) = 4 * width * width / rows_;
+    if (!varies(j) || arrived) at(T::kVariance, j) = 4 * width * width / rows_;
+    if (arrived) at(T::kAverage, j) = first + width;
     at(T::kAverage, j) = std::min(std::max(at(T::kAverage, j), first - width), last + width);
     // The averages of a column that has jumped, or changed its units, say nothing of it now.
     const bool jumped = first > at(T::kHigh, j) || last < at(T::kLow, j) ||
