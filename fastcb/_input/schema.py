@@ -27,7 +27,7 @@ from fastcb._input.named import Record, Table
 
 MAX_COLUMNS = 2**14
 # The columns that are not sparse outnumber the keys of the widest row by at most this.
-MOST_ABSENT = 64
+MOST_ABSENT = 256
 # Past this many levels, tags and words in all, new ones share a fixed number of hashed columns.
 MAX_LEVELS = 2**20
 SHARED_LEVELS = 2**18
