@@ -250,6 +250,21 @@ def test_a_rare_class_in_a_steady_stream_seldom_passes_for_a_change():
     assert sum(map(starts_over, range(32))) <= 4
 
 
+def test_a_false_alarm_does_not_forget_a_rare_class():
+    def errors(seed):
+        X = np.random.default_rng(seed).standard_normal((60_000, 20), np.float32)
+        is_rare = X.sum(axis=1) > np.quantile(X.sum(axis=1), 0.995)
+        learner = active.IWAL(20, seed=seed)
+        active.simulate(learner, X[:30_000], is_rare[:30_000])
+        alarmed = forged(learner, {"drift.cusums": lambda _: 100})
+        alarmed.update(X[X.sum(axis=1).argmin()], 1, 1.0)
+        active.simulate(alarmed, X[:2000], is_rare[:2000])
+        return missed_f1(alarmed.predict(X[30_000:]) == 1, is_rare[30_000:])
+
+    # To miss the class is an error of 1.
+    assert np.mean([errors(seed) for seed in range(4)]) < 0.5
+
+
 @pytest.mark.parametrize("rule", [active.ActiveCover, active.IWAL])
 def test_a_half_life_follows_a_turning_boundary(rule):
     def error(half_life, seed):

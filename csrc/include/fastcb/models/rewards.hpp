@@ -91,8 +91,9 @@ class Rewards {
     narrow_ = !coins;
   }
 
-  // Whether the latest errors are far beyond the usual ones.
-  bool is_stormy() const { return recent_ > kRestart * usual_error(); }
+  // Whether the latest errors are far beyond the usual ones. A coin's miss always is, where
+  // misses are rare, so most of the latest coins must have missed.
+  bool is_stormy() const { return recent_ > std::max(kRestart * usual_error(), narrow_ ? 0 : 0.5); }
 
   void restart() { total_ = rounds_ = squares_ = 0; }
   bool is_narrow() const { return narrow_; }  // whether some lie between the ends of the range
