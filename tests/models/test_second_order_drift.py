@@ -78,3 +78,13 @@ def test_after_a_million_rounds_a_new_action_wins_its_third_of_the_contexts(buil
         at_home, played = X[4000:, home] == 1, run.actions[4000:] == 3
         assert played[at_home].mean() > 0.8
         assert played[~at_home].mean() < 0.1
+
+
+@pytest.mark.parametrize("half_life", [50, 200])
+@pytest.mark.parametrize("seed", range(3))
+def test_forgetting_along_collinear_columns_makes_up_no_evidence(isa, half_life, seed):
+    learner = fastcb.FastCB(3, 3, model=Ridge(half_life=half_life), seed=seed)
+    run = fastcb.simulate(learner, *matching(100_000, seed=seed))
+    assert run.rewards[-10_000:].mean() > 0.9
+    # No feature is beyond 5 deviations, and the rows that count are fewer than 2 half-lives.
+    assert learner._native.save_state()["model.solver.diagonals"].min() > 1 / (50 * half_life)

@@ -121,6 +121,13 @@ class Covariance {
     }
   }
 
+  // Raises entry i of D to at least this, and keeps the covariance of the earlier weights.
+  void keep_above(std::size_t i, double least) {
+    if (d_[i] >= least) return;
+    const float shrunk = std::sqrt(std::exchange(d_[i], least) / least);
+    for (std::size_t row = 0; row < i; ++row) u(row, i) *= shrunk;
+  }
+
   // Rounds to 0 the correlations that forgetting has left on their way to the denormals.
   void drop_faint_entries() {
     for (float& entry : u_) entry = std::fabs(entry) < 1e-12f ? 0 : entry;

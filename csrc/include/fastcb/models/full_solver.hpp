@@ -83,6 +83,9 @@ class FullSolver : public DiagonalSolver {
       work.x[i] = kept * faded / std::exchange(diagonal[i], faded);
     }
     covariances_[head].draw_toward(untrained_, work.x.data());
+    // Along collinear features the error of that passes for evidence, and would feed on itself.
+    for (std::size_t i = 1; i <= size(); ++i)
+      covariances_[head].keep_above(i, 1 / (kRoughness * own_precision(head, features_[i - 1])));
     pull(head, work,
          [&](std::size_t i) { return (1 - kept) * (mean(prior_, i) - weight(head, i)); });
     if ((faded_ += (1 - kept) / heads()) < 8) return;
@@ -284,6 +287,12 @@ class FullSolver : public DiagonalSolver {
   // candidates share one head.
   float level_surplus(std::size_t head) const {
     return heads() > 1 ? (kLevelWeight - 1) / mass(head) : 0;
+  }
+
+  // Of a weight, were all others known. The diagonal has it to within kRoughness.
+  static constexpr double kRoughness = 2;
+  double own_precision(std::size_t head, std::size_t j) const {
+    return 1 / variances_[head][j] + mass(head) * centers_[head][j] * centers_[head][j];
   }
 
   // By a covariance's index, where 0 is the level.
