@@ -115,6 +115,18 @@ def test_a_higher_peak_of_one_context_alone_is_found():
     np.testing.assert_allclose(np.median(found, axis=0), [0.78, 0.25], atol=0.04)
 
 
+def test_a_higher_peak_of_one_context_in_four_is_found_from_clicks():
+    # Each kind has 2,500 rounds, and a bandit on 16 cells needs about 70 to tell the peaks apart.
+    kinds, each, found = np.arange(10_000) % 4, np.eye(4), []
+    chance = two_peaks(kinds)
+    for seed in range(60):
+        learner = fastcb.Continuous(0, 1, 4, seed=seed)
+        coins = np.random.default_rng(seed).random(len(kinds))
+        fastcb.simulate(learner, each[kinds], lambda t, a, c=coins: float(c[t] < chance(t, a)))
+        found.append(learner.predict(each))
+    np.testing.assert_allclose(np.median(found, axis=0), [0.78, 0.25, 0.25, 0.25], atol=0.06)
+
+
 def test_the_density_is_exact_on_the_way_to_a_peak_of_one_context():
     kinds, each = np.arange(5000) % 2, np.eye(2)
     learner, reward, torn = fastcb.Continuous(0, 1, 2, seed=0), two_peaks(kinds), 0

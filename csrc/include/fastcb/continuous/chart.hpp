@@ -10,6 +10,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
+#include <optional>
 
 #include "fastcb/continuous/parts.hpp"
 #include "fastcb/models/regression.hpp"
@@ -33,10 +35,10 @@ class Chart {
   };
 
   Chart(int n_features, HalfLife half_life)
-      : cells_(make_regression<DiagonalSolver>(Shape(kCells, n_features), Link::kIdentity,
-                                               half_life)) {}
+      : cells_(std::make_shared<Regression<PerAction<>, DiagonalSolver>>(
+            Shape(kCells, n_features), Link::kIdentity, half_life, std::nullopt, guesses())) {}
 
-  bool is_awake() const { return proof_ > kWaking; }
+  bool is_awake() const { return proof_ > 0; }
   bool is_proved() const { return proof_ > kProof; }
   bool prefers(const Rival& rival) const { return is_proved() && rival.lead > 1; }
 
@@ -60,7 +62,7 @@ class Chart {
   double share(Window window, const Rival& rival, double search) const {
     if (!is_clear_of(window, 0) && !is_clear_of(window, kCells - 1)) return 0;
     if (!is_awake() || !rival.claims()) return search;
-    return std::max(search, kMostShare * std::min((proof_ - kWaking) / (kProof - kWaking), 1.0));
+    return std::max(search, kMostShare * std::min(proof_ / kProof, 1.0));
   }
 
   [[gnu::noinline]] void learn(const Row& x, const Trial& trial) {
@@ -93,7 +95,7 @@ class Chart {
   }
 
  private:
-  static constexpr double kWaking = 0.5, kProof = 4;  // in deviations
+  static constexpr double kProof = 4;  // in deviations
   static constexpr double kMostShare = 0.9, kFaint = 1e-12;
   // The baseline is taken at its word until the windows have more rounds than this.
   static constexpr double kTrustInBaseline = 10;
@@ -107,6 +109,15 @@ class Chart {
       archive.value("squares", squares, 0, 1e40);
     }
   };
+
+  // The chart looks for an exception. A prior that is fitted to the usual cell would say that the
+  // context does not matter, and shrink it away. So each cell's own slopes keep a firm one, as wide
+  // as that of the slopes which all share.
+  static Guesses guesses() {
+    Guesses guesses = DiagonalSolver::guesses();
+    guesses.own_slopes = {guesses.shared_slopes.share, /*trust=*/100};
+    return guesses;
+  }
 
   static int cell_of(double action) { return std::min<int>(action * kCells, kCells - 1); }
 

@@ -102,6 +102,9 @@ class ContinuousLearner final : public Runtime {
   // The chart searches in this share of the rounds, over their root. It also learns from the first
   // windows, which are wide.
   static constexpr double kSearch = 0.3, kMostSearch = 0.25, kFirstCharted = 100;
+  // Noise multiplies that share by at most this. Where it dwarfs the gap, as with rare clicks, a
+  // search that could tell the cells apart would take most of the rounds.
+  static constexpr double kMostLooks = 3;
   // A cell that is proved better draws its contexts' centres, slowly enough for others to stay.
   static constexpr double kChartPull = 4;
   static constexpr double kUniform = 1.001;  // a density, with room for rounding
@@ -153,18 +156,26 @@ class ContinuousLearner final : public Runtime {
     return chart_.rival(x, here.window(), climber_.top(here));
   }
 
+  // The chart's share of a context's rounds, short of a claim. It grows with the rounds that it
+  // takes to tell a cell from the window: the variance of their difference over the gap squared.
+  [[gnu::always_inline]] double search_at(const Outlook& here, double gap) const {
+    const double variance = 2 * climber_.noise();
+    double search = search_;
+    if (variance > gap * gap) search *= variance / std::max(gap * gap, variance / kMostLooks);
+    if (climber_.is_strange(here)) search *= climber_.strangeness(here);
+    return std::min(search, kMostSearch);
+  }
+
   // The draws on the unit scale: the window, everywhere, the scouted cell, which may wrap, and the
   // chart's. That lies outside the window, and may be left nowhere if only the window matters.
   [[gnu::always_inline]] std::array<Stretch, kStretches> stretches(const Row& x,
                                                                    bool only_window = false) {
     const Outlook here = climber_.outlook(x);
-    const double center = here.center, spread = std::max(least_spread_, doubt_.share(x, here));
+    const double center = here.center, gap = doubt_.gap(x, here), search = search_at(here, gap);
+    const double spread = std::max(least_spread_, doubt_.share(here, gap));
     const Window window = here.window();
     const Chart::Rival rival =
         only_window && !chart_.is_awake() ? Chart::Rival{} : rival_at(x, here);
-    const double search = climber_.is_strange(here)
-                              ? std::min(search_ * climber_.strangeness(here), kMostSearch)
-                              : search_;
     const double aimed = (1 - spread) * (1 - scouting_);
     const double charted = aimed * chart_.share(window, rival, search);
     std::array<Stretch, kStretches> all{
@@ -328,8 +339,7 @@ class ContinuousLearner final : public Runtime {
   void share_out() {
     const double rounds = remembered_rounds();
     scouting_ = scout_.cell() == Terrain::kNowhere ? 0 : scout_.share(rounds);
-    search_ =
-        reviewed_at_ < kFirstScouting ? 0 : std::min(kSearch / std::sqrt(rounds), kMostSearch);
+    search_ = reviewed_at_ < kFirstScouting ? 0 : kSearch / std::sqrt(rounds);
     least_spread_ = std::max(min_prob_, kSpread / std::cbrt(rounds * rounds));
   }
 

@@ -21,9 +21,13 @@ class Doubt {
   // The model has one action.
   explicit Doubt(std::shared_ptr<Model> outside) : outside_(std::move(outside)) {}
 
+  // How much more this context's window pays than random play outside it.
+  [[gnu::always_inline]] double gap(const Row& x, const Outlook& here) {
+    return std::max(here.baseline - outside(x, here), 0.0);
+  }
+
   // The share of this context's rounds to spread over the whole interval.
-  [[gnu::always_inline]] double share(const Row& x, const Outlook& here) {
-    const double gap = std::max(here.baseline - outside(x, here), 0.0);
+  [[gnu::always_inline]] double share(const Outlook& here, double gap) const {
     const double stake = kStake * std::sqrt(noise_ * here.leverage) + kFaint;
     return kMostShare * stake / (stake + kMostShare * gap);
   }
@@ -31,7 +35,7 @@ class Doubt {
   // The action lies outside the window, and was not aimed at.
   [[gnu::noinline]] void learn(const Row& x, const Outlook& here, const Trial& trial,
                                Climber& climber) {
-    const double share = this->share(x, here), expected = outside(x, here);
+    const double share = this->share(here, gap(x, here)), expected = outside(x, here);
     const double error = trial.reward - expected;
     rounds_ = std::min(rounds_ + 1, kLongestMemory);
     noise_ += 4 / (rounds_ + 3) * (error * error + kFaint * kFaint - noise_);
