@@ -171,3 +171,13 @@ def test_more_candidates_than_a_batch_score_as_they_do_alone():
 def test_bad_arguments_are_named(bad):
     with pytest.raises(ValueError, match=f"{next(iter(bad))} is"):
         fastcb.FastCB(2, 4, model=Network(**bad))
+
+
+@both
+@pytest.mark.parametrize("half_life", [100, 300])
+def test_a_half_life_does_not_keep_the_first_search_among_candidates_going(cls, half_life):
+    kinds = np.eye(3)[np.random.default_rng(0).integers(3, size=10_000)]
+    learner = fastcb.FastCB(None, 3, n_action_features=3, model=cls(half_life=half_life), seed=0)
+    run = fastcb.simulate(learner, kinds, 0.1 + 0.5 * kinds, action_features=[np.eye(3)])
+    # Half way from uniform play to the best.
+    assert np.mean(run.actions == kinds.argmax(axis=1)) > 2 / 3

@@ -45,7 +45,7 @@ class Advised final : public Regression<Structure, DiagonalSolver> {
 
   Background background() const {
     return {this->rewards_.scales(), this->confidence().width, this->offset(),
-            this->confidence().usual_variance};
+            this->confidence().usual_variance, this->steady_rounds()};
   }
 
   void on_learn(const Row& x, int action, double reward, double weight,

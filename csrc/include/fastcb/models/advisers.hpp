@@ -20,6 +20,7 @@ namespace fastcb {
 struct Background {
   RewardScales scales;
   float width, offset, usual_variance;
+  double steady;  // the rounds since they last changed
 };
 
 class Advisers {
@@ -101,8 +102,9 @@ class Advisers {
       trust += blend_.own(k);
     });
     // A linear model is surest between the candidates that it has tried, where a peak may lie. So
-    // in the first rounds any of them may be thought to close its gap.
-    const float top = scores[leader], age = 1 + rounds_ / kBoldRounds;
+    // in the first rounds any of them may be thought to close its gap. A half-life must not keep
+    // those rounds from ending.
+    const float top = scores[leader], age = 1 + std::max(rounds_, background.steady) / kBoldRounds;
     const float boldness = kFirstBoldness / (age * age * background.scales.noise);
     const float replaced = kReplacedVariance * std::min(trust, 1.0f);
     for (std::size_t a = 0; a < count; ++a) {

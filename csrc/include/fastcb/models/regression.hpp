@@ -149,6 +149,8 @@ class Regression : public Model {
   // The shift that all the actions have lately shared.
   float offset() const { return drift_.offset(); }
 
+  double steady_rounds() const { return drift_.steady(); }
+
   // For a model that has restarted the solver on other features.
   void features_replaced() { drift_.restart(structure_.heads(), solver_.size()); }
 
