@@ -85,7 +85,7 @@ class FullSolver : public DiagonalSolver {
     covariances_[head].draw_toward(untrained_, work.x.data());
     // Along collinear features the error of that passes for evidence, and would feed on itself.
     for (std::size_t i = 1; i <= size(); ++i)
-      covariances_[head].keep_above(i, 1 / (kRoughness * own_precision(head, features_[i - 1])));
+      covariances_[head].keep_above(i, 1 / (kRoughness * own_precision(head, i)));
     pull(head, work,
          [&](std::size_t i) { return (1 - kept) * (mean(prior_, i) - weight(head, i)); });
     if ((faded_ += (1 - kept) / heads()) < 8) return;
@@ -291,8 +291,10 @@ class FullSolver : public DiagonalSolver {
 
   // Of a weight, were all others known. The diagonal has it to within kRoughness.
   static constexpr double kRoughness = 2;
-  double own_precision(std::size_t head, std::size_t j) const {
-    return 1 / variances_[head][j] + mass(head) * centers_[head][j] * centers_[head][j];
+  double own_precision(std::size_t head, std::size_t i) const {
+    const std::size_t j = features_[i - 1];
+    return held_[head][i] + 1 / variances_[head][j] +
+           mass(head) * centers_[head][j] * centers_[head][j];
   }
 
   // By a covariance's index, where 0 is the level.
