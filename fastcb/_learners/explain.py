@@ -7,7 +7,7 @@ alone or in pairs.
 
 That takes 16 scores for each column, and each score reads the whole row. So the columns of a wide
 row are first probed one by one. The lesser ones then move in a few teams, and divide what those
-earn by their probes. The number of probes is bounded, so time grows in step with the columns.
+earn by their probes.
 """
 
 import itertools
@@ -32,7 +32,6 @@ _ALL_ORDERS = 4  # of so many columns, or fewer
 _ORDERS = 8  # otherwise, and their reverses
 _NARROW = 256  # so many columns all move alone
 _ALONE, _TEAMS = 32, 32  # of more
-_PROBED = 4096  # so many columns are all probed alone
 _MOST_TYPICAL = 4096  # the values of a sparse typical row; rarer levels and words count as 0
 _CELLS = 2**17  # in one call of `scores`, so that they stay in the cache
 _SHOWN = 20
@@ -191,26 +190,11 @@ def _shares_by_teams(
 def _moves(
     scores: Scorer, start: NDArray[Any], end: NDArray[Any], players: NDArray[np.intp]
 ) -> NDArray[np.float64]:
-    """Return how far each player alone moves the scores.
-
-    Too many are probed in bundles. The strongest bundles are opened, and the others shared evenly.
-    """
-
-    def probe(bundles: NDArray[np.intp]) -> NDArray[np.float64]:
-        cells, probes = np.append(bundles, -1)[players], np.arange(-1, bundles.max() + 1)
-        ends = np.where(cells >= 0, end, start)
-        blocks = (np.where(cells == probes[at, None], ends, start) for at in _blocks(probes, start))
-        found = _scored(scores, blocks)
-        return np.asarray((found[1:] - found[0]) / np.bincount(bundles + 1)[1:, None])
-
-    bundles = np.arange(players.max() + 1) % _PROBED
-    moves: NDArray[np.float64] = probe(bundles)[bundles]
-    if len(bundles) > _PROBED:
-        opened = np.argsort(-np.abs(moves).max(axis=1), kind="stable")[:_PROBED]
-        bundles[:] = -1
-        bundles[opened] = np.arange(_PROBED)
-        moves[opened] = probe(bundles)
-    return moves
+    """Return how far each player alone moves the scores."""
+    probes, ends = np.arange(-1, players.max() + 1), np.where(players >= 0, end, start)
+    blocks = (np.where(players == probes[at, None], ends, start) for at in _blocks(probes, start))
+    found = _scored(scores, blocks)
+    return np.asarray(found[1:] - found[0])
 
 
 def _scored(scores: Scorer, blocks: Iterator[NDArray[np.float64]]) -> NDArray[np.float64]:

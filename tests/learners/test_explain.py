@@ -186,31 +186,18 @@ def test_teams_give_the_shares_that_single_columns_do(kind, model, monkeypatch):
     assert errors[0] < 2 * errors[1] + 1e-4
 
 
-@pytest.mark.parametrize("model", [Logistic(), Network()], ids=repr)
-def test_the_scored_rows_are_as_many_however_wide_they_are(model, monkeypatch):
-    monkeypatch.setattr(explain, "_PROBED", 256)
-    counts, scores = [], fastcb.FastCB.scores
-
-    def counted(self, X, **keywords):
-        counts[-1] += len(X)
-        return scores(self, X, **keywords)
-
-    for width in (300, 3000):
-        learner, X = trained(model, width, rows=200)
-        counts.append(0)
-        monkeypatch.setattr(fastcb.FastCB, "scores", counted)
-        learner.explain(X[:1])
-    assert counts[0] == counts[1]
+def test_the_shares_of_a_wide_linear_function_are_its_terms():
+    weights = np.random.default_rng(0).normal(size=(6000, 1))
+    task = np.ones(6000), np.zeros(6000), np.arange(6000)
+    assert explain._shares_by_teams(lambda X: X @ weights, *task, True) == pytest.approx(weights)
 
 
-@pytest.mark.parametrize("probed", [64, 4096])
-def test_a_wide_row_gets_the_shares_of_a_known_function(probed, monkeypatch):
+def test_a_wide_row_gets_the_shares_of_a_known_function():
     """A product's factors split it evenly. A step that needs many columns shows in no probe."""
 
     def scores(X):
         return np.c_[3 * X[:, 7] + X[:, 100] * X[:, 500], X.sum(axis=1) > 500]
 
-    monkeypatch.setattr(explain, "_PROBED", probed)
     task = np.ones(1000), np.zeros(1000), np.arange(1000)
     shares, expected = explain._shares_by_teams(scores, *task, False), np.zeros(1000)
     expected[[7, 100, 500]] = 3, 0.5, 0.5
