@@ -55,8 +55,8 @@ struct Registration {
 };
 
 // While Python shuts down, it ends a daemon thread that asks for the GIL by unwinding its stack,
-// where our destructors would abort the process. Such a thread sleeps instead. So every call that
-// takes the GIL, or runs Python code, goes through `or_sleep_at_exit`.
+// where our destructors would abort the process. Such a thread sleeps instead. So we take the GIL,
+// and call Python's functions, through `or_sleep_at_exit`.
 [[noreturn]] inline void sleep_for_good() {
   for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
 }
@@ -76,6 +76,14 @@ py::object call_python(py::handle function, Args&&... args) {
   PyObject* result = or_sleep_at_exit(PyObject_CallObject, function.ptr(), packed.ptr());
   if (!result) throw py::error_already_set();
   return py::reinterpret_steal<py::object>(result);
+}
+
+// NumPy's own copy would release the GIL, and take it back unguarded.
+template <class T>
+Array<T> array_of(const T* values, std::size_t size) {
+  Array<T> copy(size);
+  std::copy_n(values, size, copy.mutable_data());
+  return copy;
 }
 
 // Raises a pending KeyboardInterrupt; the caller holds the GIL.

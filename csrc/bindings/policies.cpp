@@ -127,8 +127,7 @@ class UserOracle final : public RefittingOracle {
           archive.loading() ? "" : call_python(link.attr("dump"), numbers_).cast<std::string>();
       std::vector<std::uint8_t> bytes(dumped.begin(), dumped.end());
       archive.vector("pickled_policies", bytes);
-      if (archive.loading())
-        call_python(link.attr("load"), Array<std::uint8_t>(bytes.size(), bytes.data()));
+      if (archive.loading()) call_python(link.attr("load"), array_of(bytes.data(), bytes.size()));
     });
   }
 

@@ -15,7 +15,7 @@ std::shared_ptr<OwnRule> make_rule(const Settings& settings, std::shared_ptr<Mod
                             const double* scores, std::int64_t size, std::int64_t t, double* p) {
     if (direct && direct(scores, size, t, p) == 0) return;
     held->with_gil([&](const py::object& call) {
-      const auto answer = call_python(call, Array<double>(size, scores), t).cast<Array<double>>();
+      const auto answer = call_python(call, array_of(scores, size), t).cast<Array<double>>();
       require_size("the probabilities", answer, size);
       std::copy_n(answer.data(), size, p);
     });
@@ -46,9 +46,9 @@ struct Inputs {
   }
 
   py::tuple arrays() const {
-    return py::make_tuple(Array<double>(values.size(), values.data()),
-                          Array<std::int64_t>(columns.size(), columns.data()),
-                          Array<std::int64_t>(starts.size(), starts.data()));
+    return py::make_tuple(array_of(values.data(), values.size()),
+                          array_of(columns.data(), columns.size()),
+                          array_of(starts.data(), starts.size()));
   }
 
   std::vector<double> values;
@@ -92,8 +92,7 @@ class UserModel final : public Model {
           archive.loading() ? "" : call_python(link.attr("dump")).cast<std::string>();
       std::vector<std::uint8_t> bytes(dumped.begin(), dumped.end());
       archive.vector("pickled_fits", bytes);
-      if (archive.loading())
-        call_python(link.attr("load"), Array<std::uint8_t>(bytes.size(), bytes.data()));
+      if (archive.loading()) call_python(link.attr("load"), array_of(bytes.data(), bytes.size()));
     });
   }
 
