@@ -69,7 +69,7 @@ def evaluate(
         Doubly robust, inverse propensity, its self-normalised form, or the direct method.
     baseline : Learner, array_like of shape (n, n_actions) or "logger", optional
         Estimate the gain over this policy, row by row; "logger" is whatever made the log. If the
-        target has the names of all the actions, the baseline may be one of them for each row.
+        target's actions are named by strings, the baseline may be one of them for each row.
     model : fastcb.models.Model, scikit-learn regressor or array_like, default Logistic()
         The reward model, which is fitted on the first 262,144 rows. An
         (n, n_actions) matrix holds predictions that were made without this log.

@@ -20,7 +20,7 @@ namespace fastcb {
 struct Background {
   RewardScales scales;
   float width, offset, usual_variance;
-  double steady;  // the rounds since they last changed
+  double steady;  // the rounds since the last change that it found
 };
 
 class Advisers {

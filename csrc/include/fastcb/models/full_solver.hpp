@@ -289,8 +289,9 @@ class FullSolver : public DiagonalSolver {
     return heads() > 1 ? (kLevelWeight - 1) / mass(head) : 0;
   }
 
-  // Of a weight, were all others known. The diagonal has it to within kRoughness.
-  static constexpr double kRoughness = 2;
+  static constexpr double kRoughness = 2;  // the factor by which `own_precision` may be off
+
+  // Of weight i, were all the others known, going by the diagonal.
   double own_precision(std::size_t head, std::size_t i) const {
     const std::size_t j = features_[i - 1];
     return held_[head][i] + 1 / variances_[head][j] +
