@@ -115,8 +115,8 @@ class ModelChooser(Chooser, Scores):
         """Return each column's share of each action's score. Changes nothing.
 
         The shares add up to the score's distance from that of a typical row. They say what the
-        model has learned, not what causes a reward. A row costs `scores` on 16 rows a column,
-        and on at most 18,000 in all: past 256 columns, the lesser shares are found more roughly.
+        model has learned, not what causes a reward. A row costs `scores` on 16 rows a column.
+        Past 256 columns it costs one or two, and the lesser shares are found more roughly.
 
         Parameters
         ----------
