@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from fastcb._migrations import format_1, format_2
+from fastcb._migrations import format_1, format_2, format_3
 
 State = dict[str, Any]
 
 # Entry i turns format i + 1 into the next.
-STEPS: list[Callable[[State], State]] = [format_1.migrate, format_2.migrate]
+STEPS: list[Callable[[State], State]] = [format_1.migrate, format_2.migrate, format_3.migrate]
 FORMAT_VERSION = len(STEPS) + 1
 
 

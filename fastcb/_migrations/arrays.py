@@ -1,5 +1,6 @@
 """The named flat arrays of a saved learner, as migrations read and write them."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -23,3 +24,11 @@ def typed(dtype: str, **values: Any) -> Arrays:
 
 def zeros(dtype: str, names: str, size: int = 1) -> Arrays:
     return {name: np.zeros(size, dtype) for name in names.split()}
+
+
+def in_turn(parts: Iterable[Callable[[Arrays], Arrays]], state: dict[str, Any]) -> dict[str, Any]:
+    """Return the state with the arrays that each part adds or replaces."""
+    arrays = state["arrays"]
+    for convert in parts:
+        arrays = arrays | convert(arrays)
+    return {**state, "arrays": arrays}

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcb._migrations.arrays import Arrays, part, typed, under, zeros
+from fastcb._migrations.arrays import Arrays, in_turn, part, typed, under, zeros
 
 
 def _kernel(arrays: Arrays) -> Arrays:
@@ -78,7 +78,4 @@ PARTS: list[Callable[[Arrays], Arrays]] = [
 
 
 def migrate(state: dict[str, Any]) -> dict[str, Any]:
-    arrays = state["arrays"]
-    for convert in PARTS:
-        arrays = arrays | convert(arrays)
-    return {**state, "arrays": arrays}
+    return in_turn(PARTS, state)
