@@ -16,6 +16,7 @@ __all__: list[str] = [
     "MAX_ACTIONS",
     "MAX_CANDIDATES",
     "MAX_CENTRED",
+    "MAX_CODES",
     "MAX_COST",
     "MAX_COVARYING",
     "MAX_FEATURE",
@@ -206,7 +207,7 @@ class Learner(Runtime):
     ) -> None: ...
 
 class ModelLearner(Learner):
-    def centred_columns(self) -> list[tuple[int, float, float]]: ...
+    def centred_columns(self) -> list[tuple[int, float, list[float]]]: ...
     def scores(self, contexts: Contexts) -> numpy.typing.NDArray[numpy.float64]: ...
 
 class Model:
@@ -692,6 +693,7 @@ LARGEST_MOVE: float = 4.0
 MAX_ACTIONS: int = 65535
 MAX_CANDIDATES: int = 1048576
 MAX_CENTRED: int = 4194304
+MAX_CODES: int = 4
 MAX_COST: float = 1e30
 MAX_COVARYING: int = 8192
 MAX_FEATURE: float = 1e38

@@ -10,6 +10,7 @@ static const Registration constants(kParts, [](py::module_& module) {
   module.attr("MAX_COVARYING") = FullSolver::kMostFeatures;
   module.attr("MAX_STATE_BYTES") = static_cast<std::int64_t>(kMaxStateBytes);
   module.attr("LARGEST_MOVE") = Frames::kLargestMove;
+  module.attr("MAX_CODES") = Codes::kMost;
   Term in_no_row(0, 1), in_every_row(0, 1);
   in_every_row.share = 1;
   const RareCells cells;

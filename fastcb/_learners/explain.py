@@ -38,6 +38,7 @@ _SHOWN = 20
 OTHERS = "(others)"
 
 Scorer: TypeAlias = Callable[[NDArray[np.float64]], NDArray[np.float64]]
+Centred: TypeAlias = list[tuple[int, float, list[float]]]  # columns, their means and their codes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,7 +124,7 @@ def explain(
     learner.scores(x, action_features=candidates if rows.single else offer)  # checks the input
     if not learner.rounds:
         raise ValueError("the learner has learned nothing, so no row is typical; train it first")
-    centred = np.reshape(getattr(learner._native, "centred_columns", list)(), (-1, 3)).T
+    centred: Centred = getattr(learner._native, "centred_columns", list)()
     means = (
         _own_means(learner, rows, centred)
         if background is None
@@ -207,20 +208,21 @@ def _ratio(above: NDArray[np.float64], below: NDArray[np.float64]) -> NDArray[np
 
 
 def _own_means(
-    learner: "ModelChooser", rows: Rows, centred: NDArray[Any]
+    learner: "ModelChooser", rows: Rows, centred: Centred
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     # Of a sparse matrix, every column may be so rare that its typical value is 0.
     may_be_rare = rows.indices is not None and not (learner._schema and learner._schema.names)
-    if not centred.size and not may_be_rare:
+    if not centred and not may_be_rare:
         raise ValueError(
             "typical is None, but this learner keeps no means of its columns; pass some rows that "
             "are typical, such as those it was trained on"
         )
-    return centred[0].astype(np.intp), centred[1]
+    columns, means = np.reshape([each[:2] for each in centred], (-1, 2)).T
+    return columns.astype(np.intp), means
 
 
 def _means_of(
-    learner: "ModelChooser", data: ContextLike, centred: NDArray[Any]
+    learner: "ModelChooser", data: ContextLike, centred: Centred
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return the columns that some rows use, and their means where the model sees no gap."""
     from scipy.sparse import coo_array
@@ -229,14 +231,13 @@ def _means_of(
     if not rows.n:
         raise ValueError("typical has no rows; pass at least one")
     cells = coo_array(rows.matrix())
+    cells.eliminate_zeros()
     columns, places = np.unique(cells.col, return_inverse=True)
-    codes = {column: code for column, _, code in centred.T if code}
-    codes_by_place = np.array([codes.get(column, np.nan) for column in columns.tolist()])
-    gaps = np.isnan(cells.data) | (cells.data == codes_by_place[places])
-    sums, missing = (
-        np.bincount(places, values) for values in (np.where(gaps, 0, cells.data), gaps)
-    )
-    return columns, sums / np.where(missing < rows.n, rows.n - missing, np.nan)
+    codes = [complex(column, code) for column, _, own in centred for code in own]  # as pairs
+    kept = ~np.isnan(cells.data) & ~np.isin(cells.col + 1j * cells.data, codes)
+    sums, counts = (np.bincount(places, values) for values in (np.where(kept, cells.data, 0), kept))
+    counts += np.where(np.isin(columns, codes), 0, rows.n - np.bincount(places))  # the zeros
+    return columns, sums / np.where(counts > 0, counts, np.nan)
 
 
 def _in_common_columns(

@@ -8,6 +8,9 @@ import numpy as np
 from fastcb import _core
 from fastcb._merging.shard import Array, Arrays, Shard, count, learners_of, weighted_mean
 
+_SUSPECTS = "suspected", "suspects", "ways", "evidence", "per_stay", "present"
+_NOT_TABLES = "rows", "fresh", "sampled", "coded", "codes", *_SUSPECTS
+
 
 class Frames(NamedTuple):
     """A column reads ``(x - mean) * scale``. With a scale of 0, it has only been its mean."""
@@ -53,8 +56,10 @@ def merge_side(shards: Sequence[Shard], side: str, width: int) -> Side:
     columns = np.unique(np.concatenate(commons))
     places = [columns.searchsorted(common) for common in commons]
     donors, arrays = _from_donors(shards, side, places, len(columns))
+    arrays |= _codes(shards, side, places)
+    zero_codes = columns[arrays["coded"][arrays["codes"] == 0]]
     signs = np.where(arrays["averages"][0] < 0, -1, 1)
-    each = [_seen(shard, side, columns, width, signs) for shard in shards]
+    each = [_seen(shard, side, columns, width, signs, zero_codes) for shard in shards]
     seen = _Seen(*map(np.array, zip(*each, strict=True)))
     if shards[-1].is_base:  # its rows are among the learners', wherever those now hold them
         seen.rows[-1, seen.rows[:-1].any(0)] = 0
@@ -130,7 +135,7 @@ def _from_donors(
     for number, (shard, at) in enumerate(zip(shards, places, strict=True)):
         given = donors[at] == number
         for key, cells in shard.arrays.items():
-            if (name := key.removeprefix(prefix)) in (key, "rows", "fresh", "sampled"):
+            if (name := key.removeprefix(prefix)) in (key, *_NOT_TABLES):
                 continue
             if len(at):
                 table = cells.reshape(-1, len(at))
@@ -139,9 +144,6 @@ def _from_donors(
                 ]
             elif not size:
                 arrays[name] = np.zeros((2, 0))
-    for shard, at in zip(shards, places, strict=True):  # a code that any has found holds for all
-        known = arrays["codes"][0, at]
-        arrays["codes"][0, at] = np.where(known != 0, known, shard.arrays[f"{prefix}codes"])
     # The next clip will come from the sample, so each learner with a full one gives it some pairs.
     learners = len(learners_of(shards))
     for number, (shard, at) in enumerate(zip(shards, places, strict=True)):
@@ -153,12 +155,28 @@ def _from_donors(
     return donors, arrays
 
 
-def _seen(shard: Shard, side: str, columns: Array, width: int, signs: Array) -> _Seen:
+def _codes(shards: Sequence[Shard], side: str, places: list[Array]) -> Arrays:
+    """A code that any shard has found holds for all. Suspects will be named again."""
+    prefix = f"{side}.frames."
+    found: dict[int, dict[float, None]] = {}
+    for shard, at in zip(shards, places, strict=True):
+        own = at[shard.arrays[f"{prefix}coded"]], shard.arrays[f"{prefix}codes"]
+        for place, code in zip(*own, strict=True):
+            found.setdefault(place, {})[code] = None
+    pairs = [(j, code) for j in sorted(found) for code in list(found[j])[: _core.MAX_CODES]]
+    coded, codes = np.reshape(pairs, (-1, 2)).T
+    none = {name: shards[0].arrays[prefix + name][:0] for name in _SUSPECTS}
+    return none | {"coded": coded.astype(np.int32), "codes": codes.astype(float)}
+
+
+def _seen(
+    shard: Shard, side: str, columns: Array, width: int, signs: Array, zero_codes: Array
+) -> _Seen:
     """A column that it never met was 0, or a gap. One that it held as rare was 0 or typical."""
     seen = _Seen(*np.zeros((len(_Seen._fields), len(columns))))
     common, rare = shard.arrays[f"{side}.common"], shard.arrays[f"{side}.rare"]
     rows, known = max(shard.value(f"{side}.rows"), 1), np.r_[common, rare]
-    gaps = np.r_[shard.missing[side], known[known >= width] - width]
+    gaps = np.r_[shard.missing[side], known[known >= width] - width, zero_codes]
     seen.rows[~np.isin(columns, gaps) | np.isin(columns, known)] = rows
     flags = np.isin(columns - width, shard.missing[side])
     for values in (seen.means, seen.averages, seen.lows, seen.highs):

@@ -26,18 +26,22 @@ class LinearPolicy(_Lines):
     gaps : ndarray of shape (K, d)
         Where ``x[j]`` is missing, ``gaps[:, j]`` stands in for ``weights[:, j] * x[j]``.
     codes : ndarray of shape (d,)
-        The value, such as -999, that is read as missing in each column. NaN where there is none.
+        The first value, such as -999, that is read as missing in each column, or else NaN.
+    all_codes : ndarray of shape (4, d)
+        Every such value, filled up with NaN. ``(x == all_codes).any(axis=0)`` finds them in a row.
     """
 
     gaps: NDArray[np.float64]
     codes: NDArray[np.float64]
+    all_codes: NDArray[np.float64]
 
     @classmethod
     def _from_native(cls, numbers: NDArray[np.float64], n_actions: int) -> Self:
-        d = len(numbers) // (2 * n_actions + 1)
-        rows = numbers[:-d].reshape(n_actions, -1)
+        d = (len(numbers) - n_actions) // (2 * n_actions + _core.MAX_CODES)
+        rows, codes = np.split(numbers, [n_actions * (2 * d + 1)])
+        rows, codes = rows.reshape(n_actions, -1), codes.reshape(d, -1).T
         policy = cls(rows[:, :d], rows[:, -1])
-        policy.gaps, policy.codes = rows[:, d:-1], numbers[-d:]
+        policy.gaps, policy.codes, policy.all_codes = rows[:, d:-1], codes[0], codes
         return policy
 
     def _replace(self, /, **changes: Any) -> Self:

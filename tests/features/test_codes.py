@@ -10,6 +10,8 @@ from scipy.special import expit
 from tasks import pairs
 
 import fastcb
+from fastcb import _state
+from fastcb._migrations import format_3
 from fastcb.models import Logistic, Network
 
 ROWS, K, D = 12_000, 4, 5
@@ -27,6 +29,19 @@ GAPS = {
     "most": CHANCES < [0.8, 0, 0, 0, 0],
     "late": (CHANCES < 0.25) & (ROW > ROWS / 3),
 }
+PICKS = RANDOM.integers(6, size=Z.shape)
+# A column's own values, its codes, and where they stand.
+KINDS = {
+    "both sides": (AGES, [-999, 9999], GAPS["frequent"]),
+    "one side": (AGES, [-999, -998], GAPS["frequent"]),
+    "three rare": (AGES, [997, 998, 999], CHANCES < 0.06),
+    "zero": (1950 + AGES, [0], GAPS["frequent"]),
+    "rare zero": (1950 + AGES, [0], GAPS["rare"]),
+    "mostly zero": (1950 + AGES, [0], GAPS["most"]),
+    "near": (AGES.round().clip(18), [-1], GAPS["frequent"]),
+    "near and far": (AGES.round().clip(18), [-1, -999], GAPS["frequent"]),
+    "ratings": ((3 + Z).round().clip(1, 5), [98, 99], GAPS["frequent"]),
+}
 LEARNERS = {
     "FastCB": fastcb.FastCB,
     "full": partial(fastcb.FastCB, model=Logistic(covariance="full")),
@@ -42,12 +57,19 @@ def regret(make, X):
     return (best - MEANS[np.arange(ROWS), actions]).sum() / (best - MEANS.mean(axis=1)).sum()
 
 
-def codes(X):
-    learner = fastcb.FastCB(K, X.shape[1], seed=0)
+def with_codes(kind):
+    values, marks, gaps = KINDS[kind]
+    return np.where(gaps, np.resize(marks, 6)[PICKS], values)
+
+
+def trained(X, seed=0):
+    learner = fastcb.FastCB(K, X.shape[1], seed=seed)
     fastcb.simulate(learner, X, REWARDS)
-    state = learner._native.save_state()
-    own = state["model.contexts.common"] < X.shape[1]
-    return state["model.contexts.frames.codes"][own].tolist()
+    return learner
+
+
+def codes(X):
+    return [set(own) for _, _, own in trained(X)._native.centred_columns()]
 
 
 @pytest.mark.parametrize("make", LEARNERS.values(), ids=LEARNERS)
@@ -60,7 +82,37 @@ def test_a_code_costs_about_what_nan_does(make, gaps):
 @pytest.mark.parametrize("code", [-999, 9999, 1e30])
 @pytest.mark.parametrize("gaps", GAPS.values(), ids=GAPS)
 def test_the_code_is_found_in_just_the_columns_that_have_it(code, gaps):
-    assert codes(np.where(gaps, code, AGES)) == (code * gaps.any(axis=0)).tolist()
+    assert codes(np.where(gaps, code, AGES)) == [{code} if has else set() for has in gaps.any(0)]
+
+
+@pytest.mark.parametrize("make", [fastcb.FastCB, fastcb.ILTCB])
+@pytest.mark.parametrize("kind", KINDS)
+def test_codes_of_every_kind_cost_about_what_nan_does(make, kind):
+    values, _, gaps = KINDS[kind]
+    marked = regret(make, np.where(gaps, np.nan, values))
+    assert regret(make, with_codes(kind)) < 1.25 * marked + 0.03
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_all_of_a_columns_codes_are_found(kind):
+    _, marks, gaps = KINDS[kind]
+    assert codes(with_codes(kind)) == [set(marks) if has else set() for has in gaps.any(0)]
+
+
+@pytest.mark.parametrize("marks", [[-999], [0], [-999, 9999]], ids=str)
+@pytest.mark.parametrize("make", list(LEARNERS.values())[:3], ids=list(LEARNERS)[:3])
+def test_a_code_in_action_features_costs_about_what_nan_does(make, marks):
+    means, gaps = expit(2 * Z[:, :K]), GAPS["frequent"][:, :K]
+    rewards = CHANCES[::-1, :K] < means
+
+    def lost(gap):
+        features = np.where(gaps, gap, 1950 + AGES[:, :K])[:, :, None]
+        learner = make(K, 1, n_action_features=1, seed=0)
+        actions = fastcb.simulate(learner, Z[:, K:], rewards, action_features=features).actions
+        best = means.max(axis=1)
+        return (best - means[np.arange(ROWS), actions]).sum() / (best - means.mean(axis=1)).sum()
+
+    assert lost(np.resize(marks, 6)[PICKS[:, :K]]) < 1.25 * lost(np.nan) + 0.03
 
 
 @pytest.mark.parametrize(
@@ -70,19 +122,41 @@ def test_the_code_is_found_in_just_the_columns_that_have_it(code, gaps):
         CHANCES < 0.01,
         np.random.default_rng(1).poisson(3, Z.shape),
         np.random.default_rng(2).choice([5, 10, 20, 100], Z.shape),
-        np.where(CHANCES < 0.5, 0, 1000 + Z),
+        np.where(CHANCES < 0.8, 0, np.exp(0.4 * Z)),
+        np.clip(100 + 300 * Z, 0, 255).round(),
         np.where(ROW < 3000, Z, 500),
         np.where(ROW < 3000, Z, 500 + (Z > 0) + (Z > 1)),
         ROW // [50, 100, 300, 1000, 3000],
     ],
-    ids=["heavy tails", "flags", "counts", "tiers", "zeros", "stuck", "jumped", "steps"],
+    ids=[
+        "heavy tails",
+        "flags",
+        "counts",
+        "tiers",
+        "amounts",
+        "pixels",
+        "stuck",
+        "jumped",
+        "steps",
+    ],
 )
 def test_measurements_are_no_codes(X):
-    assert codes(X) == [0] * D
+    assert codes(X) == [set()] * D
 
 
 def test_a_column_of_few_values_has_a_code_only_very_far_off():
-    assert codes(np.where(GAPS["frequent"], -999, np.ceil(5 * CHANCES[::-1]))) == [-999] * D
+    assert codes(np.where(GAPS["frequent"], -999, np.ceil(5 * CHANCES[::-1]))) == [{-999}] * D
+
+
+def test_far_tiers_stay_apart():
+    learner = trained(np.random.default_rng(0).choice([1, 2, 3, 4, 5, 500, 1000], Z.shape))
+    for column in np.eye(D):
+        assert (learner.scores(497 * column + 3) != learner.scores(997 * column + 3)).any()
+
+
+def test_a_code_is_dropped_once_the_columns_values_surround_it():
+    X = np.where(ROW < 2000, np.where(GAPS["frequent"], -99, Z), 20 * Z - 99)
+    assert codes(X) == [set()] * D
 
 
 def test_a_clipped_value_is_no_code_for_the_rare_columns():
@@ -94,25 +168,37 @@ def test_a_clipped_value_is_no_code_for_the_rare_columns():
     assert np.mean(learner.predict(X.tocsr()) == levels % 2) > 0.95
 
 
-def test_a_merge_keeps_the_code_that_one_learner_found():
-    learners = [fastcb.FastCB(K, D, seed=seed) for seed in range(2)]
-    fastcb.simulate(learners[0], np.where(GAPS["frequent"], -999, AGES), REWARDS)
-    fastcb.simulate(learners[1], 40 + 15 * Z, REWARDS)
-    merged = fastcb.merge(learners)
-    np.testing.assert_array_equal(merged.scores([-999] * D), merged.scores([np.nan] * D))
+def test_a_merge_keeps_the_codes_that_any_learner_found():
+    tables = with_codes("both sides"), np.where(GAPS["frequent"], 0, AGES.clip(18)), 40 + 15 * Z
+    merged = fastcb.merge([trained(X, seed) for seed, X in enumerate(tables)])
+    for code in -999, 9999, 0:
+        np.testing.assert_array_equal(merged.scores([code] * D), merged.scores([np.nan] * D))
 
 
-def test_a_code_scores_as_nan_does_in_every_container():
-    X, learner = np.where(GAPS["frequent"], -999, AGES), fastcb.FastCB(K, D, seed=0)
-    fastcb.simulate(learner, X, REWARDS)
-    expected = learner.scores(np.where(X == -999, np.nan, X)[:200])
+@pytest.mark.parametrize("kind", ["both sides", "zero", "mostly zero"])
+def test_a_code_scores_as_nan_does_in_every_container(kind):
+    X, (values, _, gaps) = with_codes(kind), KINDS[kind]
+    learner = trained(X)
+    expected = learner.scores(np.where(gaps, np.nan, values)[:200])
     for rows in X[:200], sp.csr_array(X[:200]):
         np.testing.assert_array_equal(learner.scores(rows), expected)
+    np.testing.assert_array_equal(trained(sp.csr_array(X)).scores(X[:200]), expected)
+
+
+def test_the_one_code_of_format_3_comes_forward():
+    learner = trained(np.where(CHANCES < [0, 0.2, 0, 0.2, 0], -999, AGES))
+    state, name = _state.capture(learner), "model.contexts.frames."
+    old = {name + "codes": np.array([0, -999, 0, -999, 0, 0, 0.0])}  # two flags follow
+    arrays = state["arrays"] | format_3._codes(old)
+    assert all(key in state["arrays"] for key in arrays)
+    for each in "coded", "codes":
+        np.testing.assert_array_equal(arrays[name + each], state["arrays"][name + each])
 
 
 @pytest.mark.parametrize("split", [5, 30, 100, 4005])
 def test_a_copy_finds_codes_as_the_original_does(split):
     X = np.where(np.c_[GAPS["rare"][:, :2], GAPS["late"][:, 2:]], -999, AGES)
+    X[:, 2] = with_codes("near")[:, 2]  # which stays a suspect for long
     learner = fastcb.FastCB(K, D, seed=0)
     fastcb.simulate(learner, X[:split], REWARDS[:split])
     twins = copy.deepcopy(learner), learner

@@ -49,7 +49,7 @@ def curved():
 
 @given(st.lists(st.floats(0, 6), min_size=3, max_size=3))
 def test_they_are_shapleys_values(curved, x):
-    typical, expected = np.array(curved._native.centred_columns())[:, 1], np.zeros((3, 2))
+    typical, expected = [mean for _, mean, _ in curved._native.centred_columns()], np.zeros((3, 2))
     for column, present in itertools.product(range(3), itertools.product([0, 1], repeat=3)):
         if not present[column]:
             rows = np.where([present, present + np.eye(3)[column]], x, typical)
@@ -140,12 +140,14 @@ def test_bad_use_is_named():
 
 @pytest.mark.parametrize("model", [Logistic(), Kernel(), Network()], ids=repr)
 @pytest.mark.parametrize("container", [np.asarray, csr_array])
-def test_a_code_among_the_typical_rows_is_a_gap(model, container):
+@pytest.mark.parametrize("codes", [[-999], [0], [-1, 0, 999]], ids=str)
+def test_a_code_among_the_typical_rows_is_a_gap(codes, model, container):
     random = np.random.default_rng(0)
     X, actions = 40 + 10 * random.normal(size=(1500, 3)), random.integers(2, size=1500)
     gaps = random.random(X.shape) < [0.25, 0, 0]
     learner = fastcb.FastCB(2, 3, model=model, seed=0)
-    learner.update_batch(coded := np.where(gaps, -999, X), actions, (X[:, 0] > 40) == actions)
+    coded = np.where(gaps, random.choice(codes, X.shape), X)
+    learner.update_batch(coded, actions, (X[:, 0] > 40) == actions)
     found = learner.explain(X[0], typical=container(coded))
     assert found.typical == pytest.approx(learner.scores(X.mean(axis=0, where=~gaps)))
     only_gaps = learner.explain(X[0], typical=container(coded[gaps[:, 0]][:1]))

@@ -40,12 +40,12 @@ def make(request):
 def split(raw):
     """Reads a file as docs/saving.md describes it."""
     magic, version, checksum, header_bytes, array_bytes = struct.unpack("<8sIIQQ", raw[:32])
-    assert (magic, version, checksum) == (b"\x89fastcb\n", 3, zlib.crc32(raw[32:]))
+    assert (magic, version, checksum) == (b"\x89fastcb\n", 4, zlib.crc32(raw[32:]))
     assert len(raw) == 32 + header_bytes + array_bytes
     return json.loads(raw[32 : 32 + header_bytes]), raw[32 + header_bytes :]
 
 
-def join(header, data, version=3):
+def join(header, data, version=4):
     text = (header if isinstance(header, str) else json.dumps(header)).encode()
     sizes = struct.pack("<IIQQ", version, zlib.crc32(text + data), len(text), len(data))
     return b"\x89fastcb\n" + sizes + text + data

@@ -112,6 +112,17 @@ def test_a_policy_is_shown_with_its_gaps_in_the_callers_units(mark):
     assert (scores.argmax(1) == learner.predict(X)).mean() > 0.999
 
 
+def test_a_policy_is_shown_with_every_code():
+    X = np.where(GAPS & (np.arange(D) > 0), np.where(CHANCES[::-1] < 0.5, 0, 9999), 2000 + AGES)
+    learner = played(fastcb.ILTCB)(X)
+    weights, intercepts = policy = learner.solution.leader
+    assert [sorted(each[each == each]) for each in policy.all_codes.T] == [[]] + 4 * [[0, 9999]]
+    np.testing.assert_array_equal(policy.codes, policy.all_codes[0])
+    gaps = (X[:, None] == policy.all_codes).any(axis=1)
+    scores = np.where(gaps, 0, X) @ weights.T + gaps @ policy.gaps.T + intercepts
+    assert (scores.argmax(1) == learner.predict(X)).mean() > 0.999
+
+
 def test_a_shown_policy_keeps_what_is_not_replaced():
     policy = played(fastcb.ILTCB)(np.where(GAPS, np.nan, AGES)).solution.leader
     changed = policy._replace(intercepts=0, codes=1)

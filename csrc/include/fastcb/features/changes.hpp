@@ -16,13 +16,21 @@ namespace fastcb {
 struct Sample {
   static constexpr std::size_t kMost = 32;
 
+  double operator[](std::size_t i) const { return values[i * stride]; }
+
+  std::size_t repeats(double value) const {
+    std::size_t found = 0;
+    for (std::size_t i = 0; i < count; ++i) found += (*this)[i] == value;
+    return found;
+  }
+
   const double* values;
   std::size_t stride, count;
 };
 
-// Of a sample: the ends of its middle three quarters, and of all.
+// Of a sample: the ends of its middle three quarters, those of all, and the third from each end.
 struct Range {
-  double first, last, least, greatest;
+  double first, last, least, greatest, third_least, third_greatest;
 };
 
 struct ChangeTable : Table<double> {
@@ -73,11 +81,10 @@ class Changes {
   // The padded row `x` stands for `rows` rows. Calls `start(j)` at a column's first value, which it
   // notices if that is not 0, or in the `first` row. Returns whether a column has begun to vary.
   template <class Start>
-  [[gnu::always_inline]] bool observe(const double* x, const double* codes, double rows, bool first,
-                                      Start start) {
+  [[gnu::always_inline]] bool observe(const double* x, double rows, bool first, Start start) {
     const bool due = FASTCB_KERNEL(count_changes(x, rows, table_));
     return __builtin_expect(due || first, 0) &&
-           FASTCB_KERNEL(take_changes(x, codes, memory_, table_, start));
+           FASTCB_KERNEL(take_changes(x, memory_, table_, start));
   }
 
   // Calls `read(j, range)` for each column whose sample has been renewed enough since it last did.
@@ -86,11 +93,15 @@ class Changes {
     FASTCB_KERNEL(for_each_renewed(table_, read));
   }
 
-  // The other end of each change takes this value's place.
+  // Wherever the sample holds this value, the nearest other one before it takes its place.
   void drop(std::size_t j, double value) {
-    for (std::size_t i = 0; i < Sample::kMost; ++i) {
-      double& each = table_[T::kSample + i][j];
-      if (each == value) each = table_[T::kSample + (i ^ 1)][j];
+    const Sample all = sample(j);
+    double other = value;
+    for (std::size_t i = 0; i < all.count; ++i) other = all[i] == value ? other : all[i];
+    if (latest(j) == value) table_[T::kPrevious][j] = other;
+    for (std::size_t i = 0; i < all.count; ++i) {
+      if (all[i] != value) other = all[i];
+      table_[T::kSample + i][j] = other;
     }
   }
 

@@ -1,10 +1,5 @@
 // Kernels of Changes. Rows are padded.
 
-// As in Codes, where 0 stands for none.
-[[gnu::always_inline]] inline Longs are_codes(Doubles values, Doubles codes) {
-  return (values == codes) & (codes != 0);
-}
-
 // Returns whether a column's wait has run out. Such a column keeps its previous value.
 inline bool count_changes(const double* x, double rows, ChangeTable& table) {
   double *const previous = table[ChangeTable::kPrevious], *const waits = table[ChangeTable::kWait];
@@ -20,16 +15,16 @@ inline bool count_changes(const double* x, double rows, ChangeTable& table) {
   return any_lane(due);
 }
 
-// For the columns whose wait has run out. A code is no value, so the wait then goes on.
+// For the columns whose wait has run out.
 template <class Start>
-[[gnu::noinline]] bool take_changes(const double* x, const double* codes, double memory,
-                                    ChangeTable& table, Start start) {
+[[gnu::noinline]] bool take_changes(const double* x, double memory, ChangeTable& table,
+                                    Start start) {
   using T = ChangeTable;
   constexpr double kDown = (1 / T::kRate - 1) / 2;  // makes the nearest wait the one below
   Longs young{};
   for (std::size_t j = 0; j < table.width(); j += kLanes<double>) {
     const auto at = [&](std::size_t row) { return table[row] + j; };
-    const Doubles raw = load(x + j), code = load(codes + j);
+    const Doubles raw = load(x + j);
     const Longs unstarted =
         (load(at(T::kChanges)) == 0) & (raw == raw) & lanes_below<Longs>(table.width() - j);
     for_each_lane(unstarted, [&](std::size_t i) {
@@ -39,12 +34,11 @@ template <class Start>
     const Doubles wait = load(at(T::kWait));
     if (!any_lane(wait < 0)) continue;
 
-    const Longs due = (wait < 0) & ~are_codes(raw, code);
+    const Longs due = wait < 0;
     const Doubles previous = load(at(T::kPrevious)), taken = load(at(T::kTaken));
-    const Doubles before = are_codes(previous, code) ? raw : previous;
     for_each_lane(due, [&](std::size_t i) {
       const std::size_t pair = 2 * static_cast<std::int64_t>(at(T::kTaken)[i]) % Sample::kMost;
-      at(T::kSample + pair)[i] = before[i], at(T::kSample + pair + 1)[i] = x[j + i];
+      at(T::kSample + pair)[i] = previous[i], at(T::kSample + pair + 1)[i] = x[j + i];
     });
     const Doubles changes = load(at(T::kChanges)), one = due ? splat<Doubles>(1) : Doubles{};
     const Doubles next = one * nearest(T::kRate * (min(changes, splat<Doubles>(memory)) - kDown));
@@ -59,10 +53,10 @@ template <class Start>
 }
 
 struct Ranges {
-  Doubles first, last, least, greatest;
+  Doubles first, last, least, greatest, third_least, third_greatest;
 
   [[gnu::always_inline]] Range operator[](std::size_t i) const {
-    return {first[i], last[i], least[i], greatest[i]};
+    return {first[i], last[i], least[i], greatest[i], third_least[i], third_greatest[i]};
   }
 };
 
@@ -84,7 +78,7 @@ inline void find_ranges(const ChangeTable& table, std::size_t j, Ranges& out) {
       least[k] = lower, greatest[k] = higher;
     }
   }
-  out = {least[0], greatest[0], least[0], greatest[0]};
+  out = {least[0], greatest[0], least[0], greatest[0], least[2], greatest[2]};
   for (std::size_t k = 1; k <= kMostTrimmed; ++k) {
     out.first = pairs >= 4.0 * k ? least[k] : out.first;
     out.last = pairs >= 4.0 * k ? greatest[k] : out.last;

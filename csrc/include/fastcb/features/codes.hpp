@@ -1,84 +1,195 @@
 // Codes, such as -999, that stand for a gap in a column of numbers.
 //
-// A measurement does not come back again and again to one value that lies far from all its others.
-// A value that does is a category, and is read as missing, which gives it a flag of its own. Each
-// column may have one, and it is never 0, which sparse rows leave out.
+// A measurement does not come back again and again to a value that lies apart from all its others.
+// A value that does is a category, and is read as missing, which sets the column's flag.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
+#include <vector>
 
-#include "fastcb/features/changes.hpp"
+#include "fastcb/features/suspects.hpp"
 
 namespace fastcb {
 
 class Codes {
  public:
-  explicit Codes(std::size_t size) : codes_(1, size), last_clipped_(1, size) {}
+  static constexpr std::size_t kMost = 4;  // in a column, with its suspects
 
-  // 0 for a column that has none, in the padding, and for a vector beyond that.
-  const double* values() const { return codes_[0]; }
-  bool is_code(std::size_t j, double value) const { return value == values()[j] && value != 0; }
+  // Chosen rows leave out most of a column's values, so a code must then lie far from theirs.
+  Codes(std::size_t size, bool chosen) : chosen_(chosen), last_clipped_(1, size) { reserve(size); }
 
-  void reserve(std::size_t size) { codes_.reserve(1, size), last_clipped_.reserve(1, size); }
-  void insert(const Insertion& insertion) {
-    codes_.insert(insertion), last_clipped_.insert(insertion);
+  std::size_t size() const { return codes_.size(); }
+
+  // In the order of their finding.
+  std::vector<double> of(std::size_t j) const {
+    std::vector<double> values;
+    for (const Code& code : in_column(codes_, j)) values.push_back(code.value);
+    return values;
   }
 
-  // A rare code shows beyond the clip, where the column has just changed to `value`. Returns
-  // whether that has now become its code.
-  bool find_beyond_clip(std::size_t j, double value, Sample sample) {
-    return std::exchange(last_clipped_[0][j], value) == value && adopt(j, value, sample, 0);
+  bool is_code(std::size_t j, double value) const { return in_column(codes_, j).has(value); }
+
+  // Calls `visit(j)` where the row holds a code.
+  template <class Visit>
+  [[gnu::always_inline]] void for_each_in(const double* x, Visit visit) const {
+    for (const Code& code : codes_) {
+      if (x[code.place] == code.value) visit(code.place);
+    }
+  }
+
+  void reserve(std::size_t size) {
+    last_clipped_.reserve(1, size);
+    if (kMost * size > codes_.capacity()) codes_.reserve(2 * kMost * size);
+    suspects_.reserve(codes_.capacity());
+  }
+
+  void insert(const Insertion& insertion) {
+    last_clipped_.insert(insertion);
+    for (Code& code : codes_) code.place = insertion.places[code.place];
+    for (Code& code : suspects_) code.place = insertion.places[code.place];
+  }
+
+  // A rare code shows beyond the clip, where the column has just changed to `value`.
+  void search_beyond_clip(std::size_t j, double value, Sample sample) {
+    const bool again = std::exchange(last_clipped_[0][j], value) == value;
+    if (again && sample.count >= kLeastSample && !is_listed(j, value)) search(j, sample, value);
   }
 
   // A frequent one would widen the clip, and shows in the sample that the clip comes from.
-  bool find_in_sample(std::size_t j, double value, Sample sample) {
-    return adopt(j, value, sample, kFewestRepeats);
+  void search_sample(std::size_t j, Sample sample, Range range) {
+    if (sample.count < kLeastSample) return;
+    bool due = Bulk::may_leave_out(sample, range);
+    for (const Code& code : in_column(codes_, j))
+      due |= code.value > range.first && code.value < range.last;
+    if (due) search(j, sample, NAN);
   }
 
-  // A code that the column's own values have reached is one of them.
-  void drop_within(std::size_t j, double low, double high) {
-    if (values()[j] >= low && values()[j] <= high) codes_[0][j] = 0;
+  // Returns whether the row has proved a suspect.
+  [[gnu::always_inline]] bool observe(const double* x) { return !suspects_.empty() && weigh(x); }
+
+  // Calls `found(Code)` for each new one.
+  template <class Found>
+  void review(Found found) {
+    for (const Suspect& suspect : suspects_) {
+      if (!suspect.is_proved()) continue;
+      codes_.insert(in_column(codes_, suspect.place).end(), suspect);
+      found(suspect);
+    }
+    erase_if(suspects_, [](const Suspect& suspect) { return suspect.is_proved(); });
   }
 
   void serialize(Archive& archive) {
-    codes_.serialize(archive, "codes", 0, 1);
+    serialize(archive, "coded", "codes", codes_);
+    serialize(archive, "suspected", "suspects", suspects_);
+    archive.members("ways", suspects_, &Suspect::way, -HUGE_VAL, HUGE_VAL);
+    archive.members("evidence", suspects_, &Suspect::evidence, 0, HUGE_VAL);
+    archive.members("per_stay", suspects_, &Suspect::per_stay, 0, 1);
+    archive.members("present", suspects_, &Suspect::present, 0, 1);
+    for (std::size_t j = 0; j < last_clipped_.width(); ++j)
+      archive.require(count(j) <= kMost, "coded", "names a column too often");
     last_clipped_.serialize(archive, "last_clipped", 0, 1);
   }
 
  private:
-  // How far a code lies from the other values, in their span: about 10 deviations from the mean of
-  // normal ones. A column with few distinct values may well have a top tier, so its code must lie
-  // further.
-  static constexpr double kFar = 2.5, kFarFromTiers = 20;
-  static constexpr std::ptrdiff_t kMostTiers = 8;
   // A sample holds both ends of each change, so one visit may leave a value there twice.
-  static constexpr std::size_t kFewestRepeats = 3, kFewestOthers = 6;
+  static constexpr std::size_t kFewestRepeats = 3, kLeastSample = 12;
 
-  bool adopt(std::size_t j, double value, Sample sample, std::size_t repeats) {
-    if (values()[j] != 0 || value == 0) return false;
-    std::array<double, Sample::kMost> others;
-    std::size_t count = 0;
-    double low = HUGE_VAL, high = -HUGE_VAL;
-    for (std::size_t i = 0; i < sample.count; ++i) {
-      const double each = sample.values[i * sample.stride];
-      if (each != value)
-        others[count++] = each, low = std::min(low, each), high = std::max(high, each);
+  template <class Entry>
+  struct Span {
+    using Iterator = typename std::vector<Entry>::const_iterator;
+
+    Iterator begin() const { return ends.first; }
+    Iterator end() const { return ends.second; }
+    std::size_t size() const { return end() - begin(); }
+    bool has(double value) const {
+      return std::any_of(begin(), end(), [=](const Code& code) { return code.value == value; });
     }
-    const double gap = std::max(low - value, value - high), span = high - low;
-    if (count < kFewestOthers || count + repeats > sample.count || !(span > 0 && gap > kFar * span))
-      return false;
-    std::sort(others.begin(), others.begin() + count);
-    const bool tiers =
-        std::unique(others.begin(), others.begin() + count) - others.begin() <= kMostTiers;
-    if (tiers && gap <= kFarFromTiers * span) return false;
-    codes_[0][j] = value;
-    return true;
+
+    std::pair<Iterator, Iterator> ends;
+  };
+
+  template <class Entry>
+  static Span<Entry> in_column(const std::vector<Entry>& list, std::size_t j) {
+    const auto is_before = [](const Code& a, const Code& b) { return a.place < b.place; };
+    return {std::equal_range(list.begin(), list.end(), Code{std::int32_t(j), 0}, is_before)};
   }
 
-  Table<double> codes_, last_clipped_;
+  template <class List, class Test>
+  static void erase_if(List& list, Test test) {
+    list.erase(std::remove_if(list.begin(), list.end(), test), list.end());
+  }
+
+  std::size_t count(std::size_t j) const {
+    return in_column(codes_, j).size() + in_column(suspects_, j).size();
+  }
+
+  bool is_listed(std::size_t j, double value) const {
+    return is_code(j, value) || in_column(suspects_, j).has(value);
+  }
+
+  // The `clipped` value is known to have come back, or is NaN.
+  [[gnu::noinline]] void search(std::size_t j, Sample sample, double clipped) {
+    std::array<double, Sample::kMost + kMost + 1> values;
+    double *const first = values.data(), *last = first;
+    for (std::size_t i = 0; i < sample.count; ++i) *last++ = sample[i];
+    for (const Code& code : in_column(codes_, j)) *last++ = code.value;
+    for (const Code& code : in_column(suspects_, j)) *last++ = code.value;
+    if (clipped == clipped) *last++ = clipped;
+    std::sort(first, last);
+    last = std::unique(first, last);
+    const Bulk bulk(first, last - first, [&](double value) {
+      return !chosen_ &&
+             (value == clipped || sample.repeats(value) >= kFewestRepeats || is_listed(j, value));
+    });
+    // Codes may outnumber the tiers, but are then the less frequent.
+    std::size_t within = 0;
+    for (std::size_t i = 0; i < sample.count; ++i) within += bulk.way_from(sample[i]) == 0;
+    if (bulk.has_tiers() && 2 * within < sample.count) return;
+
+    const std::int32_t place = j;
+    const auto is_own = [&](const Code& code) {
+      return code.place == place && bulk.surrounds(code.value);
+    };
+    if (count(j) > 0) erase_if(codes_, is_own), erase_if(suspects_, is_own);
+    std::for_each(first, last, [&](double value) {
+      if (bulk.way_from(value) != 0 && !is_listed(j, value) && count(j) < kMost)
+        suspects_.insert(in_column(suspects_, j).end(), Suspect({place, value}, bulk));
+    });
+  }
+
+  [[gnu::noinline]] bool weigh(const double* x) {
+    bool proved = false, cleared = false;
+    for (Suspect& suspect : suspects_) {
+      if (suspect.is_proved()) continue;
+      const double value = x[suspect.place];
+      if (suspect.observe(value) && !is_listed(suspect.place, value)) suspect.evidence = -1;
+      proved |= suspect.is_proved(), cleared |= suspect.is_cleared();
+    }
+    if (cleared) erase_if(suspects_, [](const Suspect& suspect) { return suspect.is_cleared(); });
+    return proved;
+  }
+
+  template <class Entry>
+  void serialize(Archive& archive, const char* where, const char* what, std::vector<Entry>& list) {
+    std::vector<std::int32_t> places;
+    for (const Code& code : list) places.push_back(code.place);
+    archive.vector(where, places);
+    archive.require(std::is_sorted(places.begin(), places.end()), where, "is out of order");
+    if (archive.loading()) list.resize(places.size());
+    for (std::size_t i = 0; i < places.size() && archive.loading(); ++i) {
+      archive.require(std::size_t(places[i]) < last_clipped_.width(), where, "is out of range");
+      list[i].place = places[i];
+    }
+    archive.members<Entry, double>(what, list, &Code::value, -HUGE_VAL, HUGE_VAL);
+  }
+
+  bool chosen_;
+  std::vector<Code> codes_;  // by rising place, as the suspects are
+  std::vector<Suspect> suspects_;
+  Table<double> last_clipped_;
 };
 
 }  // namespace fastcb

@@ -26,7 +26,7 @@ struct Move {
 
 // Padded with zeros.
 struct FrameView {
-  const double *means, *scales, *lows, *highs, *codes;
+  const double *means, *scales, *lows, *highs;
   const float* reaches;  // no z up to this size is clipped
   std::size_t size;
 };
@@ -72,7 +72,7 @@ class Frames {
   static constexpr double kLargestMove = 4;
 
   // If only chosen rows are shown, their spread narrows as a learner settles, while the candidates'
-  // does not. Their clip then never closes in, and a far value is no sign of a code.
+  // does not. Their clip then never closes in.
   Frames(std::size_t size, HalfLife half_life, bool chosen = false)
       : memory_(half_life.remembered(HUGE_VAL)),
         chosen_(chosen),
@@ -80,7 +80,7 @@ class Frames {
         sums_(2, size),
         reaches_(1, size),
         changes_(size, memory_),
-        codes_(size) {}
+        codes_(size, chosen) {}
 
   std::size_t size() const { return columns_.width(); }
   bool varies(std::size_t j) const { return columns_[T::kScale][j] > 0; }
@@ -88,20 +88,17 @@ class Frames {
   double changes(std::size_t j) const { return changes_.count(j); }  // roughly
 
   FrameView view() const {
-    return {columns_[T::kMean],
-            columns_[T::kScale],
-            columns_[T::kLow],
-            columns_[T::kHigh],
-            codes_.values(),
-            reaches_[0],
-            size()};
+    return {columns_[T::kMean], columns_[T::kScale], columns_[T::kLow],
+            columns_[T::kHigh], reaches_[0],         size()};
   }
 
   const Codes& codes() const { return codes_; }
 
   // Both rows are padded. Returns whether a value was missing.
   [[gnu::always_inline]] bool standardize(const double* x, float* z) const {
-    return FASTCB_KERNEL(standardize(x, view(), z));
+    bool gaps = FASTCB_KERNEL(standardize(x, view(), z));
+    codes_.for_each_in(x, [&](std::size_t j) { z[j] = 0, gaps = true; });
+    return gaps;
   }
 
   void reserve(std::size_t size) {
@@ -124,11 +121,13 @@ class Frames {
   // For a new column that was 0 in the rows so far. Any other starts at its first value.
   void start_at_zero(std::size_t j) { changes_.restart(j); }
 
-  // `z` is what `x` reads. Returns whether a review should not wait: a column has begun to vary.
+  // `x` has NaN for each code, and reads `z`. Returns whether a review should not wait: a column
+  // has begun to vary, or has a new code.
   [[gnu::always_inline]] bool observe(const double* x, const float* z) {
     const bool sampled = is_sampled(++fresh_);
     // No row may be skipped while a column has yet to change.
-    return (sampled || !all_vary_) && watch(x, z, sampled);
+    const bool varied = (sampled || !all_vary_) && watch(x, z, sampled);
+    return codes_.observe(x) || varied;
   }
 
   // Calls `convert(Move)` for each frame that moves.
@@ -144,8 +143,13 @@ class Frames {
     FASTCB_KERNEL(
         add_fresh_rows(columns_, sums_, std::max(sampled_, 1.0), fresh_ / rows_, clipped));
     sums_.reset(2, size());
-    changes_.for_each_renewed([&](std::size_t j, Range range) { read_sample(j, range); });
-    FASTCB_KERNEL(for_each_stale(columns_, [&](std::size_t j) { move(j, convert); }));
+    codes_.review([&](Code code) { leave_out(code.place, code.value, convert); });
+    changes_.for_each_renewed([&](std::size_t j, Range range) {
+      codes_.search_sample(j, changes_.sample(j), range);
+      read_sample(j, range, false);
+    });
+    FASTCB_KERNEL(
+        for_each_stale(columns_, [&](std::size_t j) { move(j, convert, rows_ < kRoughRows); }));
     fresh_ = sampled_ = 0;
     note_frames();
   }
@@ -164,9 +168,7 @@ class Frames {
     columns_.serialize(archive, "zooms", T::kZoom, 1, 0, kMany);
     sums_.serialize(archive, "sums", 0, 2);
     codes_.serialize(archive);
-    if (!archive.loading()) return;
-    for (std::size_t j = 0; j < size(); ++j) drop_code_within_clip(j);
-    note_frames();
+    if (archive.loading()) note_frames();
   }
 
  private:
@@ -201,41 +203,42 @@ class Frames {
       FASTCB_KERNEL(add_moments(z, view(), sums_[0], sums_[1], far));
     }
     const double stride = all_vary_ && rows_ > kWatchedRows ? kStride : 1;
-    return changes_.observe(x, codes_.values(), stride, rows_ == 0, [this, x](std::size_t j) {
+    return changes_.observe(x, stride, rows_ == 0, [this, x](std::size_t j) {
       at(T::kMean, j) = at(T::kAverage, j) = at(T::kLow, j) = at(T::kHigh, j) = x[j];
     });
   }
 
   [[gnu::noinline]] void look_for_code(std::size_t j, double value) {
     const bool beyond = value < at(T::kLow, j) || value > at(T::kHigh, j);
-    if (chosen_ || !beyond || value == changes_.latest(j)) return;
-    if (codes_.find_beyond_clip(j, value, changes_.sample(j))) changes_.drop(j, value);
+    if (beyond && value != changes_.latest(j))
+      codes_.search_beyond_clip(j, value, changes_.sample(j));
   }
 
-  // Rows are searched for codes only where a value was clipped.
-  void drop_code_within_clip(std::size_t j) {
-    codes_.drop_within(j, at(T::kLow, j), at(T::kHigh, j));
+  // A code within the clip has spoiled it, and the averages too. What was learned in such a frame
+  // says nothing of the next, so it is not magnified by a conversion.
+  template <class Convert>
+  void leave_out(std::size_t j, double code, Convert convert) {
+    changes_.drop(j, code);
+    if (code < at(T::kLow, j) || code > at(T::kHigh, j)) return;
+    read_sample(j, changes_.range(j), true);
+    if (varies(j)) move(j, convert, /*rough=*/false);
   }
 
   // Whether the column has left 0 for two values that lie far from it. The zeros then stood for a
   // number that did not exist yet, and a centre near them would take for ever to come right.
   bool has_arrived(std::size_t j) const {
-    const auto [values, stride, count] = changes_.sample(j);
-    const double one = values[2 * stride], other = values[3 * stride];
-    return count == 4 && values[0] == 0 && std::fabs(one + other) > 2 * std::fabs(one - other);
+    const Sample sample = changes_.sample(j);
+    const double one = sample[2], other = sample[3];
+    return sample.count == 4 && sample[0] == 0 &&
+           std::fabs(one + other) > 2 * std::fabs(one - other);
   }
 
-  void read_sample(std::size_t j, Range range) {
+  void read_sample(std::size_t j, Range range, bool coded) {
     const bool arrived = has_arrived(j);
     if (arrived) changes_.drop(j, 0), range = changes_.range(j);
-    const auto is_code = [&](double value, double extreme) {
-      return !chosen_ && value == extreme && codes_.find_in_sample(j, value, changes_.sample(j));
-    };
-    const bool coded = is_code(range.first, range.least) || is_code(range.last, range.greatest);
-    if (coded) changes_.drop(j, codes_.values()[j]), range = changes_.range(j);
     const double first = range.first, last = range.last;
     const double width = (last - first) / 2;
-    if (!(width > kLeastWidth)) return drop_code_within_clip(j);
+    if (!(width > kLeastWidth)) return;
     if (!varies(j) || arrived) at(T::kVariance, j) = 4 * width * width / rows_;
     if (arrived) at(T::kAverage, j) = first + width;
     at(T::kAverage, j) = std::min(std::max(at(T::kAverage, j), first - width), last + width);
@@ -247,7 +250,7 @@ class Frames {
       at(T::kAverage, j) = first + width, at(T::kVariance, j) = width * width;
     }
     double low = first - kClipWidths * width, high = last + kClipWidths * width;
-    if (chosen_) {
+    if (chosen_ && !coded) {
       low = std::max(std::min(low, at(T::kLow, j)), first - kFarthestWidths * width);
       high = std::min(std::max(high, at(T::kHigh, j)), last + kFarthestWidths * width);
     }
@@ -257,22 +260,21 @@ class Frames {
     const bool off = opening > width || closing > kClipWidths * width;
     if (off || !varies(j)) at(T::kLow, j) = low, at(T::kHigh, j) = high;
     if (off || std::fabs(width - at(T::kWidth, j)) > width / 2) at(T::kWidth, j) = width;
-    drop_code_within_clip(j);
   }
 
   template <class Convert>
-  void move(std::size_t j, Convert convert) {
+  void move(std::size_t j, Convert convert, bool rough) {
     const double square = at(T::kWidth, j) * at(T::kWidth, j), before = at(T::kScale, j);
     const double variance = std::max(at(T::kVariance, j), T::kLeastRarity * square);
     const double gap = at(T::kMean, j) - at(T::kAverage, j);
     const double scale = 1 / std::sqrt(std::sqrt(variance) * std::sqrt(std::max(variance, square)));
     const auto within = [&](double value, double low, double none) {
       const double capped = std::clamp(value, low, kLargestMove);
-      return capped == value || rows_ < kRoughRows ? capped : none;
+      return capped == value || rough ? capped : none;
     };
     const double factor = before > 0 ? within(scale / before, 1 / kLargestMove, 1) : 1;
-    const bool rough = before > 0 && rows_ < kRoughRows;
-    const double shift = gap * (rough ? std::min(scale, kLargestMove * before) : scale);
+    const double shift =
+        gap * (rough && before > 0 ? std::min(scale, kLargestMove * before) : scale);
     at(T::kMean, j) = at(T::kAverage, j), at(T::kScale, j) = scale;
     // A column that dwindles for ever would stretch its old rows beyond all bounds.
     const double zoom = std::max(at(T::kZoom, j) + std::log(factor), 0.0);

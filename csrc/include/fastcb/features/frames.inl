@@ -7,14 +7,14 @@
   return (clipped - load(frames.means + j)) * load(frames.scales + j);
 }
 
-// For one vector of z. Sets it to 0 for NaN and for codes, and returns whether there were any.
+// For one vector of z. Sets it to 0 for NaN, and returns whether there were any.
 [[gnu::always_inline]] inline bool standardize_far(const double* x, const FrameView& frames,
                                                    std::size_t j, float* z) {
   Doubles halves[2];
   Longs found{};
   for (std::size_t half = 0, at = j; half < 2; ++half, at += kLanes<double>) {
     const Doubles raw = load(x + at);
-    const Longs gaps = (raw != raw) | are_codes(raw, load(frames.codes + at));
+    const Longs gaps = raw != raw;
     halves[half] = gaps ? Doubles{} : in_frame(raw, frames, at);
     found |= gaps;
   }
@@ -44,8 +44,7 @@ inline void find_reaches(FrameView frames, float* reaches) {
     const Doubles mean = load(frames.means + j);
     const Doubles room = min(mean - load(frames.lows + j), load(frames.highs + j) - mean);
     const Doubles scale = load(frames.scales + j), none = splat<Doubles>(-1);
-    const Longs hidden_code = (scale == 0) & (load(frames.codes + j) != 0);
-    store(reaches + j, hidden_code ? none : clamp(room * scale, none, splat<Doubles>(1e30)));
+    store(reaches + j, clamp(room * scale, none, splat<Doubles>(1e30)));
   }
 }
 

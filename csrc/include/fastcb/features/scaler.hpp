@@ -49,8 +49,6 @@ struct Room {
 // `add_rare_up_to(slots)` for rare ones, and `convert(Move)`. If one throws, nothing has changed.
 class Scaler {
  public:
-  static constexpr double kRareClip = 3;  // in typical values
-
   Scaler(int n_columns, Room room, HalfLife half_life, bool chosen = false)
       : n_columns_(n_columns), room_(room), frames_(0, half_life, chosen) {}
 
@@ -62,17 +60,15 @@ class Scaler {
   double rare_per_row() const { return terms_ / std::max(rows_, 1.0); }
 
   // Whether a row without missing values is the dense block as it stands.
-  bool is_plain() const { return plain_; }
+  bool is_plain() const { return plain_ && frames_.codes().size() == 0; }
 
   [[gnu::always_inline]] void transform(const Row& x, Features& out) const {
     out.rare.clear();
     if (out.z.size() < padded(size()) + kPadding) out.z.resize(padded(size()) + kPadding);
     out.news = false;
-    if (x.has_values() && (plain_ ? out.raw = x.values() : pick(x, out)) &&
-        !frames_.standardize(out.raw, out.z.data())) {
-      return;
-    }
-    gather(x.nonzeros(), out);
+    const bool dense = x.has_values() && (plain_ ? out.raw = x.values() : pick(x, out));
+    if (dense && !frames_.standardize(out.raw, out.z.data())) return;
+    if (!dense || plain_ || !flag_gaps(out.gathered.data())) gather(x.nonzeros(), out);
     frames_.standardize(out.raw, out.z.data());
   }
 
@@ -122,6 +118,7 @@ class Scaler {
   }
 
  private:
+  static constexpr double kRareClip = 3;  // in typical values
   // A rare column becomes common too once it has varied through this many rows in a run: a number
   // that is always there says little until it is centred.
   static constexpr double kLongRun = 32;
@@ -161,30 +158,46 @@ class Scaler {
     return whole ? raw : nullptr;
   }
 
+  // For a row that was picked. Returns false if a gap's flag is not common yet.
+  [[gnu::noinline]] bool flag_gaps(double* raw) const {
+    frames_.codes().for_each_in(raw, [&](std::size_t j) { raw[j] = NAN; });
+    for (std::size_t j = 0; j < unflagged_; ++j) {
+      if (raw[j] == raw[j]) continue;
+      const std::int32_t number = map_.find(n_columns_ + common_[j]);
+      if (number >= ColumnMap::kUnseen) return false;
+      raw[flip(number)] = 1;
+    }
+    return true;
+  }
+
   [[gnu::noinline]] void gather(const Nonzeros& row, Features& out) const {
     const std::size_t count = out.nonzeros = row.columns.size();
     const std::int32_t* const columns = row.columns.data();
-    const double *const values = row.values.data(), *const codes = frames_.codes().values();
+    const double* const values = row.values.data();
     double* const raw = clear_common(out);
-    out.rare.resize(count + promoted_.size());
+    out.rare.resize(count + frames_.codes().size() + promoted_.size());
     Term* term = out.rare.data();
     // Whether a column is common cannot be predicted, so each is written both ways. A rare one goes
-    // to a spare place. Returns the place.
+    // to a spare place.
     const std::uint32_t spare = padded(size());
     const auto put = [&](std::int32_t column, double value) __attribute__((always_inline)) {
       const std::int32_t number = map_.find(column);
       const std::uint32_t place = std::min<std::uint32_t>(flip(number), spare);
       raw[place] = term->value = value, term->column = column, term->slot = number;
       term += opaque(number) >= ColumnMap::kUnseen;
-      return place;
     };
     for (std::size_t i = 0; i < count; ++i) {
-      Term* const before = term;
-      const std::uint32_t place = put(columns[i], values[i]);
-      if (__builtin_expect(std::islessgreater(values[i], codes[place]), 1)) continue;
-      raw[place] = NAN, term = before;
-      put(n_columns_ + columns[i], 1);
+      if (__builtin_expect(values[i] == values[i], 1)) {
+        put(columns[i], values[i]);
+      } else {
+        raw[std::min<std::uint32_t>(flip(map_.find(columns[i])), spare)] = NAN;
+        put(n_columns_ + columns[i], 1);
+      }
     }
+    frames_.codes().for_each_in(raw, [&](std::size_t place) {
+      raw[place] = NAN;
+      put(n_columns_ + common_[place], 1);
+    });
     raw[spare] = 0;
     for (const auto [place, slot] : promoted_) {
       term->value = raw[place], term->column = common_[place], term->slot = slot;

@@ -40,8 +40,8 @@ struct alignas(64) Workspace {
   Buffer<float> scores, variances, exact_variances;  // padded
 };
 
-// A column that a model centres: its number, its mean, and its code for a gap or else 0.
-using CentredColumn = std::tuple<std::int32_t, double, double>;
+// A column that a model centres: its number, its mean, and its codes for a gap.
+using CentredColumn = std::tuple<std::int32_t, double, std::vector<double>>;
 
 class Model {
  public:

@@ -66,10 +66,10 @@ class Regression : public Model {
 
   std::vector<CentredColumn> centred_columns() const final {
     const std::vector<std::int32_t>& columns = structure_.contexts().columns();
-    const FrameView frames = structure_.contexts().frames().view();
+    const Frames& frames = structure_.contexts().frames();
     std::vector<CentredColumn> centred;
     for (std::size_t j = 0; j < columns.size() && columns[j] < shape().n_features; ++j)
-      centred.emplace_back(columns[j], frames.means[j], frames.codes[j]);
+      centred.emplace_back(columns[j], frames.view().means[j], frames.codes().of(j));
     return centred;
   }
 

@@ -37,6 +37,7 @@ class RidgeOracle : public Oracle {
         frames_(shape.n_features, {}),
         flag_(std::sqrt(shape.n_features / (shape.n_features + kTries * shape.n_actions))),
         has_flag_(shape.n_features),
+        marked_(padded(shape.n_features)),
         z_(padded(shape.n_features)),
         features_(width_),
         rewards_(shape.n_actions),
@@ -73,8 +74,13 @@ class RidgeOracle : public Oracle {
   void preview(const Row& x) override {
     moves_.reserve(shape_.n_features);
     const bool due = ++shown_ >= next_review_;
-    frames_.standardize(x.values(), z_.data());
-    if (!frames_.observe(x.values(), z_.data()) && !due) return;
+    const double* values = x.values();
+    if (frames_.standardize(values, z_.data())) {
+      std::copy_n(values, shape_.n_features, marked_.data());
+      frames_.codes().for_each_in(values, [&](std::size_t j) { marked_[j] = NAN; });
+      values = marked_.data();
+    }
+    if (!frames_.observe(values, z_.data()) && !due) return;
     next_review_ = shown_ + rows_between_reviews(shown_, {});
     moves_.clear();
     frames_.review([&](const Move& move) { moves_.push_back(move); });
@@ -115,7 +121,7 @@ class RidgeOracle : public Oracle {
   }
 
   // In the caller's units, for features within their clips. Each action has d weights, what a gap
-  // in each column adds instead, and an intercept. The d codes follow, with NaN for none.
+  // in each column adds instead, and an intercept. Each column's codes follow, filled up with NaN.
   Policy describe(const Policy& policy) const override {
     const std::size_t d = shape_.n_features;
     const FrameView frames = frames_.view();
@@ -130,7 +136,11 @@ class RidgeOracle : public Oracle {
       }
       for (std::size_t i = 0; i < flagged_.size(); ++i) gaps[flagged_[i]] += flag_ * own[d + i];
     }
-    for (std::size_t j = 0; j < d; ++j) raw.push_back(frames.codes[j] != 0 ? frames.codes[j] : NAN);
+    for (std::size_t j = 0; j < d; ++j) {
+      std::vector<double> codes = frames_.codes().of(j);
+      codes.resize(Codes::kMost, NAN);
+      raw.insert(raw.end(), codes.begin(), codes.end());
+    }
     return raw;
   }
 
@@ -335,6 +345,7 @@ class RidgeOracle : public Oracle {
   float flag_;                         // what a gap sets it to
   std::vector<std::int32_t> flagged_;  // the columns that have had a gap, in that order
   std::vector<std::uint8_t> has_flag_;
+  Buffer<double> marked_;  // a row with NaN for its codes
   Buffer<float> z_;
   History<float> features_;  // in the present frames, then a 1
   History<float> rewards_;   // 0 for an action that was not on offer
