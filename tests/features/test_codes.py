@@ -115,6 +115,18 @@ def test_a_code_in_action_features_costs_about_what_nan_does(make, marks):
     assert lost(np.resize(marks, 6)[PICKS[:, :K]]) < 1.25 * lost(np.nan) + 0.03
 
 
+@pytest.mark.parametrize("items", [3, 12, 200])
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("skew", [np.asarray, np.exp], ids=["normal", "heavy tails"])
+def test_the_features_of_a_catalogue_are_no_codes(items, seed, skew):
+    random = np.random.default_rng(seed)
+    features = random.normal(size=(items, 20))
+    rewards = random.random((ROWS, items)) < expit(features @ random.normal(0, 0.3, 20) - 1)
+    learner = fastcb.FastCB(items, D, n_action_features=20, seed=seed)
+    fastcb.simulate(learner, Z, rewards, action_features=[skew(1.5 * features)])
+    assert not learner._native.save_state()["model.actions.frames.codes"].size
+
+
 @pytest.mark.parametrize(
     "X",
     [

@@ -18,7 +18,8 @@ class Codes {
  public:
   static constexpr std::size_t kMost = 4;  // in a column, with its suspects
 
-  // Chosen rows leave out most of a column's values, so a code must then lie far from theirs.
+  // Chosen rows leave out most of a column's values, so a code must then lie far from many of
+  // theirs: a few favourites may be alike by chance.
   Codes(std::size_t size, bool chosen) : chosen_(chosen), last_clipped_(1, size) { reserve(size); }
 
   std::size_t size() const { return codes_.size(); }
@@ -96,6 +97,7 @@ class Codes {
  private:
   // A sample holds both ends of each change, so one visit may leave a value there twice.
   static constexpr std::size_t kFewestRepeats = 3, kLeastSample = 12;
+  static constexpr double kAboveItems = Bulk::kFar * Bulk::kFar;
 
   template <class Entry>
   struct Span {
@@ -147,7 +149,7 @@ class Codes {
     // Codes may outnumber the tiers, but are then the less frequent.
     std::size_t within = 0;
     for (std::size_t i = 0; i < sample.count; ++i) within += bulk.way_from(sample[i]) == 0;
-    if (bulk.has_tiers() && 2 * within < sample.count) return;
+    if (bulk.has_tiers() && (chosen_ || 2 * within < sample.count)) return;
 
     const std::int32_t place = j;
     const auto is_own = [&](const Code& code) {
@@ -155,7 +157,10 @@ class Codes {
     };
     if (count(j) > 0) erase_if(codes_, is_own), erase_if(suspects_, is_own);
     std::for_each(first, last, [&](double value) {
-      if (bulk.way_from(value) != 0 && !is_listed(j, value) && count(j) < kMost)
+      // A catalogue's largest item recurs too, and has empty space below it.
+      const double way = bulk.way_from(value);
+      if (chosen_ && way < 0 && -way < kAboveItems * bulk.span()) return;
+      if (way != 0 && !is_listed(j, value) && count(j) < kMost)
         suspects_.insert(in_column(suspects_, j).end(), Suspect({place, value}, bulk));
     });
   }
