@@ -1,5 +1,6 @@
 """One frame for each column that is common in any shard, and the maps between it and theirs."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from fastcb._merging.shard import Array, Arrays, Shard, count, learners_of, weig
 
 _SUSPECTS = "suspected", "suspects", "ways", "evidence", "per_stay", "present"
 _NOT_TABLES = "rows", "fresh", "sampled", "coded", "codes", *_SUSPECTS
+_FAR = 36  # in widths from the average: ten times the span of a normal sample
 
 
 class Frames(NamedTuple):
@@ -156,14 +158,24 @@ def _from_donors(
 
 
 def _codes(shards: Sequence[Shard], side: str, places: list[Array]) -> Arrays:
-    """A code that any shard has found holds for all. Suspects will be named again."""
+    """A code that any shard has found holds for all. Suspects will be named again.
+
+    Near ones may be true values, so they come to share a flag only if they did in some shard.
+    """
     prefix = f"{side}.frames."
-    found: dict[int, dict[float, None]] = {}
+    found: dict[int, dict[float, bool]] = {}  # whether each is far
+    most: Counter[int] = Counter()
     for shard, at in zip(shards, places, strict=True):
-        own = at[shard.arrays[f"{prefix}coded"]], shard.arrays[f"{prefix}codes"]
-        for place, code in zip(*own, strict=True):
-            found.setdefault(place, {})[code] = None
-    pairs = [(j, code) for j in sorted(found) for code in list(found[j])[: _core.MAX_CODES]]
+        coded, codes = shard.arrays[f"{prefix}coded"], shard.arrays[f"{prefix}codes"]
+        ways = np.abs(codes - shard.arrays[f"{prefix}averages"][coded])
+        fars = ways > _FAR * shard.table(f"{prefix}spreads", 2)[1, coded]
+        most |= Counter(at[coded])
+        for place, code, far in zip(at[coded], codes, fars, strict=True):
+            found.setdefault(place, {})[code] = far
+    pairs = []
+    for j, own in sorted(found.items()):
+        kept = [(j, code) for code, far in own.items() if far or len(own) == most[j]]
+        pairs += kept[: _core.MAX_CODES]
     coded, codes = np.reshape(pairs, (-1, 2)).T
     none = {name: shards[0].arrays[prefix + name][:0] for name in _SUSPECTS}
     return none | {"coded": coded.astype(np.int32), "codes": codes.astype(float)}

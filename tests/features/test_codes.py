@@ -39,7 +39,6 @@ KINDS = {
     "rare zero": (1950 + AGES, [0], GAPS["rare"]),
     "mostly zero": (1950 + AGES, [0], GAPS["most"]),
     "near": (AGES.round().clip(18), [-1], GAPS["frequent"]),
-    "near and far": (AGES.round().clip(18), [-1, -999], GAPS["frequent"]),
     "ratings": ((3 + Z).round().clip(1, 5), [98, 99], GAPS["frequent"]),
 }
 LEARNERS = {
@@ -166,6 +165,38 @@ def test_far_tiers_stay_apart():
         assert (learner.scores(497 * column + 3) != learner.scores(997 * column + 3)).any()
 
 
+def assert_told_apart(learner, one, other):
+    for column in np.eye(D, dtype=bool):
+        first, second = (learner.scores(np.where(column, value, 50)) for value in (one, other))
+        assert (first != second).any()
+
+
+@pytest.mark.parametrize("start", [0, ROWS / 3], ids=["at once", "late"])
+@pytest.mark.parametrize("other", [100, -999, np.nan])
+def test_a_near_value_shares_no_flag(other, start):
+    X = np.where(CHANCES < 0.15, 0, 50 + 7 * Z)
+    assert_told_apart(trained(np.where((CHANCES > 0.85) & (start <= ROW), other, X)), 0, other)
+
+
+def test_saturation_at_both_ends_is_learned():
+    X = np.where(np.abs(Z) > 1, 50 + 50 * np.sign(Z), 50 + 14 * Z)
+    for make in fastcb.FastCB, fastcb.ILTCB:
+        blurred = regret(make, X + 1e-3 * CHANCES)  # no value recurs
+        assert regret(make, X) < 1.25 * blurred + 0.03
+
+
+def test_tiers_on_both_sides_stay_apart():
+    X = np.random.default_rng(0).choice([-50, 49, 50, 51, 52, 53, 150], Z.shape)
+    assert_told_apart(trained(X), -50, 150)
+
+
+def test_a_merge_joins_no_near_values():
+    zero, full = (trained(np.where(GAPS["frequent"], end, 50 + 7 * Z), end) for end in (0, 100))
+    assert_told_apart(fastcb.merge([zero, full]), 0, 100)
+    alone = fastcb.merge([zero, trained(50 + 7 * Z, 1)])
+    np.testing.assert_array_equal(alone.scores([0] * D), alone.scores([np.nan] * D))
+
+
 def test_a_code_is_dropped_once_the_columns_values_surround_it():
     X = np.where(ROW < 2000, np.where(GAPS["frequent"], -99, Z), 20 * Z - 99)
     assert codes(X) == [set()] * D
@@ -181,9 +212,9 @@ def test_a_clipped_value_is_no_code_for_the_rare_columns():
 
 
 def test_a_merge_keeps_the_codes_that_any_learner_found():
-    tables = with_codes("both sides"), np.where(GAPS["frequent"], 0, AGES.clip(18)), 40 + 15 * Z
+    tables = with_codes("both sides"), np.where(GAPS["frequent"], -9999, AGES), 40 + 15 * Z
     merged = fastcb.merge([trained(X, seed) for seed, X in enumerate(tables)])
-    for code in -999, 9999, 0:
+    for code in -999, 9999, -9999:
         np.testing.assert_array_equal(merged.scores([code] * D), merged.scores([np.nan] * D))
 
 

@@ -140,7 +140,7 @@ def test_bad_use_is_named():
 
 @pytest.mark.parametrize("model", [Logistic(), Kernel(), Network()], ids=repr)
 @pytest.mark.parametrize("container", [np.asarray, csr_array])
-@pytest.mark.parametrize("codes", [[-999], [0], [-1, 0, 999]], ids=str)
+@pytest.mark.parametrize("codes", [[-999], [0], [-999, -998, 999]], ids=str)
 def test_a_code_among_the_typical_rows_is_a_gap(codes, model, container):
     random = np.random.default_rng(0)
     X, actions = 40 + 10 * random.normal(size=(1500, 3)), random.integers(2, size=1500)

@@ -2,11 +2,14 @@
 //
 // A measurement does not come back again and again to a value that lies apart from all its others.
 // A value that does is a category, and is read as missing, which sets the column's flag.
+// A true value loses nothing by that while it has the flag to itself. So only far ones share it.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -17,6 +20,8 @@ namespace fastcb {
 class Codes {
  public:
   static constexpr std::size_t kMost = 4;  // in a column, with its suspects
+  // Takes a code's place in a row that is observed. Its bits tell it from the caller's NaN.
+  static constexpr double kMark = __builtin_nan("0xc0de");
 
   // Chosen rows leave out most of a column's values, so a code must then lie far from many of
   // theirs: a few favourites may be alike by chance.
@@ -56,16 +61,24 @@ class Codes {
   // A rare code shows beyond the clip, where the column has just changed to `value`.
   void search_beyond_clip(std::size_t j, double value, Sample sample) {
     const bool again = std::exchange(last_clipped_[0][j], value) == value;
-    if (again && sample.count >= kLeastSample && !is_listed(j, value)) search(j, sample, value);
+    if (again && !is_listed(j, value)) search(j, sample, value);
   }
 
   // A frequent one would widen the clip, and shows in the sample that the clip comes from.
   void search_sample(std::size_t j, Sample sample, Range range) {
-    if (sample.count < kLeastSample) return;
     bool due = Bulk::may_leave_out(sample, range);
     for (const Code& code : in_column(codes_, j))
       due |= code.value > range.first && code.value < range.last;
     if (due) search(j, sample, NAN);
+  }
+
+  // The caller's own NaN claims the flag too, and may begin after a code was found.
+  void search_beside_gaps(const double* x, const Changes& changes) {
+    for (std::size_t i = 0; i < codes_.size(); ++i) {  // a search may drop some
+      const std::size_t j = codes_[i].place;
+      if (x[j] != x[j] && std::memcmp(x + j, &kMark, sizeof kMark) != 0)
+        search(j, changes.sample(j), NAN, /*gaps=*/true);
+    }
   }
 
   // Returns whether the row has proved a suspect.
@@ -73,13 +86,19 @@ class Codes {
 
   // Calls `found(Code)` for each new one.
   template <class Found>
-  void review(Found found) {
-    for (const Suspect& suspect : suspects_) {
-      if (!suspect.is_proved()) continue;
-      codes_.insert(in_column(codes_, suspect.place).end(), suspect);
-      found(suspect);
+  void review(const Changes& changes, Found found) {
+    for (;;) {
+      const auto proved =
+          std::find_if(suspects_.begin(), suspects_.end(), std::mem_fn(&Suspect::is_proved));
+      if (proved == suspects_.end()) return;
+      const Code code = *proved;
+      suspects_.erase(proved);
+      codes_.insert(in_column(codes_, code.place).end(), code);
+      found(code);
+      // An earlier code may not be fit to share the flag.
+      if (in_column(codes_, code.place).size() > 1)
+        search(code.place, changes.sample(code.place), NAN);
     }
-    erase_if(suspects_, [](const Suspect& suspect) { return suspect.is_proved(); });
   }
 
   void serialize(Archive& archive) {
@@ -133,34 +152,45 @@ class Codes {
   }
 
   // The `clipped` value is known to have come back, or is NaN.
-  [[gnu::noinline]] void search(std::size_t j, Sample sample, double clipped) {
-    std::array<double, Sample::kMost + kMost + 1> values;
-    double *const first = values.data(), *last = first;
+  [[gnu::noinline]] void search(std::size_t j, Sample sample, double clipped, bool gaps = false) {
+    if (sample.count < kLeastSample) return;
+    std::array<double, Sample::kMost + 2 * kMost + 1> values, rivals;
+    std::size_t n_rivals = 0;  // for the flag
+    for (const Code& code : in_column(codes_, j)) rivals[n_rivals++] = code.value;
+    for (const Code& code : in_column(suspects_, j)) rivals[n_rivals++] = code.value;
+    double *const first = values.data(), *last = std::copy_n(rivals.data(), n_rivals, first);
     for (std::size_t i = 0; i < sample.count; ++i) *last++ = sample[i];
-    for (const Code& code : in_column(codes_, j)) *last++ = code.value;
-    for (const Code& code : in_column(suspects_, j)) *last++ = code.value;
     if (clipped == clipped) *last++ = clipped;
     std::sort(first, last);
     last = std::unique(first, last);
-    const Bulk bulk(first, last - first, [&](double value) {
+    const auto recurs = [&](double value) {
       return !chosen_ &&
              (value == clipped || sample.repeats(value) >= kFewestRepeats || is_listed(j, value));
-    });
+    };
+    const Bulk bulk(first, last - first, recurs);
     // Codes may outnumber the tiers, but are then the less frequent.
     std::size_t within = 0;
     for (std::size_t i = 0; i < sample.count; ++i) within += bulk.way_from(sample[i]) == 0;
     if (bulk.has_tiers() && (chosen_ || 2 * within < sample.count)) return;
 
     const std::int32_t place = j;
-    const auto is_own = [&](const Code& code) {
-      return code.place == place && bulk.surrounds(code.value);
+    const auto is_alone = [&](double value) {
+      return !gaps && bulk.is_like(value, rivals.data(), n_rivals);
     };
-    if (count(j) > 0) erase_if(codes_, is_own), erase_if(suspects_, is_own);
-    std::for_each(first, last, [&](double value) {
+    const auto is_own = [&](const Code& code) {
+      return code.place == place && (bulk.surrounds(code.value) ||
+                                     (bulk.is_plausible(code.value) && !is_alone(code.value)));
+    };
+    if (n_rivals > 0) erase_if(codes_, is_own), erase_if(suspects_, is_own);
+    last = std::remove_if(first, last, [&](double value) {
       // A catalogue's largest item recurs too, and has empty space below it.
       const double way = bulk.way_from(value);
-      if (chosen_ && way < 0 && -way < kAboveItems * bulk.span()) return;
-      if (way != 0 && !is_listed(j, value) && count(j) < kMost)
+      const bool item = chosen_ && way < 0 && -way < kAboveItems * bulk.span();
+      return way == 0 || item || is_listed(j, value);
+    });
+    n_rivals = std::copy_if(first, last, rivals.data() + n_rivals, recurs) - rivals.data();
+    std::for_each(first, last, [&](double value) {
+      if (((bulk.is_far(value) && !bulk.has_tiers()) || is_alone(value)) && count(j) < kMost)
         suspects_.insert(in_column(suspects_, j).end(), Suspect({place, value}, bulk));
     });
   }

@@ -121,8 +121,8 @@ class Frames {
   // For a new column that was 0 in the rows so far. Any other starts at its first value.
   void start_at_zero(std::size_t j) { changes_.restart(j); }
 
-  // `x` has NaN for each code, and reads `z`. Returns whether a review should not wait: a column
-  // has begun to vary, or has a new code.
+  // `x` has the mark for each code, and reads `z`. Returns whether a review should not wait: a
+  // column has begun to vary, or has a new code.
   [[gnu::always_inline]] bool observe(const double* x, const float* z) {
     const bool sampled = is_sampled(++fresh_);
     // No row may be skipped while a column has yet to change.
@@ -143,7 +143,7 @@ class Frames {
     FASTCB_KERNEL(
         add_fresh_rows(columns_, sums_, std::max(sampled_, 1.0), fresh_ / rows_, clipped));
     sums_.reset(2, size());
-    codes_.review([&](Code code) { leave_out(code.place, code.value, convert); });
+    codes_.review(changes_, [&](Code code) { leave_out(code.place, code.value, convert); });
     changes_.for_each_renewed([&](std::size_t j, Range range) {
       codes_.search_sample(j, changes_.sample(j), range);
       read_sample(j, range, false);
@@ -175,6 +175,7 @@ class Frames {
   // After the first rows, one in a few is enough.
   static constexpr double kWatchedRows = 1024;
   static constexpr std::uint64_t kStride = 8;
+  static constexpr double kGapRows = 8;  // after each review, since a gap may cost a search
   static constexpr double kClipWidths = 3.5;
   static constexpr double kRoughRows = 256;
   static constexpr double kOtherUnits = 20;  // times the width, which no drift gives in one step
@@ -198,7 +199,7 @@ class Frames {
 
   [[gnu::always_inline]] bool watch(const double* x, const float* z, bool sampled) {
     if (sampled) {
-      ++sampled_;
+      if (++sampled_ <= kGapRows) codes_.search_beside_gaps(x, changes_);
       const auto far = [this, x](std::size_t j) { look_for_code(j, x[j]); };
       FASTCB_KERNEL(add_moments(z, view(), sums_[0], sums_[1], far));
     }

@@ -160,7 +160,7 @@ class Scaler {
 
   // For a row that was picked. Returns false if a gap's flag is not common yet.
   [[gnu::noinline]] bool flag_gaps(double* raw) const {
-    frames_.codes().for_each_in(raw, [&](std::size_t j) { raw[j] = NAN; });
+    frames_.codes().for_each_in(raw, [&](std::size_t j) { raw[j] = Codes::kMark; });
     for (std::size_t j = 0; j < unflagged_; ++j) {
       if (raw[j] == raw[j]) continue;
       const std::int32_t number = map_.find(n_columns_ + common_[j]);
@@ -195,7 +195,7 @@ class Scaler {
       }
     }
     frames_.codes().for_each_in(raw, [&](std::size_t place) {
-      raw[place] = NAN;
+      raw[place] = Codes::kMark;
       put(n_columns_ + common_[place], 1);
     });
     raw[spare] = 0;

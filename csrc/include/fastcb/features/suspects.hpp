@@ -15,7 +15,7 @@ class Bulk {
  public:
   // How far apart, in the bulk's span. Few distinct values, as in a price list, always have empty
   // space between them, so beside such *tiers* only a far value is apart.
-  static constexpr double kNear = 0.25, kFar = 10;
+  static constexpr double kNear = 0.25, kOdd = 2, kFar = 10;
 
   // The values rise. One that is not far is apart only if it `recurs(value)`.
   template <class Recurs>
@@ -49,6 +49,20 @@ class Bulk {
 
   // From the value to the nearer end, or 0 within.
   double way_from(double value) const { return std::clamp(value, low_, high_) - value; }
+
+  bool is_far(double value) const { return std::fabs(way_from(value)) > kFar * span(); }
+
+  // As a true value. 0 is the likeliest.
+  bool is_plausible(double value) const {
+    return std::fabs(way_from(value)) <= (value == 0 ? kFar : kOdd) * span();
+  }
+
+  // Whether some `others` all lie so near the value that little is lost if they read alike.
+  bool is_like(double value, const double* others, std::size_t count) const {
+    return std::all_of(others, others + count, [&](double other) {
+      return kFar * std::fabs(other - value) <= std::fabs(way_from(value));
+    });
+  }
 
   // In nats, that a few values which were spread evenly up to this one all kept so far from it.
   double surprise(double value) const {
@@ -91,26 +105,26 @@ struct Suspect : Code {
 
   Suspect() = default;
 
-  // The sample has a say, but the proof always takes one more visit. 0 is the likeliest of true
-  // values, so it needs more. Unless it is far, it is an amount in a column that mostly stays
-  // there.
+  // The sample has a say, but the proof always takes one more visit. 0 needs more. A plausible
+  // value is the usual one of a column that mostly stays there.
   Suspect(Code code, const Bulk& bulk)
       : Code(code),
         way(bulk.way_from(value)),
         evidence(std::min((value == 0 ? 1 : 2) * bulk.surprise(value), kProof - 0.5)),
-        per_stay(value == 0 && std::fabs(way) < Bulk::kFar * bulk.span() ? 0.5 : 0) {}
+        per_stay(bulk.is_plausible(value) ? 0.5 : 0) {}
 
   bool is_proved() const { return evidence >= kProof; }
   bool is_cleared() const { return evidence < 0; }
 
-  // Returns whether `x` lies in the space that should be empty: the nearer half of the way.
+  // Returns whether `x` speaks against it: a value in the nearer half of the way, which should be
+  // empty, or a gap, from which a plausible value must still be told apart.
   bool observe(double x) {
     constexpr double kPerRow = 1e-4;  // so that none is watched for ever
     const double along = (x - value) / way;
     const bool here = x == value;
     evidence += here * (present ? -per_stay : 1) - kPerRow;
     present = here | (present & !(along > 0.5));
-    return (along > 0) & (along < 0.5);
+    return ((along > 0) & (along < 0.5)) | ((x != x) & (per_stay > 0));
   }
 
   double way, evidence, per_stay;

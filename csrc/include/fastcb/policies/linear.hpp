@@ -77,7 +77,7 @@ class RidgeOracle : public Oracle {
     const double* values = x.values();
     if (frames_.standardize(values, z_.data())) {
       std::copy_n(values, shape_.n_features, marked_.data());
-      frames_.codes().for_each_in(values, [&](std::size_t j) { marked_[j] = NAN; });
+      frames_.codes().for_each_in(values, [&](std::size_t j) { marked_[j] = Codes::kMark; });
       values = marked_.data();
     }
     if (!frames_.observe(values, z_.data()) && !due) return;
@@ -345,7 +345,7 @@ class RidgeOracle : public Oracle {
   float flag_;                         // what a gap sets it to
   std::vector<std::int32_t> flagged_;  // the columns that have had a gap, in that order
   std::vector<std::uint8_t> has_flag_;
-  Buffer<double> marked_;  // a row with NaN for its codes
+  Buffer<double> marked_;  // a row with its codes marked
   Buffer<float> z_;
   History<float> features_;  // in the present frames, then a 1
   History<float> rewards_;   // 0 for an action that was not on offer
