@@ -49,7 +49,11 @@ def merge_models(shards: list[Shard], widths: dict[str, int], model: Model) -> A
     arrays |= {name: np.array([value]) for name, value in scalars.items()}
     if "solver.leans" in largest.arrays:
         arrays |= _merge_correlations(shards, sides[1], arrays)
-    # The challengers start again, as they do whenever the features change.
+    # The contrasts and the challengers start again, as they do whenever the features change.
+    for name in ("features", "directions", "priors", "sums", "moments"):
+        arrays[f"solver.contrasts.{name}"] = np.zeros(0)
+    for name, start in ("begun", 0), ("taken", 0), ("wait", 0), ("stride", 1):
+        arrays[f"solver.contrasts.{name}"] = np.array(start)
     arrays["drift.slopes"] = 0 * arrays["solver.weights"]
     for name in ("drift.levels", "drift.cusums", "drift.rates"):
         arrays[name] = 0 * arrays["solver.levels"]

@@ -20,7 +20,23 @@ def _codes(arrays: Arrays) -> Arrays:
     return added
 
 
-PARTS: list[Callable[[Arrays], Arrays]] = [_codes]
+def _contrasts(arrays: Arrays) -> Arrays:
+    """A diagonal solver has sampled no rows yet."""
+    none = zeros("u8", "taken wait") | typed("u8", stride=1) | zeros("u1", "begun")
+    none |= (
+        zeros("i4", "features", 0)
+        | zeros("f4", "directions priors sums", 0)
+        | zeros("f8", "moments", 0)
+    )
+    added: Arrays = {}
+    for name in arrays:
+        solver = name.removesuffix(".stretches")
+        if name.endswith("solver.stretches") and f"{solver}.triangles" not in arrays:
+            added |= under(f"{solver}.contrasts", none)
+    return added
+
+
+PARTS: list[Callable[[Arrays], Arrays]] = [_codes, _contrasts]
 
 
 def migrate(state: dict[str, Any]) -> dict[str, Any]:

@@ -167,8 +167,9 @@ def test_state_and_results_follow_the_columns_seen_and_not_the_width():
     assert pairs(runs[0]) == pairs(runs[1])
     seen = len(np.unique(X.indices))
     assert len(pickle.dumps(learners[1])) == pytest.approx(len(pickle.dumps(learners[0])), abs=16)
-    # Two floats for each action, a number and five doubles; the common ones take a little more.
-    assert len(pickle.dumps(learners[1])) < seen * (8 * 5 + 44) + 64 * 500 + 12_000
+    # Two floats for each action, a number and five doubles; the common ones take a little more,
+    # and a double for each pair of them.
+    assert len(pickle.dumps(learners[1])) < seen * (8 * 5 + 44) + 64 * (500 + 8 * 64) + 12_000
 
 
 def test_a_rare_column_that_is_always_there_becomes_common():

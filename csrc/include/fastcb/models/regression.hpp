@@ -11,6 +11,7 @@
 
 #include "fastcb/models/action_features.hpp"
 #include "fastcb/models/candidate_solver.hpp"
+#include "fastcb/models/contrast_solver.hpp"
 #include "fastcb/models/drift.hpp"
 
 namespace fastcb {
@@ -18,7 +19,9 @@ namespace fastcb {
 template <class Structure, class PlainSolver>
 class Regression : public Model {
   static constexpr bool kLeans = !Structure::kSharesSlopes && !PlainSolver::kHasCovariance;
-  using Solver = std::conditional_t<kLeans, CandidateSolver<PlainSolver>, PlainSolver>;
+  using Amended =
+      std::conditional_t<kLeans, CandidateSolver<PlainSolver>, ContrastSolver<PlainSolver>>;
+  using Solver = std::conditional_t<PlainSolver::kHasCovariance, PlainSolver, Amended>;
 
  public:
   // `penalty` is as in PriorFit, and `options` go to the feature map.
@@ -174,9 +177,9 @@ class Regression : public Model {
     archive.value("usual_variance", confidence_.usual_variance, 0, 1e38);
     archive.value("width", confidence_.width, 0, 1);
     structure_.serialize(archive);
+    note_width();
     archive.part("solver", solver_, structure_.size());
     if (archive.loading()) drift_.restart(structure_.heads(), structure_.size());
-    note_width();
     archive.part("rewards", rewards_);
     archive.part("prior", fit_);
     archive.part("drift", drift_);
