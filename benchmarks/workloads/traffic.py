@@ -22,6 +22,13 @@ def driven_by(column_of: Callable[[np.random.Generator], np.ndarray], strength: 
     return draw
 
 
+def two_prices(random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """What moves the best action shows only in the difference between two columns."""
+    X, means = driven_by(lambda random: random.normal(size=ROUNDS), 1.2)(random)
+    price = random.normal(50, 10, ROUNDS)
+    return np.c_[price, price + X[:, 0], X[:, 1:]], means
+
+
 def changing(change: Callable[[np.ndarray], np.ndarray]) -> Problem:
     def draw(random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         X = random.normal(size=(ROUNDS, 6))
@@ -46,6 +53,7 @@ PROBLEMS: dict[str, Problem] = {
     "the hour matters": driven_by(lambda _: TIME // 350 % 24, 1.2),
     "a growing balance": driven_by(lambda random: random.exponential(1 + TIME / 1000), 1.2),
     "an idle timestamp": driven_by(lambda _: 1.9e9 + 7.0 * TIME, 0),
+    "a price and its rival's": two_prices,
     "slow weekends": changing(lambda logits: logits - (TIME // 1200 % 7 > 4)[:, None]),
     "the actions trade places": changing(lambda z: np.where(LATE, np.roll(z, 2, axis=1), z)),
     "clicks, one best action": clicks(8, 20, 0),
