@@ -114,7 +114,7 @@ def test_a_trained_one_may_be_given_a_shorter_memory():
 @both
 def test_its_state_stops_growing(cls):
     learner, sizes = fastcb.FastCB(2, 4, model=cls(memory=100), seed=0), []
-    for rows in slice(300), slice(300, 2000):
+    for rows in slice(200), slice(200, 2000):
         fastcb.simulate(learner, X[rows], np.eye(2)[QUADRANTS[rows]])
         sizes.append(sum(array.nbytes for array in learner._native.save_state().values()))
     assert sizes[1] == sizes[0]

@@ -93,7 +93,7 @@ class Contrasts {
                     "features", "is out of order or out of range");
     if (archive.loading()) make_rows();
     directions_.serialize(archive, "directions", 0, count(), -1e30, 1e30);
-    moments_.serialize(archive, "moments", 0, taken_ ? width() : 0, -1e100, 1e100);
+    moments_.serialize(archive, "moments", 0, width(), -1e100, 1e100);
   }
 
  private:
