@@ -44,6 +44,9 @@ struct ChangeTable : Table<double> {
   };
   // A change is taken each time that they grow by a 24th, so the sample spans the later half.
   static constexpr double kRate = 1.0 / 24;
+  // After one that is so many times smaller than the one it replaces, the next is taken at once. A
+  // column that has shrunk thus soon has a new sample.
+  static constexpr double kShrunk = 4;
 
   explicit ChangeTable(std::size_t size) : Table(kSample + Sample::kMost, size) {}
 };

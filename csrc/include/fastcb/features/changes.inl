@@ -36,12 +36,16 @@ template <class Start>
 
     const Longs due = wait < 0;
     const Doubles previous = load(at(T::kPrevious)), taken = load(at(T::kTaken));
+    Longs shrunk{};
     for_each_lane(due, [&](std::size_t i) {
       const std::size_t pair = 2 * static_cast<std::int64_t>(at(T::kTaken)[i]) % Sample::kMost;
-      at(T::kSample + pair)[i] = previous[i], at(T::kSample + pair + 1)[i] = x[j + i];
+      double &from = at(T::kSample + pair)[i], &to = at(T::kSample + pair + 1)[i];
+      shrunk[i] = -(T::kShrunk * std::fabs(x[j + i] - previous[i]) < std::fabs(to - from));
+      from = previous[i], to = x[j + i];
     });
     const Doubles changes = load(at(T::kChanges)), one = due ? splat<Doubles>(1) : Doubles{};
-    const Doubles next = one * nearest(T::kRate * (min(changes, splat<Doubles>(memory)) - kDown));
+    const Doubles usual = nearest(T::kRate * (min(changes, splat<Doubles>(memory)) - kDown));
+    const Doubles next = shrunk ? Doubles{} : one * usual;
     store(at(T::kWait), max(wait, max(next, Doubles{})));
     store(at(T::kChanges), changes + next + one);
     store(at(T::kTaken), taken + one);
