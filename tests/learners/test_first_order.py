@@ -192,7 +192,7 @@ def test_the_state_does_not_grow_with_the_rounds(rule):
     learner = trained(rule(3, 3, seed=0), 100)
     size = state_bytes(learner)
     trained(learner, 200_000).choose_batch(matching(200_000)[0])
-    assert state_bytes(learner) == size
+    assert state_bytes(learner) <= size  # an early sample may show a contrast that is not there
 
 
 @pytest.mark.parametrize(

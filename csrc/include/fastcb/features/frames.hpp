@@ -79,7 +79,7 @@ class Frames {
         columns_(size),
         sums_(2, size),
         reaches_(1, size),
-        changes_(size, memory_),
+        changes_(size, memory_, chosen ? 0 : 1 / kLargestMove),
         codes_(size, chosen) {}
 
   std::size_t size() const { return columns_.width(); }
@@ -276,8 +276,8 @@ class Frames {
     // A column that shrinks about its centre may only be quiet, so that jump is converted in part,
     // and back again when it grows.
     const double in_part = scale < before ? std::max(std::exp(-at(T::kZoom, j)), 1 / kLargestMove)
-                           : std::fabs(gap) * before < 1 && !coded ? kLargestMove
-                                                                   : 1;
+                           : std::fabs(gap) * before < 1 && !coded && !chosen_ ? kLargestMove
+                                                                               : 1;
     const double factor = before > 0 ? within(scale / before, 1 / kLargestMove, in_part) : 1;
     const double shift =
         gap * (rough && before > 0 ? std::min(scale, kLargestMove * before) : scale);

@@ -101,8 +101,13 @@ class ContrastWeights {
 
   // Among owners that are `rivals`, what pulls all of them alike decides nothing.
   void fit_priors(bool rivals) {
-    for (std::size_t k = 0; k < contrasts_.count(); ++k)
-      priors_[k] = std::max<float>(priors_[k], shown_variance(k, rivals));
+    for (std::size_t k = 0; k < contrasts_.count(); ++k) {
+      const float shown = shown_variance(k, rivals);
+      // The weights have learned nothing from the rounds that were only watched.
+      for (std::size_t row = 0; shown > 0 && priors_[k] == 0 && row < sums_.rows(); ++row)
+        sums_[row][k] = 0;
+      priors_[k] = std::max(priors_[k], shown);
+    }
     note_priors();
   }
 
