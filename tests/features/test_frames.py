@@ -71,35 +71,10 @@ def moments(X, model=None):
 def test_a_learner_recovers_from_spoiled_columns(name, fault):
     X = widen(SPOILED[fault]) if name == "wide" else SPOILED[fault]
     run = fastcb.simulate(LEARNERS[name](K, X.shape[1], seed=0), X, REWARDS)
-    # An oracle keeps the old rows, so that one need only get halfway from uniform play.
+    # A frame takes as many rows to narrow as came before, and an oracle keeps those rows. So that
+    # one need only get halfway from uniform play.
     slow = (name, fault) == ("ILTCB", "smaller units")
     assert late_regret(run, MEANS, ~CODED.any(axis=1)) < (0.5 if slow else 0.2)
-
-
-LONG = 60_000
-HIDDEN, LATE = np.random.default_rng(3).normal(size=LONG), np.arange(LONG) >= 40_000
-
-
-def late_share(column, effect):
-    """The regret of the last third, as a share of a uniform player's."""
-    means, shares = 0.5 + 0.4 * np.tanh(np.outer(effect, [-1, 0, 1])), []
-    gaps = (means.max(axis=1, keepdims=True) - means)[LATE]
-    for seed in range(5):
-        paid = np.random.default_rng(seed).random(means.shape) < means
-        actions = fastcb.simulate(fastcb.FastCB(3, 1, seed=seed), column[:, None], paid).actions
-        shares.append(gaps[np.arange(len(gaps)), actions[LATE]].mean() / gaps.mean())
-    return np.mean(shares)
-
-
-@pytest.mark.parametrize("level", [0, 5])
-def test_smaller_units_are_followed_long_before_the_rows_have_doubled(level):
-    # A sample that kept its pace would still be mostly old at the end, and play as by chance.
-    assert late_share(np.where(LATE, 1, 100) * (level + HIDDEN), HIDDEN) < 0.25
-
-
-def test_what_was_learned_outlasts_a_quiet_spell():
-    column = HIDDEN * np.where(np.arange(LONG) // 10_000 == 3, 0.01, 1)
-    assert late_share(column, column) < 0.05
 
 
 @pytest.mark.parametrize("model", [Logistic(), Logistic(half_life=2000)], ids=["all", "recent"])

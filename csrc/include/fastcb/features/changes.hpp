@@ -59,11 +59,8 @@ class Changes {
   using T = ChangeTable;
 
  public:
-  // `memory` is the most changes that count. After a change that is less than `shrunk` times the
-  // one that it replaces, the next is taken at once, so a column that shrinks soon has a new
-  // sample.
-  Changes(std::size_t size, double memory, double shrunk)
-      : memory_(memory), shrunk_(shrunk), table_(size) {}
+  // `memory` is the most changes that count.
+  Changes(std::size_t size, double memory) : memory_(memory), table_(size) {}
 
   double count(std::size_t j) const { return table_[T::kChanges][j]; }
   double latest(std::size_t j) const { return table_[T::kPrevious][j]; }
@@ -87,7 +84,7 @@ class Changes {
   [[gnu::always_inline]] bool observe(const double* x, double rows, bool first, Start start) {
     const bool due = FASTCB_KERNEL(count_changes(x, rows, table_));
     return __builtin_expect(due || first, 0) &&
-           FASTCB_KERNEL(take_changes(x, memory_, shrunk_, table_, start));
+           FASTCB_KERNEL(take_changes(x, memory_, table_, start));
   }
 
   // Calls `read(j, range)` for each column whose sample has been renewed enough since it last did.
@@ -114,7 +111,7 @@ class Changes {
   }
 
  private:
-  double memory_, shrunk_;
+  double memory_;
   ChangeTable table_;
 };
 

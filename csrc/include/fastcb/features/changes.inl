@@ -17,8 +17,8 @@ inline bool count_changes(const double* x, double rows, ChangeTable& table) {
 
 // For the columns whose wait has run out.
 template <class Start>
-[[gnu::noinline]] bool take_changes(const double* x, double memory, double share,
-                                    ChangeTable& table, Start start) {
+[[gnu::noinline]] bool take_changes(const double* x, double memory, ChangeTable& table,
+                                    Start start) {
   using T = ChangeTable;
   constexpr double kDown = (1 / T::kRate - 1) / 2;  // makes the nearest wait the one below
   Longs young{};
@@ -36,16 +36,12 @@ template <class Start>
 
     const Longs due = wait < 0;
     const Doubles previous = load(at(T::kPrevious)), taken = load(at(T::kTaken));
-    Longs shrunk{};
     for_each_lane(due, [&](std::size_t i) {
       const std::size_t pair = 2 * static_cast<std::int64_t>(at(T::kTaken)[i]) % Sample::kMost;
-      double &from = at(T::kSample + pair)[i], &to = at(T::kSample + pair + 1)[i];
-      shrunk[i] = -(std::fabs(x[j + i] - previous[i]) < share * std::fabs(to - from));
-      from = previous[i], to = x[j + i];
+      at(T::kSample + pair)[i] = previous[i], at(T::kSample + pair + 1)[i] = x[j + i];
     });
     const Doubles changes = load(at(T::kChanges)), one = due ? splat<Doubles>(1) : Doubles{};
-    const Doubles usual = nearest(T::kRate * (min(changes, splat<Doubles>(memory)) - kDown));
-    const Doubles next = shrunk ? Doubles{} : one * usual;
+    const Doubles next = one * nearest(T::kRate * (min(changes, splat<Doubles>(memory)) - kDown));
     store(at(T::kWait), max(wait, max(next, Doubles{})));
     store(at(T::kChanges), changes + next + one);
     store(at(T::kTaken), taken + one);

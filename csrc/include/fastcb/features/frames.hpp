@@ -79,7 +79,7 @@ class Frames {
         columns_(size),
         sums_(2, size),
         reaches_(1, size),
-        changes_(size, memory_, chosen ? 0 : 1 / kLargestMove),
+        changes_(size, memory_),
         codes_(size, chosen) {}
 
   std::size_t size() const { return columns_.width(); }
@@ -148,7 +148,8 @@ class Frames {
       codes_.search_sample(j, changes_.sample(j), range);
       read_sample(j, range, false);
     });
-    FASTCB_KERNEL(for_each_stale(columns_, [&](std::size_t j) { move(j, convert, false); }));
+    FASTCB_KERNEL(
+        for_each_stale(columns_, [&](std::size_t j) { move(j, convert, rows_ < kRoughRows); }));
     fresh_ = sampled_ = 0;
     note_frames();
   }
@@ -221,7 +222,7 @@ class Frames {
     changes_.drop(j, code);
     if (code < at(T::kLow, j) || code > at(T::kHigh, j)) return;
     read_sample(j, changes_.range(j), true);
-    if (varies(j)) move(j, convert, true);
+    if (varies(j)) move(j, convert, /*rough=*/false);
   }
 
   // Whether the column has left 0 for two values that lie far from it. The zeros then stood for a
@@ -263,8 +264,7 @@ class Frames {
   }
 
   template <class Convert>
-  void move(std::size_t j, Convert convert, bool coded) {
-    const bool rough = rows_ < kRoughRows && !coded;
+  void move(std::size_t j, Convert convert, bool rough) {
     const double square = at(T::kWidth, j) * at(T::kWidth, j), before = at(T::kScale, j);
     const double variance = std::max(at(T::kVariance, j), T::kLeastRarity * square);
     const double gap = at(T::kMean, j) - at(T::kAverage, j);
@@ -273,12 +273,7 @@ class Frames {
       const double capped = std::clamp(value, low, kLargestMove);
       return capped == value || rough ? capped : none;
     };
-    // A column that shrinks about its centre may only be quiet, so that jump is converted in part,
-    // and back again when it grows.
-    const double in_part = scale < before ? std::max(std::exp(-at(T::kZoom, j)), 1 / kLargestMove)
-                           : std::fabs(gap) * before < 1 && !coded && !chosen_ ? kLargestMove
-                                                                               : 1;
-    const double factor = before > 0 ? within(scale / before, 1 / kLargestMove, in_part) : 1;
+    const double factor = before > 0 ? within(scale / before, 1 / kLargestMove, 1) : 1;
     const double shift =
         gap * (rough && before > 0 ? std::min(scale, kLargestMove * before) : scale);
     at(T::kMean, j) = at(T::kAverage, j), at(T::kScale, j) = scale;
