@@ -89,6 +89,15 @@ def test_columns_that_come_apart_do_no_harm(model):
 
 
 @pytest.mark.parametrize("make", LEARNERS.values(), ids=LEARNERS)
+def test_columns_that_grow_and_fall_back_again_and_again_leave_it_sound(make):
+    growth = 1000 ** (np.arange(ROUNDS) % 500 / 500)
+    X = np.c_[OTHERS[:, 0], OTHERS[:, 0] + 0.05 * HIDDEN] * growth[:, None]
+    learner = make(3, 2, seed=0)
+    regret(learner, X)
+    assert all(np.isfinite(each).all() for each in learner._native.save_state().values())
+
+
+@pytest.mark.parametrize("make", LEARNERS.values(), ids=LEARNERS)
 @pytest.mark.parametrize("cut", [30, 700, 5000])
 def test_a_saved_learner_goes_on_as_it_would_have(make, cut):
     X = DESIGNS["a total"]

@@ -72,11 +72,13 @@ class Contrasts {
     if (stride_ < kLongStride + width()) stride_ *= kGrowth;
   }
 
-  // Feature j is now `factor` times what it was. Each contrast reads as it did.
+  // Feature j is now `factor` times what it was. Each contrast reads as it did, up to a point: a
+  // column that grows by steps and falls by jumps would stretch it without end.
   void rescale(std::size_t j, double factor) {
     if (j >= width()) return;
     for (std::size_t i = 0; i < width(); ++i) moments_[i][j] *= factor, moments_[j][i] *= factor;
-    for (std::size_t k = 0; k < count(); ++k) directions_[k][j] /= factor;
+    for (std::size_t k = 0; k < count(); ++k)
+      directions_[k][j] = std::clamp(directions_[k][j] / factor, -kLongest, kLongest);
   }
 
   void serialize(Archive& archive, std::size_t size) {
@@ -92,13 +94,14 @@ class Contrasts {
                         (!count() || (features_[0] >= 0 && std::size_t(end[-1]) < width())),
                     "features", "is out of order or out of range");
     if (archive.loading()) make_rows();
-    directions_.serialize(archive, "directions", 0, count(), -1e30, 1e30);
+    directions_.serialize(archive, "directions", 0, count(), -kLongest, kLongest);
     moments_.serialize(archive, "moments", 0, width(), -1e100, 1e100);
   }
 
  private:
   // Shares of a feature's variance: that below which a diagonal is too slow, and that of rounding.
   static constexpr double kLittle = 0.2, kRounding = 1e-8;
+  static constexpr double kLongest = 16;
   // A sampled row costs the square of its width, so wide ones are sampled seldom.
   static constexpr std::size_t kFeaturesPerSkip = 16, kSpareRows = 32;
   static constexpr std::size_t kGrowth = 4, kLongStride = 128;
