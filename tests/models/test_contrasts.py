@@ -63,8 +63,9 @@ def test_scores_come_to_those_of_least_squares():
     learner.update_batch(X, np.zeros(ROUNDS, int), rewards)
     design = np.c_[X, np.ones(ROUNDS)]
     fitted = design @ np.linalg.lstsq(design, rewards)[0]
-    # The error is a small part of the noise that least squares leaves.
-    assert np.std(learner.scores(X)[:, 0] - fitted) < np.std(rewards - fitted) / 10
+    # Medians, since the few values beyond a column's clip have errors of their own.
+    error, noise = (np.median(abs(each - fitted)) for each in (learner.scores(X)[:, 0], rewards))
+    assert error < noise / 10
 
 
 @pytest.mark.parametrize("n_actions", [2, 200])

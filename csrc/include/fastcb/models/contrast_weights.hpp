@@ -50,7 +50,13 @@ class ContrastWeights {
 
   void reserve(std::size_t owners) { sums_.reserve(ContrastSums::kRows * owners, sums_.width()); }
   void add_owners_up_to(std::size_t owners) { sums_.add_rows_up_to(ContrastSums::kRows * owners); }
-  void rescale(std::size_t j, double factor) { contrasts_.rescale(j, factor); }
+
+  // The evidence keeps its meaning, and a prior follows the new scale.
+  void rescale(std::size_t j, double factor) {
+    contrasts_.rescale(j, factor, [this](std::size_t k, double by) {
+      for (std::size_t owner = 0; owner < owners(); ++owner) scale_sums(owner, k, by, by * by);
+    });
+  }
 
   [[gnu::always_inline]] bool wants_row() { return contrasts_.wants_row(); }
 
@@ -90,13 +96,7 @@ class ContrastWeights {
   }
 
   void fade(std::size_t owner, double kept) {
-    const auto fade = [](float& sum, double by) {
-      sum = std::fabs(by * sum) > 1e-30 ? by * sum : 0;
-    };
-    for (std::size_t k = 0; k < contrasts_.count(); ++k) {
-      const ContrastSums own = sums(owner);
-      fade(own.pulls[k], kept), fade(own.scatters[k], kept * kept), fade(own.evidence[k], kept);
-    }
+    for (std::size_t k = 0; k < contrasts_.count(); ++k) scale_sums(owner, k, kept, kept);
   }
 
   // Among owners that are `rivals`, what pulls all of them alike decides nothing.
@@ -131,6 +131,17 @@ class ContrastWeights {
   static constexpr double kLeastEvidence = 0.01;
   static constexpr double kProof = 3;  // in nats
 
+  std::size_t owners() const { return sums_.rows() / ContrastSums::kRows; }
+
+  void scale_sums(std::size_t owner, std::size_t k, double pulls, double evidence) {
+    const auto scale = [](float& sum, double by) {
+      sum = std::fabs(by * sum) > 1e-30 ? by * sum : 0;
+    };
+    const ContrastSums own = sums(owner);
+    scale(own.pulls[k], pulls), scale(own.scatters[k], pulls * pulls),
+        scale(own.evidence[k], evidence);
+  }
+
   ContrastSums sums(std::size_t owner) {
     const std::size_t row = ContrastSums::kRows * owner;
     return {sums_[row], sums_[row + 1], sums_[row + 2]};
@@ -143,7 +154,7 @@ class ContrastWeights {
   // Of the weights on a contrast, or 0 where chance could explain the pulls.
   double shown_variance(std::size_t k, bool rivals) {
     double squares = 0, freedom = 0, pull = 0, scatter = 0, evidence = 0;
-    for (std::size_t owner = 0; owner < sums_.rows() / ContrastSums::kRows; ++owner) {
+    for (std::size_t owner = 0; owner < owners(); ++owner) {
       const ContrastSums own = sums(owner);
       if (!(own.scatters[k] > 0)) continue;
       squares += double{own.pulls[k]} * own.pulls[k] / own.scatters[k], ++freedom;

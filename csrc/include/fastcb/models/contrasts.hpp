@@ -27,7 +27,7 @@ class Contrasts {
   std::size_t count() const { return features_.size(); }
   const std::vector<std::int32_t>& features() const { return features_; }  // rising
 
-  // Each had length 1 when it was found. Rows of zeros fill them up to a multiple of four.
+  // Each has length 1. Rows of zeros fill them up to a multiple of four.
   const Table<float>& directions() const { return directions_; }
 
   bool is_new() const { return width() == 0; }
@@ -72,13 +72,20 @@ class Contrasts {
     if (stride_ < kLongStride + width()) stride_ *= kGrowth;
   }
 
-  // Feature j is now `factor` times what it was. Each contrast reads as it did, up to a point: a
-  // column that grows by steps and falls by jumps would stretch it without end.
-  void rescale(std::size_t j, double factor) {
+  // Feature j is now `factor` times what it was. Calls `scaled(k, factor)` to say the same of each
+  // contrast.
+  template <class Scaled>
+  void rescale(std::size_t j, double factor, Scaled scaled) {
     if (j >= width()) return;
     for (std::size_t i = 0; i < width(); ++i) moments_[i][j] *= factor, moments_[j][i] *= factor;
-    for (std::size_t k = 0; k < count(); ++k)
-      directions_[k][j] = std::clamp(directions_[k][j] / factor, -kLongest, kLongest);
+    for (std::size_t k = 0; k < count(); ++k) {
+      float *const first = directions_[k], *const end = first + features_[k] + 1;
+      if (first[j] == 0) continue;
+      first[j] /= factor;
+      const double scale = 1 / std::sqrt(std::inner_product(first, end, first, 1e-30));
+      std::transform(first, end, first, [&](float each) { return tidy(scale * each); });
+      scaled(k, scale);
+    }
   }
 
   void serialize(Archive& archive, std::size_t size) {
@@ -94,14 +101,13 @@ class Contrasts {
                         (!count() || (features_[0] >= 0 && std::size_t(end[-1]) < width())),
                     "features", "is out of order or out of range");
     if (archive.loading()) make_rows();
-    directions_.serialize(archive, "directions", 0, count(), -kLongest, kLongest);
+    directions_.serialize(archive, "directions", 0, count(), -2, 2);
     moments_.serialize(archive, "moments", 0, width(), -1e100, 1e100);
   }
 
  private:
   // Shares of a feature's variance: that below which a diagonal is too slow, and that of rounding.
   static constexpr double kLittle = 0.2, kRounding = 1e-8;
-  static constexpr double kLongest = 16;
   // A sampled row costs the square of its width, so wide ones are sampled seldom.
   static constexpr std::size_t kFeaturesPerSkip = 16, kSpareRows = 32;
   static constexpr std::size_t kGrowth = 4, kLongStride = 128;

@@ -151,13 +151,18 @@ class DiagonalSolver {
   }
 
   // Feature j is now `factor` times what it was. No score changes, here or in `shear`.
+  // The exception is a weight beyond all use. A column that grows by steps and falls by jumps,
+  // which are not converted, would take it to infinity.
   void rescale(std::size_t j, double factor) {
+    const auto convert = [&](float& weight) {
+      weight = std::clamp(weight / factor, -kMostWeight, kMostWeight);
+    };
     for (std::size_t head = 0; head < heads(); ++head) {
-      weights_[head][j] /= factor;
+      convert(weights_[head][j]);
       centers_[head][j] *= factor;
       variances_[head][j] /= factor * factor;
     }
-    prior_.means[0][j] /= factor;
+    convert(prior_.means[0][j]);
     prior_.precisions[0][j] *= factor * factor;
   }
 
@@ -289,6 +294,7 @@ class DiagonalSolver {
 
  private:
   static constexpr std::int32_t kRowsPerHalving = 1 << 21;
+  static constexpr double kMostWeight = 1e4;
   // A diagonal misses correlations, and at full information it would converge slowly along them.
   static constexpr float kStretchTrust = 100, kInformation = 0.63, kSlopeGain = 1.35;
 
